@@ -17,6 +17,7 @@ from typing import Literal
 
 import numpy as np
 
+from .core.body.camera import FULL_FRAME_MM
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
@@ -30,6 +31,7 @@ from .core.formats.text import naming
 from .core.knowledge.prior import Prior
 from .core.lifting import solve
 from .core.methods.registry import DEFAULT_METHOD
+from .core.progress import Progress
 from .core.reading import Person, ReadOptions, read_people
 from .core.rigs.takes import KeyOptions, Take
 
@@ -55,8 +57,6 @@ __all__ = [
 ]
 
 FilePath = str | PathLike[str]
-Progress = Callable[[int, int], None]
-_FULL_FRAME_MM = 36.0
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
     if options.lens_mm:
         if not person.landmarks.image_size:
             raise InputError("a lens in millimetres needs the picture's size; pass --image-size WxH")
-        hints = replace(hints, focal=options.lens_mm / _FULL_FRAME_MM * max(person.landmarks.image_size))
+        hints = replace(hints, focal=options.lens_mm / FULL_FRAME_MM * max(person.landmarks.image_size))
     return solve(person.landmarks, hints, options.prior, options.method)
 
 

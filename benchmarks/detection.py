@@ -6,7 +6,6 @@ Run it where `mediapipe==0.10.21` is installed beside the `detect` extra; withou
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,6 +22,7 @@ from ..core.detection.figure import LIMB_NAMES, POINT_NAMES
 from ..core.detection.media import PICTURE_SUFFIXES, read_picture
 from ..core.detection.models import unavailable
 from ..core.detection.search import main_person
+from .data import data_path
 
 # Where each of LIMB_NAMES is among a data set's points.
 _COCO, _MPII = [5, 7, 9, 11, 13, 15, 6, 8, 10, 12, 14, 16], [13, 14, 15, 3, 4, 5, 12, 11, 10, 2, 1, 0]
@@ -64,9 +64,9 @@ def _distance_to_labels(landmarks: Any, people: list[np.ndarray], height: float)
 
 
 def main() -> None:
-    if reason := unavailable() or (not os.environ.get("POSE_LIFT_DATA") and "set POSE_LIFT_DATA to the data folder"):
+    if reason := unavailable():
         raise SystemExit(reason)
-    photos = Path(os.environ["POSE_LIFT_DATA"], "samples", "photos")
+    photos = data_path("samples", "photos")
     labels = list(labelled_people(photos))
     theirs = import_module("mediapipe").solutions.pose.Pose(static_image_mode=True) if find_spec("mediapipe") else None
     print("Distances are in percent of the figure's height. Where MediaPipe gives up, Pose Lift searches on.")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import tomllib
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
 from .. import api
 from ..core.body import rotations
 from ..core.body.vocabulary import both_sides
+from .data import data_path
 
 _LIMBS = both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 
@@ -36,7 +35,7 @@ def _millimetres(found: np.ndarray, truth: np.ndarray, turn: bool) -> float:
 
 
 def main() -> None:
-    folder = Path(os.environ["POSE_LIFT_DATA"], "samples", "landmarks", "openpose")
+    folder = data_path("samples", "landmarks", "openpose")
     cameras = tomllib.loads((folder / "pose2sim_calibration" / "Calib_qualisys.toml").read_text())
     options = api.LiftOptions(api.ReadOptions(image_size=(1088, 1920), fps=60))
     results, people, projections = [], [], []

@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -31,6 +30,7 @@ from ..pose_lift_addon import markers, posing
 from ..pose_lift_addon.headless_files import open_empty, open_rig, quiet
 from ..pose_lift_addon.properties import Reference, required_reference
 from ..pose_lift_addon.rig_handle import rig_handle
+from .report import wall_seconds
 from .rig_sheet import add_rigify
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -65,10 +65,7 @@ def match_errors(reference: Reference) -> np.ndarray:
 
 
 def _milliseconds(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    bpy.context.view_layer.update()
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * (wall_seconds(work) + wall_seconds(bpy.context.view_layer.update))
 
 
 def _drags(reference: Reference) -> tuple[float, float]:

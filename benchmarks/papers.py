@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,10 +24,11 @@ from ..core.knowledge.kinematic_fit import fit_joints
 from ..core.knowledge.library import Library, build_library, load_library
 from ..core.knowledge.prior import DEFAULT_ATOMS, MAX_ATOMS, Prior
 from ..core.storage import atomic_path
+from .data import data_path
 from .papers_jsl3d import Jsl3dExperiments
 from .papers_protocol import TO_Z_UP, UNITS, Poses, photograph, read_poses
-from .papers_report import Table, draw
 from .papers_retrieval import RetrievalExperiments
+from .report import Table, draw
 
 _MAX_FITTED = 100_000
 _CATEGORIES = {
@@ -47,12 +47,6 @@ Written by `python -m pose_lift.benchmarks.papers`. {source}
 Times are CPU time on one thread; published times are from the authors' machines.
 recon-err is the worst aligned joint over the backbone's length, and recon-rate the percentage of poses under 0.3.
 Errors in millimetres are means over the 14 given joints after a similarity alignment."""
-
-
-def data_folder() -> Path:
-    if not os.environ.get("POSE_LIFT_DATA"):
-        raise InputError("set POSE_LIFT_DATA to the data folder, or give your own joints with --train and --test")
-    return Path(os.environ["POSE_LIFT_DATA"])
 
 
 def library_of_joints(poses: Poses) -> Library:
@@ -93,17 +87,17 @@ def run(args: argparse.Namespace) -> None:
     output = args.output or (None if is_own else Path(__file__).resolve().parent.parent / "docs")
     if output is None:
         raise InputError("give --output, the folder for the results on your own joints")
-    test = read_poses(args.test, args.unit, args.up) if args.test else read_poses(data_folder() / "bench" / "dev.npz")
+    test = read_poses(args.test, args.unit, args.up) if args.test else read_poses(data_path("bench", "dev.npz"))
     prior = Prior(atoms=args.atoms)
     if args.train:
         library = library_of_joints(read_poses(args.train, args.unit, args.up))
     else:
-        library = load_library(args.library) if args.library else _library_of_folder(data_folder() / "mocap" / "cmu")
+        library = load_library(args.library) if args.library else _library_of_folder(data_path("mocap", "cmu"))
     dictionary = learn_dictionary(library, args.atoms) if args.train else prior.dictionary()
     others, extra = {"the shipped default": prior.poses()}, iter(list[Table]())
     if not is_own:
-        others["six ACCAD clips"] = _library_of_folder(data_folder() / "mocap" / "originals" / "accad")
-        extra = _seen_actors(data_folder() / "mocap" / "cmu", args.atoms, args.count)
+        others["six ACCAD clips"] = _library_of_folder(data_path("mocap", "originals", "accad"))
+        extra = _seen_actors(data_path("mocap", "cmu"), args.atoms, args.count)
     experiments = {
         ("Retrieval (Yasin and Krüger 2021)", "retrieval"): RetrievalExperiments(
             test, library, others, args.count

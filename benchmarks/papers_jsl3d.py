@@ -15,7 +15,7 @@ from ..core.methods import jsl3d
 from ..core.methods.sparse import SparseSettings, best_start, estimate, lift, pose_problem
 from ..core.methods.sparse_solver import State, alternate
 from .papers_protocol import Pictures, Poses, photograph
-from .papers_report import Table, timed
+from .report import Table, timed
 
 Rows = dict[str, Sequence[float | None]]
 

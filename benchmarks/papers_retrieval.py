@@ -20,7 +20,7 @@ from ..core.methods.retrieval_camera import voted_viewpoint
 from ..core.methods.retrieval_energy import local_model
 from ..core.methods.retrieval_settings import SHIPPED, RetrievalSettings
 from .papers_protocol import Pictures, Poses, photograph
-from .papers_report import Table, timed
+from .report import Table, timed
 
 PAPER = RetrievalSettings(tree=False)
 _PUBLISHED_ACTIONS = ("walk", "run", "jump", "box", "climb")

@@ -31,7 +31,7 @@ from ..core.methods.retrieval import gather_evidence
 from ..core.methods.retrieval_energy import Energy
 from ..core.methods.retrieval_settings import SHIPPED
 from .papers_protocol import Poses, photograph
-from .papers_report import Table, timed
+from .report import Table, timed
 
 _BATCH, _SINGLES = 1024, 8
 _METHODS = ("retrieval", "sparse", "jsl3d")

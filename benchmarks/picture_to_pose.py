@@ -26,6 +26,7 @@ from ..core.detection.models import unavailable
 from ..core.detection.search import first_impression, main_person
 from ..core.lifting import solve
 from ..core.storage import cache_folder, read_archive, save_arrays
+from .data import data_path
 
 
 def aligned_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -60,13 +61,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=300, help="how many renders")
     parser.add_argument("--tuning", action="store_true", help="use the actors on whom settings are chosen")
     args = parser.parse_args()
-    if reason := unavailable() or (not os.environ.get("POSE_LIFT_DATA") and "set POSE_LIFT_DATA to the data folder"):
+    if reason := unavailable():
         raise SystemExit(reason)
     folder = cache_folder() / f"renders-{'tuning' if args.tuning else 'report'}-{args.count}"
     if not (folder / "truth.npz").exists():
         from .renders import render_set
 
-        render_set(Path(os.environ["POSE_LIFT_DATA"]), folder, args.count, held_out=not args.tuning)
+        render_set(data_path(), folder, args.count, held_out=not args.tuning)
     truth, found = read_archive(folder / "truth.npz"), _detections(folder)
     rows = np.flatnonzero(np.isfinite(found["world"]).all((1, 2)))
     size = (len(read_picture(folder / "00000.jpg")),) * 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from ..core.body.landmarks import Landmarks
 from ..core.errors import InputError
 from ..core.formats.layouts import layout_path, read_layout
 from ..core.reading import ReadOptions, read_people
+from .data import data_path
 
 _CAMERAS = [f"openpose/pose2sim_balancing_4cam/cam0{number}_json" for number in (1, 2, 3, 4)]
 _LABELLED = ["coco_wholebody/test_halpe.json", "alphapose/halpe136_images.json"]
@@ -70,7 +70,7 @@ def _shape_error(path: Path, person: Landmarks, shape: tuple[int, int]) -> float
 
 
 def main() -> None:
-    folder = Path(os.environ["POSE_LIFT_DATA"], "samples", "landmarks")
+    folder = data_path("samples", "landmarks")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "points.npy")
         print("| Layout | Single figures: right, asked, wrong | Clips: right, asked, wrong |\n|---|---|---|")

@@ -5,15 +5,14 @@ Usage: POSE_LIFT_DATA=... python -m pose_lift.benchmarks.rig_capture
 
 from __future__ import annotations
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 
 from ..core.body.vocabulary import both_sides
 from ..core.formats.bvh import read_bvh
 from ..core.formats.mocap import load_motion
+from .data import data_path
 
 _LIMBS = {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand", "hip": "UpLeg", "knee": "Leg", "ankle": "Foot"}
 JOINTS = ("pelvis", "chest", "neck", *both_sides(*_LIMBS, "toe"))
@@ -26,7 +25,7 @@ BONES = (
 
 
 def main() -> None:
-    paths, seconds, errors = sorted(Path(os.environ["POSE_LIFT_DATA"], "mocap", "cmu").glob("*.bvh.gz"))[::10], 0.0, []
+    paths, seconds, errors = sorted(data_path("mocap", "cmu").glob("*.bvh.gz"))[::10], 0.0, []
     for path in paths:
         start = time.process_time()
         motion = load_motion(path)[0]

@@ -8,11 +8,8 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -26,6 +23,7 @@ from ..pose_lift_addon.headless_files import open_empty, quiet
 from ..pose_lift_addon.keying import key_takes
 from ..pose_lift_addon.mannequin import add_mannequin
 from ..pose_lift_addon.rig_handle import forget_rigs, rig_handle
+from .report import wall_seconds
 from .rig_sheet import add_rigify, hard_poses
 
 JOBS = {
@@ -33,12 +31,6 @@ JOBS = {
     "with the feet pinned": KeyOptions(),
     "and the fewest keys for 0.5°": KeyOptions(tolerance=0.5),
 }
-
-
-def _seconds(job: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def main(count: int = 10_000) -> None:
@@ -50,7 +42,7 @@ def main(count: int = 10_000) -> None:
     with quiet(), tempfile.TemporaryDirectory() as folder:
         write_bvh(path := Path(folder, "clip.bvh"), motion, 24)
         open_empty()
-        importer = _seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))
+        importer = wall_seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))
         lines = [f"{count} frames, seconds; Blender's BVH importer takes {importer:.2f}"]
         lines.append(f"{'rig':12}{'job':28}{'seconds':>8}{'times as fast':>15}")
         for name, add in (("mannequin", add_mannequin), ("Rigify", add_rigify)):
@@ -59,9 +51,9 @@ def main(count: int = 10_000) -> None:
             for job, options in JOBS.items():
                 forget_rigs()
                 bpy.data.batch_remove(bpy.data.actions[:])
-                seconds = _seconds(partial(key_takes, obj, [take], options))
+                seconds = wall_seconds(partial(key_takes, obj, [take], options))
                 lines.append(f"{name:12}{job:28}{seconds:8.2f}{importer / seconds:15.1f}")
-            live = np.median([_seconds(lambda rig=obj: rig_handle(rig).apply(motion[7])) for _ in range(50)])  # type: ignore[misc]
+            live = np.median([wall_seconds(lambda rig=obj: rig_handle(rig).apply(motion[7])) for _ in range(50)])  # type: ignore[misc]
             lines.append(f"{name:12}{'set one pose':28}{live:8.4f}")
     print("\n".join(lines), flush=True)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -17,14 +15,9 @@ from ..core.lifting import solve
 from ..core.methods.network_fit import Fit
 from ..core.methods.network_model import depth_order_table, propose
 from ..core.methods.network_stills import lens
-from .reading import long_clip
+from .report import wall_seconds
 from .solver_tracks import pictures
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+from .workloads import long_clip
 
 
 def _fit(landmarks: Landmarks) -> Fit:
@@ -54,17 +47,17 @@ def main() -> None:
     first = solve(one)
     warm = Hints(start=first.motion, camera=first.camera)
     drags = [replace(one, points=one.points + np.eye(14)[4][:, None] * step) for step in range(100)]
-    print(f"warm re-solve: {1000 * np.median([_seconds(partial(solve, drag, warm)) for drag in drags]):.1f} ms")
-    print(f"stills: {len(landmarks) / _seconds(lambda: solve(landmarks)):.0f} a second")
+    print(f"warm re-solve: {1000 * np.median([wall_seconds(partial(solve, drag, warm)) for drag in drags]):.1f} ms")
+    print(f"stills: {len(landmarks) / wall_seconds(lambda: solve(landmarks)):.0f} a second")
     for frames in (1000, 10_000):
         clip = long_clip(frames)
         solve(clip[:50])
-        print(f"sequence of {frames}: {frames / _seconds(partial(solve, clip)):.0f} frames a second")
+        print(f"sequence of {frames}: {frames / wall_seconds(partial(solve, clip)):.0f} frames a second")
     batch, singles = _fit(landmarks[:256]), [_fit(landmarks[row]) for row in range(256)]
     ours: list[float] = []
     theirs: list[float] = []
-    fast = _seconds(lambda: ours.extend(batch.parameters()[2]))
-    slow = _seconds(lambda: theirs.extend(map(_with_scipy, singles)))
+    fast = wall_seconds(lambda: ours.extend(batch.parameters()[2]))
+    slow = wall_seconds(lambda: theirs.extend(map(_with_scipy, singles)))
     costs = f"mean cost {np.mean(ours):.2f} against {np.mean(theirs):.2f}"
     print(f"the fit alone: {slow / fast:.0f} times as fast as scipy.optimize ({costs})")
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.body.landmarks import Landmarks
 from ..core.body.solution import Solution
 from ..core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS
-from .papers import data_folder
+from .data import data_path
 
 STILL_TRACKS = ("paper", "photo", "partial", "detector")
 MAIN = [JOINT_NAMES.index(name) for name in MAIN_LANDMARKS]
@@ -23,12 +23,12 @@ MAIN = [JOINT_NAMES.index(name) for name in MAIN_LANDMARKS]
 @cache
 def scorer() -> dict[str, Any]:
     """The benchmark's own functions."""
-    return runpy.run_path(str(data_folder() / "bench" / "score.py"))
+    return runpy.run_path(str(data_path("bench", "score.py")))
 
 
 @cache
 def _clips() -> dict[str, np.ndarray]:
-    return dict(np.load(data_folder() / "bench" / "dev.npz"))
+    return dict(np.load(data_path("bench", "dev.npz")))
 
 
 def _landmarks(pixels: np.ndarray, fps: float | None) -> Landmarks:

@@ -128,6 +128,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     status = run(argv)
     if "bpy" in sys.modules and not had_bpy:
         # The bpy module can crash or hang as the interpreter exits.
+        from ..pose_lift_addon.headless_files import remove_scratch_files
+
+        remove_scratch_files()
         with suppress(OSError):
             Path(sys.modules["bpy"].app.tempdir).rmdir()
         sys.stdout.flush()

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from ..core.progress import Progress
+
 
 @contextmanager
-def progress_bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(doing: str, unit: str) -> Iterator[Progress]:
     """A callback `(done, total)` that draws a bar on a terminal, once the job has taken half a second."""
     bar: Any = None
     with ExitStack() as stack:

@@ -11,6 +11,7 @@ import pickle
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,26 +33,30 @@ _FIND_BPY = "sys.path.sort(key=lambda folder: folder.endswith('modules'))"
 _IDLE_SECONDS = 30
 """A child that has had no job for this long ends, so that a cluster's workers do not keep Blender in memory."""
 
-_children: dict[int, subprocess.Popen[bytes]] = {}
+
+class _Child(subprocess.Popen[bytes]):
+    """It is killed in the end, so its scratch files go in a folder that the parent removes."""
+
+    def __init__(self, blender: str | None) -> None:
+        program = [blender, "--background", "--factory-startup", "--python-expr"] if blender else [sys.executable, "-c"]
+        code = [bootstrap_code(), "" if blender else _FIND_BPY, f"from {__name__} import serve", "serve()"]
+        self.scratch = tempfile.TemporaryDirectory(prefix="pose-lift-", ignore_cleanup_errors=True)
+        super().__init__(
+            [*program, "\n".join(code)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | _ONE_THREAD | dict.fromkeys(("TMPDIR", "TEMP"), self.scratch.name),
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+        )
+
+    def stop(self) -> None:
+        with suppress(OSError), self.scratch, self:
+            self.kill()
+
+
+_children: dict[int, _Child] = {}
 _last_reply: dict[int, float] = {}
-
-
-def _start(blender: str | None) -> subprocess.Popen[bytes]:
-    program = [blender, "--background", "--factory-startup", "--python-expr"] if blender else [sys.executable, "-c"]
-    code = [bootstrap_code(), "" if blender else _FIND_BPY, f"from {__name__} import serve", "serve()"]
-    return subprocess.Popen(
-        [*program, "\n".join(code)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=os.environ | _ONE_THREAD,
-        start_new_session=True,  # Ctrl-C is the parent's to handle
-    )
-
-
-def _stop(child: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError), child:
-        child.kill()
 
 
 def isolated(
@@ -61,9 +66,9 @@ def isolated(
     thread = threading.get_ident()
     may_be_ending = time.monotonic() - _last_reply.get(thread, 0) > _IDLE_SECONDS / 2
     if thread in _children and (may_be_ending or _children[thread].poll() is not None):
-        _stop(_children.pop(thread))
+        _children.pop(thread).stop()
     if thread not in _children:
-        _children[thread] = _start(blender)
+        _children[thread] = _Child(blender)
     child, late, last_words = _children[thread], threading.Event(), b""
 
     def give_up() -> None:
@@ -84,7 +89,7 @@ def isolated(
                 last_words = line.strip() or last_words
     finally:
         timer.cancel()
-    _stop(child)
+    child.stop()
     if late.is_set():
         return {"error": f"stopped after {timeout:g} seconds; --timeout allows more"}
     return {"error": f"its process ended with status {child.returncode}: {last_words.decode(errors='replace')[-200:]}"}
@@ -128,7 +133,7 @@ def local_executor(jobs: int) -> Iterator[Executor]:
             child.kill()
         executor.shutdown()
         while _children:
-            _stop(_children.popitem()[1])
+            _children.popitem()[1].stop()
 
 
 @contextmanager

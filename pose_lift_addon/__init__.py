@@ -17,6 +17,7 @@ MODULES = (
     "detect",
     "gizmo",
     "panels",
+    "bone_map_storage",
     "bone_map_panel",
     "handlers",
 )

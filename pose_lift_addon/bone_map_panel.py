@@ -8,8 +8,9 @@ from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..core.errors import InputError
-from . import bone_map_storage
 from .bone_map_storage import store_bone_map, stored_bone_map, stored_text
+from .jobs import Action, redraw
+from .panels import wrapped
 from .properties import target_rig
 
 _NO_BONE = "(none)"
@@ -38,26 +39,18 @@ def _describe(obj: Any) -> tuple[Any, str]:
     return _shown[1], _shown[2]
 
 
-class _MapOperator(bpy.types.Operator):
+class _MapOperator(Action, bpy.types.Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
-        if target_rig(context) is None:
-            cls.poll_message_set("Choose a rig first")
-        return target_rig(context) is not None
+    def obstacle(cls, context: Any) -> str | None:
+        return None if target_rig(context) else "Choose a rig first"
 
-    def execute(self, context: Any) -> set[str]:
-        try:
-            self.run(target_rig(context))
-        except (InputError, OSError) as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        if context.area:
-            context.area.tag_redraw()
-        return {"FINISHED"}
+    def run(self, context: Any) -> None:
+        self.run_on(target_rig(context))
+        redraw(context)
 
-    def run(self, obj: Any) -> None:
+    def run_on(self, obj: Any) -> None:
         raise NotImplementedError
 
 
@@ -78,7 +71,7 @@ class POSE_LIFT_OT_choose_bone(_MapOperator):
         context.window_manager.invoke_search_popup(self)
         return {"RUNNING_MODAL"}
 
-    def run(self, obj: Any) -> None:
+    def run_on(self, obj: Any) -> None:
         from ..core.rigs.bone_map import ROLES, BoneMap
 
         if self.role not in ROLES:
@@ -92,7 +85,7 @@ class POSE_LIFT_OT_find_bones(_MapOperator):
 
     bl_idname, bl_label = "pose_lift.find_bones", "Find Again"
 
-    def run(self, obj: Any) -> None:
+    def run_on(self, obj: Any) -> None:
         store_bone_map(obj, None)
 
 
@@ -106,7 +99,7 @@ class POSE_LIFT_OT_save_bone_map(_MapOperator, _MapFile, ExportHelper):
 
     bl_idname, bl_label = "pose_lift.save_bone_map", "Save Bone Map"
 
-    def run(self, obj: Any) -> None:
+    def run_on(self, obj: Any) -> None:
         from ..core.rigs.bone_map import save_bone_map
 
         save_bone_map(Path(bpy.path.abspath(self.filepath)), _describe(obj)[0])
@@ -117,7 +110,7 @@ class POSE_LIFT_OT_load_bone_map(_MapOperator, _MapFile, ImportHelper):
 
     bl_idname, bl_label = "pose_lift.load_bone_map", "Load Bone Map"
 
-    def run(self, obj: Any) -> None:
+    def run_on(self, obj: Any) -> None:
         from ..core.rigs.bone_map import load_bone_map
         from ..core.rigs.mapping import check_bones
         from .rig_reading import read_rig
@@ -137,17 +130,14 @@ class POSE_LIFT_PT_bone_map(bpy.types.Panel):
         return target_rig(context) is not None
 
     def draw(self, context: Any) -> None:
-        from textwrap import wrap
-
         from ..core.rigs.bone_map import LIMB_PARTS, REQUIRED_ROLES, TRUNK_ROLES, spelled
 
         obj, layout = target_rig(context), self.layout
         bone_map, problem = _describe(obj)
-        status = layout.column(align=True)
+        status = layout.column()
         status.alert = bool(problem)
-        width = max(int(context.region.width / (7.5 * context.preferences.system.ui_scale)) - 4, 16)
-        for number, line in enumerate(wrap(problem[:1].upper() + problem[1:] or f"From {bone_map.source}", width)):
-            status.label(text=line, icon="BLANK1" if number else "ERROR" if problem else "CHECKMARK")
+        text = problem[:1].upper() + problem[1:] or f"From {bone_map.source}"
+        wrapped(status, context, text, "ERROR" if problem else "CHECKMARK")
 
         def add_row(parent: Any, role: str, label: str) -> None:
             row = parent.split(factor=0.36, align=True)
@@ -173,22 +163,10 @@ class POSE_LIFT_PT_bone_map(bpy.types.Panel):
             layout.operator("pose_lift.find_bones", icon="FILE_REFRESH")
 
 
-_CLASSES = (
+CLASSES = (
     POSE_LIFT_OT_choose_bone,
     POSE_LIFT_OT_find_bones,
     POSE_LIFT_OT_save_bone_map,
     POSE_LIFT_OT_load_bone_map,
     POSE_LIFT_PT_bone_map,
 )
-
-
-def register() -> None:
-    bone_map_storage.register()
-    for cls in _CLASSES:
-        bpy.utils.register_class(cls)
-
-
-def unregister() -> None:
-    for cls in reversed(_CLASSES):
-        bpy.utils.unregister_class(cls)
-    bone_map_storage.unregister()

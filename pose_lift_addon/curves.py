@@ -51,6 +51,13 @@ def curves_of(action: Any, animation: Any = None) -> Any:
     return strip.channelbag(animation.action_slot if animation else action.slots[0], ensure=True)
 
 
+def all_curves(action: bpy.types.Action) -> list[bpy.types.FCurve]:
+    if hasattr(action, "fcurves") and not getattr(action, "layers", None):
+        return list(action.fcurves)
+    strips = (strip for layer in action.layers for strip in layer.strips)
+    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+
+
 def has_curve(obj: Any, path: str) -> bool:
     animation = obj.animation_data
     if not (animation and (action := animation.action)):

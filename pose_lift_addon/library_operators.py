@@ -94,7 +94,7 @@ class POSE_LIFT_OT_library_from_actions(BuildLibrary, bpy.types.Operator):
 
 
 def _moves(action: bpy.types.Action, rig: bpy.types.Object) -> bool:
-    from .posing import all_curves
+    from .curves import all_curves
 
     bones = {bone.path_from_id() for bone in rig.pose.bones}
     return any(curve.data_path.rpartition(".")[0] in bones for curve in all_curves(action))

@@ -16,7 +16,7 @@ from .properties import ROLLED_BONES, Reference, active_reference, any_rig, in_s
 from .reference_operators import selected_picture
 
 
-def _wrapped(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
+def wrapped(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
     column = layout.column(align=True)
     column.scale_y = 0.8
     letters = max(int(context.region.width / (context.preferences.system.ui_scale or 1) / 6.2) - 14, 12)
@@ -142,7 +142,7 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
 
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:
         if reference.problem:
-            _wrapped(layout, context, reference.problem, "ERROR")
+            wrapped(layout, context, reference.problem, "ERROR")
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("pose_lift.solve", icon="POSE_HLT").use_active = False
@@ -204,7 +204,7 @@ class POSE_LIFT_PT_placement(Detail, bpy.types.Panel):
         column.prop(reference, "facing")
         column.prop(reference, "support")
         if reference.facing == "CAMERA" and not context.scene.camera:
-            _wrapped(layout, context, "The scene has no camera, so the heading is kept")
+            wrapped(layout, context, "The scene has no camera, so the heading is kept")
 
 
 class POSE_LIFT_PT_camera(WithReference, bpy.types.Panel):
@@ -219,7 +219,7 @@ class POSE_LIFT_PT_camera(WithReference, bpy.types.Panel):
         if reference.lens_source == "TYPED":
             column.prop(reference, "lens")
         elif reference.lens_source == "EXIF" and not reference.exif_focal:
-            _wrapped(layout, context, "The picture records none, so it is estimated")
+            wrapped(layout, context, "The picture records none, so it is estimated")
         layout.prop(reference, "fits_rig")
 
 
@@ -270,7 +270,7 @@ class POSE_LIFT_PT_advanced(Sidebar, bpy.types.Panel):
         column = _split(layout)
         column.prop(settings, "method")
         if settings.method != DEFAULT_METHOD:
-            _wrapped(column, context, "This method ignores flips, the slider, the lens and the rig's proportions")
+            wrapped(column, context, "This method ignores flips, the slider, the lens and the rig's proportions")
         column.prop(settings, "library", placeholder="Built-in")
         column = layout.column(align=True)
         column.operator("pose_lift.library_from_folder", text="Build from Mocap Folder…", icon="FILE_FOLDER")

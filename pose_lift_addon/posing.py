@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 from ..core.body import rotations
+from ..core.body.camera import FULL_FRAME_MM
 from ..core.body.landmarks import MIN_LANDMARKS
 from ..core.body.motion import Motion
 from ..core.body.skeleton import BONE_INDEX
@@ -23,6 +24,7 @@ from ..core.methods.registry import DEFAULT_METHOD
 from ..core.posing import aims, edits, record, staging
 from ..core.posing.request import Request
 from . import cameras, markers, pictures
+from .curves import all_curves
 from .keying import key_current_frame
 from .properties import Reference, any_rig, in_scene, rig_obstacle
 from .rig_handle import rig_handle
@@ -71,13 +73,6 @@ def solve_if_ready(context: bpy.types.Context, reference: Reference, keep_depths
         return
     with Edit(context, reference) as edit:
         edit.revise() if keep_depths else edit.solve()
-
-
-def all_curves(action: bpy.types.Action) -> list[bpy.types.FCurve]:
-    if hasattr(action, "fcurves") and not getattr(action, "layers", None):
-        return list(action.fcurves)
-    strips = (strip for layer in action.layers for strip in layer.strips)
-    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
 
 
 def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
@@ -169,7 +164,7 @@ class Edit:
         focal = {
             "ESTIMATE": 0,
             "EXIF": reference.exif_focal,
-            "TYPED": reference.lens / 36 * max(right - left, bottom - top),
+            "TYPED": reference.lens / FULL_FRAME_MM * max(right - left, bottom - top),
         }
         hints = Hints(
             depth_orders={depth.name: depth.order for depth in reference.depths},

@@ -311,13 +311,6 @@ class RigHandle:
         axes = placed.rotation * scale * (-1 if self.obj.matrix_world.is_negative else 1, 1, 1)
         return np.array(self.obj.matrix_world) @ transforms(axes, placed.position)
 
-    def selected_parts(self) -> frozenset[str]:
-        """The canonical bones whose controls are selected."""
-        bones, retargeter = self._pose_bones(), self.retargeter
-        return frozenset(
-            part for bone in retargeter.bones if is_selected(bones[bone]) for part in retargeter.parts(bone)
-        )
-
     def capture_action(self, action: Any) -> Motion:
         """Every frame of an action, played on a passing copy of the rig, alone in a scene."""
         first, last = map(round, action.frame_range)

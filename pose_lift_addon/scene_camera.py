@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.body.camera import Camera
+from ..core.body.camera import FULL_FRAME_MM, Camera
 from ..core.rigs.rest_rig import transforms
-
-_SENSOR_MM = 36.0
 
 
 def place_camera(obj: Any, camera: Camera, to_scene: np.ndarray, image_size: tuple[int, int]) -> None:
@@ -19,10 +17,10 @@ def place_camera(obj: Any, camera: Camera, to_scene: np.ndarray, image_size: tup
     matrix = to_scene @ transforms(rotation.T * (1, -1, -1) / scale, -rotation.T @ camera.translation[0])
     obj.matrix_world = matrix.T.tolist()
     data, longest, focal = obj.data, max(image_size), float(camera.focal[0])
-    data.sensor_fit, data.sensor_width = "AUTO", _SENSOR_MM
+    data.sensor_fit, data.sensor_width = "AUTO", FULL_FRAME_MM
     data.shift_x, data.shift_y = ((np.array(image_size) / 2 - camera.centre[0]) * (1, -1) / longest).tolist()
     if camera.nominal_depth is None:
-        data.type, data.lens = "PERSP", _SENSOR_MM * focal / longest
+        data.type, data.lens = "PERSP", FULL_FRAME_MM * focal / longest
     else:
         data.type, data.ortho_scale = "ORTHO", scale * longest * float(camera.nominal_depth[0]) / focal
     data.clip_start, data.clip_end = 0.05 * scale, scale * (100 + 2 * float(np.linalg.norm(camera.translation[0])))

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from damage import damaged, may_refuse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from poses import random_motion, stepping
@@ -93,16 +94,18 @@ def test_spellings_of_one_bvh_agree(march, tmp_path, change):
 
 @given(st.data())
 def test_a_damaged_bvh_is_read_or_refused(march, data):
-    words = march.read_text().replace("\n", " \n ").split(" ")
-    at = data.draw(st.integers(0, len(words) - 1))
-    words[at : at + data.draw(st.sampled_from([1, 5, 9999]))] = [
-        data.draw(st.sampled_from(["", "}", "nan", "1e99", "0", "JOINT"]))
-    ]
-    march.with_name("damaged.bvh").write_text(" ".join(words))
-    try:
+    march.with_name("damaged.bvh").write_text(data.draw(damaged(march.read_text())), "utf-8")
+    with may_refuse("damaged.bvh"):
         assert np.isfinite(load_motion(march.with_name("damaged.bvh"))[0].joints()).all()
-    except InputError as error:
-        assert "damaged.bvh" in str(error) and "\n" not in str(error)
+
+
+@settings(max_examples=300)
+@given(st.tuples(damaged(ASF), st.just(AMC)) | st.tuples(st.just(ASF), damaged(AMC)))
+def test_damaged_acclaim_files_are_read_or_refused(march, texts):
+    for name, text in zip(("7.asf", "7_01.amc"), texts, strict=True):
+        march.with_name(name).write_text(text, "utf-8")
+    with may_refuse("7.asf", "7_01.amc"):
+        assert np.isfinite(read_amc(march.with_name("7_01.amc")).poses).all()
 
 
 def test_a_cut_off_bvh_is_refused(march, tmp_path):

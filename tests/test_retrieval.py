@@ -12,7 +12,7 @@ from pose_lift.core.body.vocabulary import MAIN_LANDMARKS, both_sides
 from pose_lift.core.knowledge.features import FEATURE_SETS, unit_length
 from pose_lift.core.knowledge.library import Library
 from pose_lift.core.knowledge.mixture import load_mixture
-from pose_lift.core.knowledge.search import PAPER_VIEWS, Neighbours, nearest_poses, roll_rotation
+from pose_lift.core.knowledge.search import PAPER_VIEWS, Neighbours, nearest_poses
 from pose_lift.core.methods.retrieval import gather_evidence, lift
 from pose_lift.core.methods.retrieval_camera import fit_camera, voted_viewpoint
 from pose_lift.core.methods.retrieval_energy import Energy, local_model
@@ -55,7 +55,7 @@ def test_hidden_landmarks_weigh_nothing(library):
 @pytest.mark.parametrize(("elevation", "roll"), [(30, 0), (-45, 0), (15, 90), (0, 160)])
 def test_a_library_pose_is_found_with_its_view(library, elevation, roll):
     rows = np.arange(5, len(library), 50)
-    rotation = roll_rotation(np.radians([roll])) @ orbit_rotation(np.radians(60), np.radians(elevation))
+    rotation = rotations.about_z(np.radians([roll])) @ orbit_rotation(np.radians(60), np.radians(elevation))
     found = nearest_poses(seen(library, rows, rotation), library, 16)
     is_right = (found.poses[:, 0] == rows) & (np.abs(found.rotation[:, 0] - rotation).max((1, 2)) < 0.02)
     # A low camera is believed only where no usual one fits nearly as well.

@@ -9,6 +9,8 @@ import numpy as np
 from .frames import Frames
 
 NEAREST_DEPTH = 0.05
+FULL_FRAME_MM = 36.0
+"""The longer side of the sensor that a lens in millimetres refers to."""
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,11 @@ def to_rotvec(wxyz: np.ndarray) -> np.ndarray:
     return normalised(wxyz[..., 1:]) * 2 * np.arctan2(norm(wxyz[..., 1:]), wxyz[..., 0])[..., None]
 
 
+def about_z(angles: np.ndarray | float) -> np.ndarray:
+    """Matrices that turn about Z: a body's heading, or a camera's roll."""
+    return to_matrix(from_rotvec(np.multiply.outer(angles, (0.0, 0.0, 1.0))))
+
+
 def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The angle in radians from one rotation to another."""
     return norm(to_rotvec(multiply(inverse(a), b)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,15 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..progress import Progress
 from . import media
 from .consensus import SEQUENCE_LOOKS, STILL_LOOKS, studied
 from .evidence import Detected, assembled, evidence
 from .figure import Figure
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .tracking import Tracker
-
-Progress = Callable[[int, int], None]
-"""Called with the frames done and the frames in all."""
 
 FOLDER_FPS = 30.0
 COMPANY = "there are several people; the most prominent one was taken"

@@ -41,12 +41,12 @@ def read_bvh(path: Path) -> Clip:
         if not 1e-6 < seconds < 1e6:
             raise ValueError(f"the frame time is {seconds}")
         values = _read_frames(text[motion.end() :], count, joints)
+        parents = np.array([joint.parent for joint in joints])
+        rest = transforms(np.eye(3), np.array([joint.offset for joint in joints]))
+        heads = to_world(rest, parents)[:, :3, 3]
+        rig = RestRig.from_joints([joint.name for joint in joints], parents, heads, heads + [j.end for j in joints])
     except ValueError as error:
         raise InputError(f"{path}: not a valid BVH file: {error}") from error
-    parents = np.array([joint.parent for joint in joints])
-    rest = transforms(np.eye(3), np.array([joint.offset for joint in joints]))
-    heads = to_world(rest, parents)[:, :3, 3]
-    rig = RestRig.from_joints([joint.name for joint in joints], parents, heads, heads + [j.end for j in joints])
     # Frame times are written rounded: 0.0333333 stands for 30 a second.
     fps = round(1 / seconds) if abs(1 / seconds - round(1 / seconds)) < 5e-4 / seconds else 1 / seconds
     return Clip(rig, to_world(_local_poses(joints, rest, values), parents), float(fps))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,7 @@ import numpy as np
 
 from ..body.motion import Motion
 from ..errors import InputError
-
-Progress = Callable[[int, int], None]
-"""Told how many steps are done, and of how many. It may raise to cancel the work."""
+from ..progress import Progress
 
 
 @dataclass(frozen=True)

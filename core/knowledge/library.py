@@ -14,8 +14,9 @@ from ..body.motion import Motion
 from ..body.skeleton import BONES, IS_MARK, MEAN_LENGTHS
 from ..body.vocabulary import LANDMARK_INDEX, LANDMARK_NAMES
 from ..errors import InputError
+from ..progress import Progress
 from ..storage import load_arrays, save_arrays
-from .corpus import Progress, stream_clips
+from .corpus import find_clips, stream_clips
 from .normalisation import facing_front, mirrored, positions
 from .thinning import group, one_sided
 
@@ -102,6 +103,8 @@ def build_library_file(
     folder: Path, output: Path, budget: int = DEFAULT_BUDGET, progress: Progress | None = None
 ) -> LibraryReport:
     """Build and save the library of a folder of motion capture. `progress` counts its files."""
+    if output.exists() and any(map(output.samefile, filter(Path.exists, find_clips(folder)))):
+        raise InputError(f"{output}: the output would replace an input; give it another name")
     skipped: list[str] = []
     frames: list[int] = []
 

@@ -70,12 +70,7 @@ class Neighbours(Frames):
     @property
     def rotation(self) -> np.ndarray:
         """(F, K, 3, 3) from the library's world to camera space."""
-        return roll_rotation(self.roll)[:, None] @ orbit_rotation(self.angles[..., 0], self.angles[..., 1])
-
-
-def roll_rotation(roll: np.ndarray) -> np.ndarray:
-    """(F, 3, 3) turns about the camera's axis."""
-    return rotations.to_matrix(rotations.from_rotvec(np.eye(3)[2] * roll[:, None]))
+        return rotations.about_z(self.roll)[:, None] @ orbit_rotation(self.angles[..., 0], self.angles[..., 1])
 
 
 def _best(values: np.ndarray, count: int) -> np.ndarray:
@@ -209,7 +204,7 @@ def _search(
             else:
                 yield rows[usual], masked.nearest(points[usual], poses[usual], views, count)
         if unusual.any():
-            level = points[unusual] @ roll_rotation(roll[unusual])[:, :2, :2].astype(np.float32)
+            level = points[unusual] @ rotations.about_z(roll[unusual])[:, :2, :2].astype(np.float32)
             found = masked.nearest(level, poses[unusual], views.with_low_cameras, count)
             yield rows[unusual], replace(found, roll=roll[unusual])
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..body.rotations import dot
 from ..body.skeleton import mirrored_name
 from ..body.vocabulary import JOINT_NAMES
-from .corpus import Progress
+from ..progress import Progress
 from .normalisation import mirrored, positions
 
 DUPLICATE_DISTANCE = 0.005

@@ -7,7 +7,7 @@ import numpy as np
 from ..body import rotations
 from ..body.camera import orbit_rotation
 from ..body.least_squares import Block, minimise, squared
-from ..knowledge.search import Neighbours, roll_rotation
+from ..knowledge.search import Neighbours
 from .retrieval_settings import RetrievalSettings
 
 _ITERATIONS = 6
@@ -49,7 +49,7 @@ def voted_viewpoint(votes: np.ndarray, kernel: bool = True) -> np.ndarray:
 
 def camera_rotation(x: np.ndarray) -> np.ndarray:
     """(F, 3, 3) for azimuth, elevation and roll (F, 3 or more)."""
-    return roll_rotation(x[:, 2]) @ orbit_rotation(x[:, 0], x[:, 1])
+    return rotations.about_z(x[:, 2]) @ orbit_rotation(x[:, 0], x[:, 1])
 
 
 def fit_camera(

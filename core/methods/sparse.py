@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..body import rotations
 from ..body.camera import orbit_rotation
 from ..body.frames import Frames, chunks
 from ..body.landmarks import Landmarks
@@ -16,7 +17,6 @@ from ..knowledge.dictionary import Dictionary
 from ..knowledge.features import STAND_INS, on_names
 from ..knowledge.kinematic_fit import fit_joints
 from ..knowledge.prior import Prior
-from ..knowledge.search import roll_rotation
 from .sparse_solver import Problem, State, alternate
 from .weak_perspective import WeakFit
 
@@ -116,6 +116,6 @@ def best_start(problem: Problem, settings: SparseSettings) -> State:
     )
     quotient = (trials.weights * given * view.conj()).sum(0) / (trials.weights * np.abs(view) ** 2).sum(0)
     codes[0] = np.abs(quotient)
-    rotation = (roll_rotation(np.angle(quotient)) @ rotation).transpose(1, 2, 0).astype(np.float32, order="C")
+    rotation = (rotations.about_z(np.angle(quotient)) @ rotation).transpose(1, 2, 0).astype(np.float32, order="C")
     state = alternate(trials, State(codes, rotation), _TRIAL_ITERATIONS, settings.steps, settings.tolerance)
     return state.rows(trials.cost(state).reshape(-1, count).argmin(0) * count + np.arange(count))

@@ -63,15 +63,11 @@ def turn_to_match(motion: Motion, other: Motion) -> float:
     return float(rotations.twist_angle(difference, np.array([0.0, 0, 1])))
 
 
-def about_z(angle: float) -> np.ndarray:
-    return rotations.to_matrix(rotations.from_rotvec(np.array([0, 0, angle])))
-
-
 def with_bones(motion: Motion, source: Motion, bones: Collection[str]) -> Motion:
     """`motion` with these bones as they are in `source`. The hips take its tilt and keep their own heading."""
     if not bones:
         return motion
-    source = source.moved(about_z(turn_to_match(source, motion)))
+    source = source.moved(rotations.about_z(turn_to_match(source, motion)))
     taken = np.array([name in bones for name in BONE_NAMES])[:, None]
     return replace(motion, wxyz=np.where(taken, source.wxyz, motion.wxyz))
 

@@ -13,7 +13,6 @@ from ..body.least_squares import Block, minimise, squared
 from ..body.motion import Motion
 from ..body.placement import lowest_height
 from ..body.solution import Solution
-from .edits import about_z
 from .settling import ANKLES, FEET, moved, with_world_rotations
 
 Support = Literal["FLOOR", "HIPS", "FEET"]
@@ -34,7 +33,7 @@ def turn_to_face(solution: Solution, towards_viewer: np.ndarray) -> float:
 
 def stage(solution: Solution, current: Motion, turn: float, support: Support) -> Solution:
     """The solution with the proportions of `current` and at its place, turned about Z. The camera goes with it."""
-    turned = moved(replace(solution, motion=replace(solution.motion, lengths=current.lengths)), about_z(turn))
+    turned = moved(replace(solution, motion=replace(solution.motion, lengths=current.lengths)), rotations.about_z(turn))
     motion = turned.motion
     shift = current.root[0] - motion.root[0]
     planted = _planted(motion, current) if support == "FEET" else []

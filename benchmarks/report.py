@@ -1,4 +1,4 @@
-"""Tables, as Markdown and as plots."""
+"""Timing, and tables as Markdown and as plots."""
 
 from __future__ import annotations
 
@@ -19,6 +19,12 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """The result, and the seconds of CPU that it took."""
     start = time.process_time()
     return work(), time.process_time() - start
+
+
+def wall_seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def _cell(value: float | None) -> str:
