@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
@@ -15,11 +16,9 @@ from ..core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES
 from ..core.body.solution import Hints, Solution
 from ..core.body.vocabulary import JOINT_NAMES, SEGMENT_NAMES, SEGMENTS
 from ..core.lifting import solve
-from ..core.methods import network_fit, network_model
-from ..core.methods.network_mirror import mirrored_output
-from ..core.methods.network_model import forward
+from ..core.methods import network_fit
 from ..core.sequence import grounding
-from .papers_report import Table
+from .report import Table
 from .solver_tracks import STILL_TRACKS, aligned_errors, pictures, scorer, video_figures
 
 COUNT = 2400
@@ -54,14 +53,8 @@ def help_table() -> Table:
     return Table("With help", "pa_mm, and a count.", "track", columns, dict(rows))
 
 
-def _one_view(weights: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
-    direct = forward(weights, features[:1])[0]
-    return np.stack([direct, mirrored_output(direct)])
-
-
 def _still_variants() -> Iterator[tuple[str, AbstractContextManager[Any], Hints]]:
     yield "everything", nullcontext(), Hints()
-    yield "no mirror image", patch.object(network_model, "forward", _one_view), Hints()
     yield "no fit", patch.object(network_fit, "_ITERATIONS", 0), Hints()
     yield "one noise for all landmarks", patch.object(network_fit.Fit, "_standard_errors", lambda _: 0.01), Hints()
     yield "no robust kernel", patch.object(network_fit, "_OUTLIER", 1e3), Hints()
@@ -70,8 +63,17 @@ def _still_variants() -> Iterator[tuple[str, AbstractContextManager[Any], Hints]
     yield "fidelity 1", nullcontext(), Hints(fidelity=1)
 
 
+def _with_a_wrong_landmark(landmarks: Landmarks) -> Landmarks:
+    """One in each picture is off by about half the figure's spread along each axis."""
+    rng, points, count = np.random.default_rng(0), landmarks.points.copy(), len(landmarks)
+    slips = rng.normal(0, 0.5, (count, 2)) * landmarks.centre_and_spread()[1][:, None]
+    points[np.arange(count), rng.integers(len(landmarks.names), size=count)] += slips
+    return replace(landmarks, points=points)
+
+
 def still_table() -> Table:
     tracks, rows = [pictures(track, COUNT) for track in STILL_TRACKS], {}
+    tracks.append((_with_a_wrong_landmark(tracks[1][0]), tracks[1][1]))
     for name, change, hints in _still_variants():
         with change:
             solutions = [solve(landmarks, hints) for landmarks, _ in tracks]
@@ -80,14 +82,13 @@ def still_table() -> Table:
         joints = np.concatenate([found.motion.joints() for found in solutions])
         inside = network_fit.torso_overlap(joints, np.ones(len(joints)))[0].max(1) > 0.02
         rows[name] = [*errors, view, 100 * inside.mean()]
-    columns = (*STILL_TRACKS, "photo view_mm", "% with an arm 2 cm inside the torso")
+    columns = (*STILL_TRACKS, "photo, one landmark wrong", "photo view_mm", "% with an arm 2 cm inside the torso")
     return Table("Stills", "pa_mm unless stated.", "variant", columns, dict(rows))
 
 
 def video_table() -> Table:
     variants: dict[str, tuple[AbstractContextManager[Any], Hints]] = {
         "everything": (nullcontext(), Hints()),
-        "no mirror image": (patch.object(network_model, "forward", _one_view), Hints()),
         "no fit": (patch.object(network_fit, "_ITERATIONS", 0), Hints()),
         "no smoothing": (nullcontext(), Hints(smoothing=0)),
         "smoothing 3": (nullcontext(), Hints(smoothing=3)),

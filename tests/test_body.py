@@ -13,6 +13,7 @@ from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.least_squares import cauchy, minimise, robust, squared
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import levelling_rotation, lowest_height, stand_upright
+from pose_lift.core.body.products import through_scipy
 from pose_lift.core.body.skeleton import BONE_INDEX, HINGE_AXES, mirrored_name
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
@@ -137,3 +138,12 @@ def test_standing_upright_keeps_the_picture():
 def test_bad_landmarks_are_refused(names, points, cause):
     with pytest.raises(InputError, match=cause):
         Landmarks.from_points(names, points)
+
+
+@pytest.mark.parametrize(("first", "second"), [((5, 3), (3, 4)), ((1, 3), (2, 3, 4)), ((2, 5, 3), (2, 3, 4))])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_scipys_product_is_numpys(first, second, kind):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=first).astype(kind), rng.normal(size=second).astype(np.float32)
+    np.testing.assert_allclose(through_scipy(a, b), a @ b, atol=1e-5)
+    assert through_scipy(a, b).dtype == kind

@@ -191,6 +191,7 @@ def test_the_mixture_learns_its_poses():
     motion = stepping(600, fps=600.0)
     drawn = fit_mixture(motion.wxyz, components=8, rank=2).draw(400)
     assert np.median(gap_to_library(motion, Library.with_mirror_images(drawn))) < 0.02
+    assert len(fit_mixture(motion.wxyz).weights) > 4  # far too few frames for the usual 1,000 components
 
 
 @pytest.mark.parametrize("names", [JOINT_NAMES, MAIN_LANDMARKS])

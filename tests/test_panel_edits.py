@@ -14,10 +14,10 @@ def test_a_flip_is_kept_until_it_is_forgotten(bpy):
 
     def reach():
         joints = heads(bpy, reference.rig)
-        return joints["right_upper_arm"][1] - joints["right_forearm"][1]
+        return joints["right_forearm"][1] - joints["right_hand"][1]
 
     first = reach()
-    bpy.ops.pose_lift.flip(segment="right_upper_arm")
+    bpy.ops.pose_lift.flip(segment="right_forearm")
     assert reach() * first < 0
     drag(bpy, reference, "right_elbow", (5, 5))
     bpy.ops.pose_lift.solve()

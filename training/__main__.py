@@ -22,10 +22,10 @@ def main() -> None:
     args = parser.parse_args()
     try:
         clips = read_corpus(args.mocap).clips
+        if "mixture" in args.only:
+            pose_mixture.fit(clips, args.output)
     except InputError as error:
         parser.exit(2, f"{error}\n")
-    if "mixture" in args.only:
-        pose_mixture.fit(clips, args.output)
     if "sparse" in args.only:
         sparse_models.fit(clips, args.output)
     if "networks" in args.only:

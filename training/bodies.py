@@ -31,6 +31,8 @@ _LOCAL_JITTER = _per_bone(hips=2, spine=1.2, neck=2, head=3, upper_arm=5, thigh=
 _LONE_JITTER = _per_bone(hips=2, spine=1.5, neck=2.5, head=2).deg2rad()[:, None] * tensor([2.0, 1, 1])
 # The corpus has stiff clavicles and wrists, and heads that mostly look ahead.
 _LOOSE_JITTER = _per_bone(neck=6, head=12, clavicle=5, hand=24, foot=9).deg2rad()[:, None]
+# Its actors watch the floor, by a median of 18°. Raising the head over a leaning neck leaves the joints in place.
+_LEVELLED_GAZE = _per_bone(neck_upper=10, head=-10).deg2rad()[:, None] * tensor([1.0, 0, 0])
 _FLEXION_JITTER = _per_bone(forearm=6, shin=4, toe=8).deg2rad()[tb.HINGES]
 _IS_FREE = tensor(~IS_HINGE)[:, None]
 _LIMBS = tensor(
@@ -108,10 +110,9 @@ class Corpus:
         exists = ((whole >= first) & (whole < last)) | (frames == 1)
         return tb.unit(resampled(self.wxyz)), root, resampled(self.foot_speed) * speed[..., None], exists, taps[1]
 
-    def draw(self, count: int, frames: int, variety: float) -> Bodies:
-        """`variety` scales how far the poses stray from the recorded ones."""
+    def draw(self, count: int, frames: int) -> Bodies:
         wxyz, root, foot_speed, exists, nearest = self._rotations(count, frames)
-        borrow = chance(variety * tensor([0.12, 0.12, 0.04 * (frames == 1)]), count, 3)
+        borrow = chance(tensor([0.12, 0.12, 0.04 * (frames == 1)]), count, 3)
         borrowed = (borrow[..., None] & _LIMBS).any(1)[:, None, :, None]
         wxyz = torch.where(borrowed, wxyz.roll(1, 0), wxyz)
         mirror = chance(0.5, count, 1, 1)
@@ -119,9 +120,7 @@ class Corpus:
         root = torch.where(mirror, root * tensor([-1.0, 1, 1]), root)
         planted = torch.where(mirror, foot_speed.roll(2, -1), foot_speed) < PLANTED_SPEED
         stylised = chance(STYLISED_SHARE if frames == 1 else STYLISED_SHARE / 3, count)
-        world, flexion = _jittered(
-            wxyz, variety * uniform(0.2, 1.6, count, 1, 1, 1) * (1 + stylised[:, None, None, None])
-        )
+        world, flexion = _jittered(wxyz, uniform(0.2, 1.6, count, 1, 1, 1) * (1 + stylised[:, None, None, None]))
         lengths = _proportions(stylised)[:, None].expand(-1, frames, -1)
         root = root * lengths[..., _LEG].sum(-1, keepdim=True)
         return Bodies(world, flexion, lengths, root, planted, exists & (self.sound[nearest] | (frames == 1)), stylised)
@@ -160,7 +159,7 @@ def _jittered(wxyz: Tensor, strength: Tensor) -> tuple[Tensor, Tensor]:
     flexion = flexion + normal(count, 1, len(tb.HINGES)) * _FLEXION_JITTER * strength[..., 0]
     flexion = flexion.clamp(tensor([0.0, 0, 0, -0.8, 0, -0.8]), tensor(MAX_FLEXION))
     local[:, :, tb.HINGES] = tb.axis_matrix(tb.AXES, flexion)
-    lone = tb.rotvec_matrix(normal(count, 1, bones, 3) * _LONE_JITTER * strength)
+    lone = tb.rotvec_matrix(normal(count, 1, bones, 3) * _LONE_JITTER * strength + _LEVELLED_GAZE)
     return tb.compose(tb.to_world(local), lone), flexion
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.body import rotations
+from ..core.errors import InputError
 from ..core.knowledge.corpus import Clip
 from ..core.knowledge.mixture import FREE_AXES, MIXTURE_FILE, PoseMixture, save_mixture
 from ..core.knowledge.normalisation import facing_front
@@ -20,7 +21,7 @@ MIN_POSES = 24
 
 def fit_mixture(wxyz: np.ndarray, components: int = COMPONENTS, rank: int = RANK) -> PoseMixture:
     """One factor model for each group of similar poses (P, B, 4). Drawing adds the mirror images."""
-    wxyz = one_sided(facing_front(wxyz))
+    wxyz, components = one_sided(facing_front(wxyz)), min(components, len(wxyz) // (2 * MIN_POSES))
     parts = []
     for rows in group(wxyz, components, crowding=0.5):
         if len(rows) < MIN_POSES:
@@ -34,6 +35,8 @@ def fit_mixture(wxyz: np.ndarray, components: int = COMPONENTS, rank: int = RANK
         factors = (axes[:, -rank:] * np.sqrt(variances[-rank:].clip(0))).T
         rest = np.sqrt((np.diag(covariance) - (factors**2).sum(0)).clip(0))
         parts.append((len(rows) ** 0.25, mean, factors, rest))
+    if not parts:
+        raise InputError(f"a mixture needs at least {MIN_POSES} frames of motion capture")
     return PoseMixture(*map(np.array, zip(*parts, strict=True)))
 
 

@@ -7,6 +7,7 @@ from math import pi
 import torch
 from torch import Tensor
 
+from ..core.body.skeleton import BONES
 from ..core.body.vocabulary import SEGMENT_NAMES
 from ..core.methods.network_coding import (
     FRAMING_WINDOWS,
@@ -23,6 +24,8 @@ from .torch_body import chance, drift, log_uniform, normal, pick, tensor, unifor
 
 PROJECTED_SHARE = 0.3
 """Stills that come from a 3D program: exact points, a level camera from any height, often orthographic."""
+_ASYMMETRY = 0.022
+"""How far one bone's length differs from the body's proportions, as among the corpus's actors who have their own."""
 
 # How well the built-in detector reads each segment's sine, and the gain that makes its reading a calibrated belief.
 _READINGS = {
@@ -107,7 +110,8 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
     rotation, pelvis = _cameras(bodies.root, projected, labelling.nearest_distance(seen))
     to_ray = tb.quaternion_matrix(tb.unit(torch.cat([1 + tb.unit(pelvis)[..., 2:], tb.cross(tb.unit(pelvis), _Z)], -1)))
     world = tb.compose(rotation[:, :, None], bodies.world)
-    marks = tb.POINTS.positions(world, lengths) + pelvis[:, :, None]
+    stretch = 1 + _ASYMMETRY * uniform(-0.4, 1.6, count, 1, 1, 1, 1).clamp(min=0) * normal(count, 1, len(BONES), 1, 1)
+    marks = tb.POINTS.positions(world * stretch, lengths) + pelvis[:, :, None]
 
     def project(points: Tensor) -> Tensor:
         return points[..., :2] / points[..., 2:].clamp(min=0.3)
@@ -122,7 +126,7 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
     seen = seen if is_still else seen & ~labelling.whole_frame_gaps(count, frames)
 
     world = tb.compose(to_ray[:, :, None], world)
-    joints = tb.POINTS.positions(world, bodies.lengths)
+    joints = tb.POINTS.positions(world * stretch, bodies.lengths)
     towards = tb.unit(joints[:, :, tb.SEGMENT_STARTS] - joints[:, :, tb.SEGMENT_ENDS])[..., 2]
 
     def sometimes(values: Tensor, share: float) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 from . import rotations
 from .kinematics import BodyPoints, landmark_points, to_world
 from .motion import Motion
+from .products import product
 from .skeleton import BONE_NAMES, ELBOWS_AND_KNEES, HINGE_AXES, IS_HINGE, LENGTH_NAMES, LINEAGE, MAX_FLEXION
 
 
@@ -62,7 +63,7 @@ class Articulation:
 
         def summed(values: np.ndarray, table: np.ndarray) -> np.ndarray:
             rows = values.transpose(2, 0, 1).reshape(-1, len(table))
-            return (rows @ table).reshape(3, *positions.shape[:2], -1)
+            return product(rows, table).reshape(3, *positions.shape[:2], -1)
 
         @cache
         def jacobian() -> np.ndarray:

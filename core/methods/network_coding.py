@@ -18,7 +18,7 @@ from ..body.vocabulary import (
     STICKS,
 )
 
-MODEL_KIND, MODEL_VERSION = "network", 1
+MODEL_KIND, MODEL_VERSION = "network", 2
 
 STATURE = np.isin(LENGTH_NAMES, ("spine", "neck", "head", "thigh", "shin")) / 1.0
 STATURE /= STATURE @ MEAN_LENGTHS
@@ -29,6 +29,8 @@ VELOCITY_UNIT = 0.03
 NOMINAL_FPS = 30.0
 FRAMING_WINDOWS = (9, 31)
 """The frames over which a sequence's centre and spread are averaged."""
+TAPS = 5
+"""The length of each filter along time."""
 
 FREE_BONES, HINGE_BONES = np.flatnonzero(~IS_HINGE), np.flatnonzero(IS_HINGE)
 
@@ -62,6 +64,12 @@ NEARNESS_UNIT = 5.0
 
 _STARTS, _ENDS = ([LANDMARK_INDEX[stick[end]] for stick in STICKS] for end in (0, 1))
 BODY_LENGTHS = int((~IS_MARK).sum())
+
+
+def mixed(views: Any, xp: Any = np) -> Any:
+    """From a network's four views (4, ...) to their sums and differences, or back."""
+    a, b, c, d = views[0] + views[1], views[0] - views[1], views[2] + views[3], views[2] - views[3]
+    return xp.stack([a + c, b + d, a - c, b - d]) / 2
 
 
 @dataclass(frozen=True)

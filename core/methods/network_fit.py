@@ -36,7 +36,7 @@ _TURN_LIMIT = _per_bone(
 _ROOT_SPREAD = np.array([0.02, 0.02, 0.015])  # the last as a share of the depth
 _LENGTH_SHARE = 0.4
 _OUTLIER = 3.0
-_CAUTION, _DRAGGED_NOISE = 1.3, 0.015
+_CAUTION, _DRAGGED_NOISE, _DEFIED_NOISE = 1.3, 0.015, 0.02
 _ITERATIONS = 2
 _LEAST_SINE, _ORDER_TOLERANCE = 0.12, 0.005
 _TORSO_RADIUS, _TORSO_TOLERANCE = 0.105, 0.02
@@ -71,7 +71,7 @@ def torso_overlap(joints: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.
     of joints (F, P, 18) that gives each one's offset from the spine."""
     spine = (joints[:, _CHEST] - joints[:, _PELVIS])[:, None]
     probes = _ARM_PROBES @ joints - joints[:, _PELVIS, None]
-    along = (rotations.dot(probes, spine) / rotations.dot(spine, spine)).clip(0, 0.85)[..., None]
+    along = (rotations.dot(probes, spine) / (rotations.dot(spine, spine) + 1e-9)).clip(0, 0.85)[..., None]
     offsets = probes - along * spine
     mix = _ARM_PROBES - (1 - along) * _JOINTS[_PELVIS] - along * _JOINTS[_CHEST]
     return np.maximum(_TORSO_RADIUS * size[:, None] - rotations.norm(offsets), 0), rotations.normalised(offsets), mix
@@ -104,7 +104,7 @@ class Fit:
         target = _single(observed.points - self.camera.centre[:, None])
         pixels = self._standard_errors() * (focal / start.root[:, 2])[:, None]
         precision = _single((observed.weights > 0) / pixels)[..., None]
-        commands = _single(np.sign(self.depth_orders) * (np.abs(self.depth_orders) >= CERTAIN))
+        commands = self._commands()
         # The closer the match that is asked for, the less anything counts as an outlier.
         kernel = cauchy(_OUTLIER * self.leniency * 300 ** max(2 * self.hints.fidelity - 1, 0))
 
@@ -125,6 +125,9 @@ class Fit:
             return blocks
 
         return body, evaluate, self._stiffness(body, size), self._bounds(body, start)
+
+    def _commands(self) -> np.ndarray:
+        return _single(np.sign(self.depth_orders) * (np.abs(self.depth_orders) >= CERTAIN))
 
     def _stiffness(self, body: Articulation, size: np.ndarray) -> np.ndarray:
         spread = np.empty((len(size), body.size), np.float32)
@@ -150,6 +153,10 @@ class Fit:
         if self.hints.start is not None:
             # A landmark far from the start is being dragged, however unlikely it looks.
             noise = np.minimum(noise, _DRAGGED_NOISE / np.maximum(self.landmarks.weights, 0.05))
+        if (commands := self._commands()).any():
+            # A segment flips through its longest projection, which precise landmarks would forbid.
+            is_defied = (commands * segment_sines(self.start.joints()) < 0).any(1, keepdims=True)
+            noise = np.maximum(noise, _DEFIED_NOISE * is_defied)
         # The proposal has seen the landmarks already, so noisy ones count for less than their noise alone would say.
         cautious = _CAUTION * noise * np.sqrt(noise / 0.015) + 0.001
         if fidelity <= 0.5:
@@ -160,7 +167,7 @@ class Fit:
         hints = self.hints
         if hints.start is not None:
             return 5
-        return 10 if hints.fidelity > 0.6 else 5 if (np.abs(self.depth_orders) >= CERTAIN).any() else _ITERATIONS
+        return 10 if hints.fidelity > 0.6 else 5 if self._commands().any() else _ITERATIONS
 
     def parameters(self) -> tuple[Articulation, np.ndarray, np.ndarray]:
         """The parameters, their best values (F, D) and the cost (F,)."""

@@ -1,10 +1,8 @@
-"""Runs the trained networks in NumPy, and turns their output into poses."""
+"""Asks the trained networks, and turns their output into poses."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -25,10 +23,9 @@ from ..body.skeleton import (
 )
 from ..body.solution import Hints
 from ..body.vocabulary import LANDMARK_NAMES, SEGMENT_NAMES
-from ..storage import PRESETS, load_arrays
 from . import network_coding as coding
 from .network_coding import FREE_BONES, HINGE_BONES, LENGTH_UNIT, OUTPUTS, STATURE, Evidence
-from .network_mirror import mirrored_evidence, mirrored_output
+from .network_layers import forward, shipped_weights
 
 DEPTH_RANGE = (0.7, 100.0)
 _LEAST_FLEXION = np.where(np.isin(HINGE_BONES, ELBOWS_AND_KNEES), 0.01, -0.8)
@@ -63,49 +60,6 @@ class Proposal(Frames):
         wxyz = self.wxyz.copy()
         wxyz[:, 0] = rotations.multiply(ray, wxyz[:, 0])
         return Motion(root, wxyz, self.lengths), rotations.to_matrix(ray)
-
-
-def load_weights(path: Path) -> dict[str, np.ndarray]:
-    stored = load_arrays(path, coding.MODEL_KIND, coding.MODEL_VERSION)
-    for layer in ("first", "second"):
-        stored[layer] = stored[layer] * stored.pop(f"{layer}.scale")
-    for layer in ("entry.weight", "exit.weight"):
-        stored[layer] = stored[layer].astype(np.float32)
-    return stored
-
-
-@cache
-def _weights(name: str) -> dict[str, np.ndarray]:
-    return load_weights(PRESETS / "models" / f"{name}.npz")
-
-
-def reach(name: str) -> int:
-    """How many steps before and after a frame can change its result."""
-    return int(_weights(name)["dilations"].sum())
-
-
-def _rms_normalised(state: np.ndarray) -> np.ndarray:
-    return state * (rotations.dot(state, state) / state.shape[1] + np.float32(1e-5))[:, None] ** -0.5
-
-
-def forward(weights: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
-    """Outputs (V, F, O) for features (V, F, I)."""
-    shape = (*features.shape[:2], -1)
-    state = (
-        features.reshape(-1, features.shape[2]).astype(np.float32) @ weights["entry.weight"].T + weights["entry.bias"]
-    )
-    for first, second, bias, dilation in zip(
-        *(weights[k] for k in ("first", "second", "bias", "dilations")), strict=True
-    ):
-        hidden = _rms_normalised(state)
-        if dilation:
-            padded = np.pad(hidden.reshape(shape), ((0, 0), (dilation, dilation), (0, 0)))
-            taps = [padded[:, tap * dilation :][:, : shape[1]] for tap in range(3)]
-            hidden = np.concatenate(taps, 2).reshape(len(state), -1)
-        hidden = hidden @ first.T + bias
-        hidden /= 1 + np.exp(-np.maximum(hidden, -60))
-        state += hidden @ second.T
-    return (_rms_normalised(state) @ weights["exit.weight"].T + weights["exit.bias"]).reshape(shape)
 
 
 def decode_rotations(axes: np.ndarray, flexion: np.ndarray) -> np.ndarray:
@@ -155,9 +109,8 @@ def propose(
             0 * MEAN_LENGTHS if lengths is None else (lengths / size - MEAN_LENGTHS + 1e-6) / LENGTH_UNIT, (count, 1)
         ),
     )
-    views = [coding.encode(view, sequence=framing is not None) for view in (evidence, mirrored_evidence(evidence))]
-    direct, mirrored = forward(_weights("stills" if framing is None else "sequences"), np.stack(views))
-    output = (direct + mirrored_output(mirrored)) / 2
+    features = coding.encode(evidence, sequence=framing is not None)
+    output = forward(shipped_weights("stills" if framing is None else "sequences"), features).astype(float)
     out = {name: output[:, part] for name, part in OUTPUTS.items()}
     found = size * np.maximum(MEAN_LENGTHS + LENGTH_UNIT * out["lengths"], np.where(MEAN_LENGTHS > 0.06, 0.02, -1))
     return Proposal(

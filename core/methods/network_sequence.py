@@ -21,12 +21,11 @@ from ..sequence.smoothing import moving_mean, smoothed, smoothed_motion
 from ..sequence.whole import solve_in_shots
 from .network_coding import FRAMING_WINDOWS, NOMINAL_FPS
 from .network_fit import Fit
-from .network_model import Proposal, propose, reach
+from .network_layers import reach
+from .network_model import Proposal, propose
 from .network_stills import lens
 
 _CHUNK, _FIT_CHUNK = 1024, 256
-_SURVEY = 1024
-"""At most this many steps of a shot are looked at to find the body's proportions and the lens."""
 _CORRECTION_STIFFNESS = 15.0
 _NOISE_SHARE = 0.4
 """Only the lasting part of a correction is kept, which averages the landmarks' noise down to about this."""
@@ -51,10 +50,10 @@ class _Shot:
         framing = moving_mean(np.column_stack([x, y]), FRAMING_WINDOWS[0]), moving_mean(size, FRAMING_WINDOWS[1])
         return cls(clock, clock.landmarks(source), orders[clock.rows()[0]], framing)
 
-    def proposal(self, focal: float | None, lengths: np.ndarray | None, steps: int | None = None) -> Proposal:
-        """For the first `steps`, in overlapping pieces that give the same result as one pass."""
+    def proposal(self, focal: float | None, lengths: np.ndarray | None) -> Proposal:
+        """In overlapping pieces that give the same result as one pass."""
         parts, margin = [], reach("sequences") + 1
-        for rows in chunks(min(len(self.orders), steps or len(self.orders)), _CHUNK):
+        for rows in chunks(len(self.orders), _CHUNK):
             wide = slice(max(rows.start - margin, 0), rows.stop + margin)
             focals = None if focal is None else np.full(len(self.orders[wide]), focal)
             framing = self.framing[0][wide], self.framing[1][wide]
@@ -93,12 +92,12 @@ def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior
 
 
 def _solve_shots(laid: list[_Shot], centre: np.ndarray, hints: Hints, prior: Prior) -> list[Solution]:
-    surveys = [shot.proposal(hints.focal, hints.lengths, _SURVEY) for shot in laid]
-    lengths = np.median(np.concatenate([survey.lengths for survey in surveys]), 0)
+    proposals = [shot.proposal(hints.focal, hints.lengths) for shot in laid]
+    lengths = np.median(np.concatenate([proposal.lengths for proposal in proposals]), 0)
     solutions = []
-    for shot, survey in zip(laid, surveys, strict=True):
-        focal = hints.focal or float(np.median(lens(survey, shot.landmarks[: len(survey)], centre)))
-        proposal = shot.proposal(focal, lengths)
+    for shot in laid:
+        proposal = proposals.pop(0)
+        focal = hints.focal or float(np.median(lens(proposal, shot.landmarks, centre)))
         proposal = replace(proposal, lengths=np.broadcast_to(lengths, proposal.lengths.shape))
         if prior.library:
             from .network_style import pulled_along_time
