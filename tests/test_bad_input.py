@@ -27,6 +27,7 @@ needs_bpy = pytest.mark.skipif(not find_spec("bpy"), reason="needs bpy")
 
 def start(folder, arguments, limits=None, **variables):
     def restrain():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits it ignored
         for kind, limit in (limits or {}).items():
             resource.setrlimit(kind, (limit, limit))
 
