@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +20,6 @@ from .scenes import film
 from .soap import Soap
 from .torch_body import DEVICE
 
-_BATCHES_FILMED_AT_ONCE = 2
 _DECAY = 0.01
 _WARM_UP_STEPS = 100
 _TAP_HASTE = 6
@@ -38,16 +37,12 @@ class Recipe:
     rate: float
 
 
-STILLS = Recipe("stills", width=224, dilations=(0,) * 6, frames=1, batch=1536, rate=0.004)
-SEQUENCES = Recipe("sequences", width=224, dilations=(1, 1, 2, 3, 4, 1), frames=48, batch=32, rate=0.0025)
+STILLS = Recipe("stills", width=224, dilations=(0,) * 6, frames=1, batch=4096, rate=0.003)
+SEQUENCES = Recipe("sequences", width=224, dilations=(1, 1, 2, 3, 4, 1), frames=48, batch=64, rate=0.0016)
 
 
-def _batches(corpus: Corpus, recipe: Recipe) -> Iterator[dict[str, Tensor]]:
-    size = recipe.batch
-    while True:
-        filmed = film(corpus.draw(size * _BATCHES_FILMED_AT_ONCE, recipe.frames))
-        for start in range(0, size * _BATCHES_FILMED_AT_ONCE, size):
-            yield {name: values[start : start + size].contiguous() for name, values in filmed.items()}
+def _batch(corpus: Corpus, recipe: Recipe) -> dict[str, Tensor]:
+    return {name: values.contiguous() for name, values in film(corpus.draw(recipe.batch, recipe.frames)).items()}
 
 
 class Trainer:
@@ -82,10 +77,8 @@ class Trainer:
 
 def train(corpus: Corpus, recipe: Recipe, seconds: float, stills: Network | None = None) -> Network:
     trainer, started, reported = Trainer(recipe, stills), time.monotonic(), 0
-    for batch in _batches(corpus, recipe):
-        if (done := (time.monotonic() - started) / seconds) >= 1:
-            break
-        trainer.step(batch, done)
+    while (done := (time.monotonic() - started) / seconds) < 1:
+        trainer.step(_batch(corpus, recipe), done)
         if done * 10 > reported + 0.95:
             reported += 1
             error = 1000 * trainer.error
