@@ -73,7 +73,7 @@ def _with_a_wrong_landmark(landmarks: Landmarks) -> Landmarks:
 
 def still_table() -> Table:
     tracks, rows = [pictures(track, COUNT) for track in STILL_TRACKS], {}
-    tracks.append((_with_a_wrong_landmark(tracks[1][0]), tracks[1][1]))
+    tracks.append((_with_a_wrong_landmark(tracks[0][0]), tracks[0][1]))
     for name, change, hints in _still_variants():
         with change:
             solutions = [solve(landmarks, hints) for landmarks, _ in tracks]
@@ -82,7 +82,7 @@ def still_table() -> Table:
         joints = np.concatenate([found.motion.joints() for found in solutions])
         inside = network_fit.torso_overlap(joints, np.ones(len(joints)))[0].max(1) > 0.02
         rows[name] = [*errors, view, 100 * inside.mean()]
-    columns = (*STILL_TRACKS, "photo, one landmark wrong", "photo view_mm", "% with an arm 2 cm inside the torso")
+    columns = (*STILL_TRACKS, "paper, one landmark wrong", "photo view_mm", "% with an arm 2 cm inside the torso")
     return Table("Stills", "pa_mm unless stated.", "variant", columns, dict(rows))
 
 

@@ -36,7 +36,7 @@ _TURN_LIMIT = _per_bone(
 _ROOT_SPREAD = np.array([0.02, 0.02, 0.015])  # the last as a share of the depth
 _LENGTH_SHARE = 0.4
 _OUTLIER = 3.0
-_CAUTION, _DRAGGED_NOISE, _DEFIED_NOISE = 1.3, 0.015, 0.02
+_CAUTION, _DRAGGED_NOISE, _DEFIED_NOISE = 1.3, (0.006, 0.015), 0.02
 _ITERATIONS = 2
 _LEAST_SINE, _ORDER_TOLERANCE = 0.12, 0.005
 _TORSO_RADIUS, _TORSO_TOLERANCE = 0.105, 0.02
@@ -151,8 +151,9 @@ class Fit:
         """(F, N) how far the fit may leave each landmark, in metres."""
         noise, fidelity = self.noise[:, [LANDMARK_INDEX[name] for name in self.landmarks.names]], self.hints.fidelity
         if self.hints.start is not None:
-            # A landmark far from the start is being dragged, however unlikely it looks.
-            noise = np.minimum(noise, _DRAGGED_NOISE / np.maximum(self.landmarks.weights, 0.05))
+            # A landmark far from the start is being dragged, however unlikely it looks. Nor is it exact: a limb that
+            # lies across the view would swing far in depth to meet it.
+            noise = noise.clip(_DRAGGED_NOISE[0], _DRAGGED_NOISE[1] / np.maximum(self.landmarks.weights, 0.05))
         if (commands := self._commands()).any():
             # A segment flips through its longest projection, which precise landmarks would forbid.
             is_defied = (commands * segment_sines(self.start.joints()) < 0).any(1, keepdims=True)
