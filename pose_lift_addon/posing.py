@@ -30,7 +30,7 @@ from .properties import Reference, any_rig, in_scene, rig_obstacle
 from .rig_handle import rig_handle
 
 _SAVED = ("record", "problem", "marking", "is_picking", "roll_head", "roll_left_hand", "roll_right_hand")
-_MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 3
+_MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
 JOINT_BONES = dict(
     zip(
         both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle"),
