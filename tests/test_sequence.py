@@ -55,7 +55,9 @@ def test_swaps_outliers_and_gaps_are_repaired():
     points[50, MAIN_LANDMARKS.index("left_wrist")] += 150
     weights[60:64] = weights[70:78, MAIN_LANDMARKS.index("right_elbow")] = 0
     damaged = solve(replace(landmarks, points=points, weights=weights))
-    assert rotations.norm(shapes(damaged) - shapes(solve(landmarks))).max() < 0.12
+    change = rotations.norm(shapes(damaged) - shapes(solve(landmarks))).max(1)
+    is_guessed = ~weights.any(1)  # the top of a knee lift
+    assert change[~is_guessed].max() < 0.12 and change[is_guessed].max() < 0.15
     assert not damaged.shots.any()
 
 
