@@ -40,6 +40,8 @@ def test_the_saved_mannequin_seen_by_its_camera_matches_the_joints_to_a_millimet
     lengths = MEAN_LENGTHS * np.random.default_rng(1).uniform(0.85, 1.15, len(MEAN_LENGTHS))
     take = take_of(replace(stepping(12), lengths=np.tile(lengths, (12, 1))), 29.97, contacts=np.ones((12, 4), bool))
     take.solution.camera.centre[:] += (40, -25)
+    with quiet():
+        pass  # flushes what Blender printed in earlier tests
     capfd.readouterr()
     assert write_scene([take], tmp_path / "out.blend") == []
     assert capfd.readouterr() == ("", "") and [path.name for path in tmp_path.iterdir()] == ["out.blend"]
