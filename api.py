@@ -21,19 +21,19 @@ from .core.body.camera import FULL_FRAME_MM
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
-from .core.detection import media
 from .core.errors import InputError
-from .core.formats.containers import landmark_files
-from .core.formats.joints_csv import write_joints
-from .core.formats.landmarks_csv import write_landmarks
-from .core.formats.preview_png import is_preview, write_preview
-from .core.formats.text import naming
-from .core.knowledge.prior import Prior
+from .core.io import media
+from .core.io.joints_csv import write_joints
+from .core.io.landmarks.containers import landmark_files
+from .core.io.landmarks.csv_writer import write_landmarks
+from .core.io.preview_png import is_preview, write_preview
+from .core.io.text import naming
+from .core.library.prior import Prior
 from .core.lifting import solve
 from .core.methods.registry import DEFAULT_METHOD
 from .core.progress import Progress
 from .core.reading import Person, ReadOptions, read_people
-from .core.rigs.takes import KeyOptions, Take
+from .core.rigs.keys.takes import KeyOptions, Take
 
 __all__ = [
     "JOINT_NAMES",
@@ -100,7 +100,7 @@ class Lifted:
                 case ".csv":
                     write_joints(path, self.person.source_frames, self.joints())
                 case ".bvh":
-                    from .core.formats.bvh_writer import write_bvh
+                    from .core.io.mocap.bvh_writer import write_bvh
 
                     write_bvh(path, self.solution.motion, landmarks.fps or 30.0, landmarks.frames)
                 case ".png":
@@ -156,7 +156,7 @@ def _solved_beside(main: Solution, person: Person, options: LiftOptions) -> Solu
 
 
 def _from_media(path: Path, number: int, options: LiftOptions, progress: Progress | None) -> Lifted:
-    from .core.detection.finding import detect
+    from .core.detection.detect import detect
 
     found = detect(path, number, stills=options.read.stills, fps=options.read.fps, thorough=True, progress=progress)
     person = Person.from_landmarks(found.landmarks, found.labels)
@@ -170,7 +170,7 @@ def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, prog
         options.prior.poses()  # a wrong library is named, and found before any work is done
     with naming(path):
         if media.is_media(path) and not (path.is_dir() and landmark_files(path)):
-            from .core.detection.finding import count_people
+            from .core.detection.detect import count_people
 
             numbers = range(1, max(count_people(path), 1) + 1) if who == "all" else [who]
             return [_from_media(path, number, options, progress) for number in numbers]
@@ -214,10 +214,10 @@ def key(
 
     This needs bpy and, without `use_open_file`, replaces the scene that bpy has open.
     """
-    from .pose_lift_addon.runtime import import_bpy
+    from .pose_lift_addon.export.runtime import import_bpy
 
     import_bpy()
-    from .pose_lift_addon.headless import write_scene
+    from .pose_lift_addon.export.scene import write_scene
 
     takes = [each.take() for each in ([lifted] if isinstance(lifted, Lifted) else lifted)]
     rig_file, map_file = (Path(path) if path else None for path in (rig, bone_map))

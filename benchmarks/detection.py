@@ -18,10 +18,10 @@ import numpy as np
 
 from ..core.detection.consensus import studied
 from ..core.detection.evidence import assembled, evidence
-from ..core.detection.figure import LIMB_NAMES, POINT_NAMES
-from ..core.detection.media import PICTURE_SUFFIXES, read_picture
-from ..core.detection.models import unavailable
+from ..core.detection.mediapipe.models import unavailable
 from ..core.detection.search import main_person
+from ..core.detection.sighting import LIMB_NAMES, POINT_NAMES
+from ..core.io.media import PICTURE_SUFFIXES, read_picture
 from .data import data_path
 
 # Where each of LIMB_NAMES is among a data set's points.

@@ -25,11 +25,11 @@ from ..core.body.camera import Camera, orbit_rotation
 from ..core.body.landmarks import Landmarks
 from ..core.body.motion import Motion
 from ..core.body.vocabulary import MAIN_LANDMARKS
-from ..core.knowledge.prior import Prior
-from ..pose_lift_addon import markers, posing
-from ..pose_lift_addon.headless_files import open_empty, open_rig, quiet
+from ..core.library.prior import Prior
+from ..pose_lift_addon.armature.rig_handle import rig_handle
+from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.properties import Reference, required_reference
-from ..pose_lift_addon.rig_handle import rig_handle
+from ..pose_lift_addon.reference import markers, posing
 from .report import wall_seconds
 from .rig_sheet import add_rigify
 

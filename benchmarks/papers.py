@@ -18,11 +18,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import InputError
-from ..core.knowledge.corpus import read_clip, read_corpus
-from ..core.knowledge.dictionary import learn_dictionary
-from ..core.knowledge.kinematic_fit import fit_joints
-from ..core.knowledge.library import Library, build_library, load_library
-from ..core.knowledge.prior import DEFAULT_ATOMS, MAX_ATOMS, Prior
+from ..core.library.corpus import read_clip, read_corpus
+from ..core.library.dictionary import learn_dictionary
+from ..core.library.from_joints import fit_joints
+from ..core.library.poses import Library, build_library, load_library
+from ..core.library.prior import DEFAULT_ATOMS, MAX_ATOMS, Prior
 from ..core.storage import atomic_path
 from .data import data_path
 from .papers_jsl3d import Jsl3dExperiments

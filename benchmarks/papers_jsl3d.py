@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from ..core.body.vocabulary import JOINT_NAMES
-from ..core.knowledge.autoencoder import load_encoder
-from ..core.knowledge.dictionary import Dictionary
-from ..core.methods import jsl3d
-from ..core.methods.sparse import SparseSettings, best_start, estimate, lift, pose_problem
-from ..core.methods.sparse_solver import State, alternate
+from ..core.library.dictionary import Dictionary
+from ..core.methods.sparse import jsl3d
+from ..core.methods.sparse.autoencoder import load_encoder
+from ..core.methods.sparse.method import SparseSettings, best_start, estimate, lift, pose_problem
+from ..core.methods.sparse.solver import State, alternate
 from .papers_protocol import Pictures, Poses, photograph
 from .report import Table, timed
 

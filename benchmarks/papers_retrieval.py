@@ -12,13 +12,13 @@ import numpy as np
 from ..core.body import rotations
 from ..core.body.camera import orbit_rotation
 from ..core.body.vocabulary import JOINT_NAMES
-from ..core.knowledge.features import FEATURE_SETS, queries
-from ..core.knowledge.library import Library
-from ..core.knowledge.search import Neighbours, TreeSearch, Views, nearest_poses
-from ..core.methods.retrieval import lift, reconstruct
-from ..core.methods.retrieval_camera import voted_viewpoint
-from ..core.methods.retrieval_energy import local_model
-from ..core.methods.retrieval_settings import SHIPPED, RetrievalSettings
+from ..core.library.features import FEATURE_SETS, queries
+from ..core.library.poses import Library
+from ..core.library.search import Neighbours, TreeSearch, Views, nearest_poses
+from ..core.methods.retrieval.camera import voted_viewpoint
+from ..core.methods.retrieval.energy import local_model
+from ..core.methods.retrieval.method import lift, reconstruct
+from ..core.methods.retrieval.settings import SHIPPED, RetrievalSettings
 from .papers_protocol import Pictures, Poses, photograph
 from .report import Table, timed
 

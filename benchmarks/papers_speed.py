@@ -18,18 +18,18 @@ from ..core import lifting
 from ..core.body import rotations
 from ..core.body.frames import chunks
 from ..core.body.landmarks import Landmarks
-from ..core.body.least_squares import minimise
 from ..core.body.vocabulary import JOINT_NAMES
-from ..core.formats.landmarks_csv import write_landmarks
-from ..core.knowledge.autoencoder import load_encoder
-from ..core.knowledge.library import Library
-from ..core.knowledge.mixture import load_mixture
-from ..core.knowledge.prior import Prior
-from ..core.knowledge.search import nearest_poses
-from ..core.methods import jsl3d, sparse
-from ..core.methods.retrieval import gather_evidence
-from ..core.methods.retrieval_energy import Energy
-from ..core.methods.retrieval_settings import SHIPPED
+from ..core.fit.least_squares import minimise
+from ..core.io.landmarks.csv_writer import write_landmarks
+from ..core.library.mixture import load_mixture
+from ..core.library.poses import Library
+from ..core.library.prior import Prior
+from ..core.library.search import nearest_poses
+from ..core.methods.retrieval.energy import Energy
+from ..core.methods.retrieval.method import gather_evidence
+from ..core.methods.retrieval.settings import SHIPPED
+from ..core.methods.sparse import jsl3d
+from ..core.methods.sparse.autoencoder import load_encoder
 from .papers_protocol import Poses, photograph
 from .report import Table, timed
 

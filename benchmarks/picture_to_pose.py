@@ -20,10 +20,10 @@ from ..core.body.solution import Hints
 from ..core.body.vocabulary import JOINT_NAMES
 from ..core.detection.consensus import studied
 from ..core.detection.evidence import Detected, assembled, evidence
-from ..core.detection.figure import LIMB_NAMES, LIMB_POINTS
-from ..core.detection.media import pictures_in, read_picture
-from ..core.detection.models import unavailable
+from ..core.detection.mediapipe.models import unavailable
 from ..core.detection.search import first_impression, main_person
+from ..core.detection.sighting import LIMB_NAMES, LIMB_POINTS
+from ..core.io.media import pictures_in, read_picture
 from ..core.lifting import solve
 from ..core.storage import cache_folder, read_archive, save_arrays
 from .data import data_path

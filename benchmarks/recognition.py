@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.body.landmarks import Landmarks
 from ..core.errors import InputError
-from ..core.formats.layouts import layout_path, read_layout
+from ..core.io.landmarks.layouts import layout_path, read_layout
 from ..core.reading import ReadOptions, read_people
 from .data import data_path
 

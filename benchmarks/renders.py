@@ -14,7 +14,7 @@ from ..core.body import rotations
 from ..core.body.camera import Camera, orbit_rotation
 from ..core.body.motion import Motion
 from ..core.body.vocabulary import both_sides
-from ..core.formats.mocap import load_motion
+from ..core.io.mocap.loading import load_motion
 from ..core.storage import save_arrays
 
 SIDE = 384
@@ -47,7 +47,7 @@ def recorded_poses(corpus: Path, count: int, held_out: bool, rng: np.random.Gene
 def _open_rig(path: Path) -> Any:
     bpy.ops.wm.read_homefile(use_empty=True)
     if path.name == "mannequin":
-        from ..pose_lift_addon.mannequin import add_mannequin
+        from ..pose_lift_addon.armature.mannequin import add_mannequin
 
         return add_mannequin()
     if path.suffix == ".blend":
@@ -167,7 +167,7 @@ def joints_of(rig: Any, bones: list[str]) -> np.ndarray:
 
 def render_set(data: Path, folder: Path, count: int, held_out: bool, seed: int = 0) -> None:
     """Write numbered JPEGs and truth.npz: the rigs' `TRUE_NAMES` in camera space, in metres for legs of 0.85 m."""
-    from ..pose_lift_addon.rig_handle import rig_handle
+    from ..pose_lift_addon.armature.rig_handle import rig_handle
 
     folder.mkdir(parents=True, exist_ok=True)
     rng, backdrops = np.random.default_rng([seed, held_out]), _backdrops()

@@ -10,8 +10,8 @@ import time
 import numpy as np
 
 from ..core.body.vocabulary import both_sides
-from ..core.formats.bvh import read_bvh
-from ..core.formats.mocap import load_motion
+from ..core.io.mocap.bvh import read_bvh
+from ..core.io.mocap.loading import load_motion
 from .data import data_path
 
 _LIMBS = {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand", "hip": "UpLeg", "knee": "Leg", "ankle": "Foot"}

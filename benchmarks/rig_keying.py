@@ -16,13 +16,13 @@ import numpy as np
 
 from ..core.body.camera import Camera
 from ..core.body.solution import Solution
-from ..core.formats.bvh_writer import write_bvh
-from ..core.rigs.takes import KeyOptions, Take
+from ..core.io.mocap.bvh_writer import write_bvh
+from ..core.rigs.keys.takes import KeyOptions, Take
 from ..core.sequence.resampling import resampled
-from ..pose_lift_addon.headless_files import open_empty, quiet
-from ..pose_lift_addon.keying import key_takes
-from ..pose_lift_addon.mannequin import add_mannequin
-from ..pose_lift_addon.rig_handle import forget_rigs, rig_handle
+from ..pose_lift_addon.armature.keying import key_takes
+from ..pose_lift_addon.armature.mannequin import add_mannequin
+from ..pose_lift_addon.armature.rig_handle import forget_rigs, rig_handle
+from ..pose_lift_addon.export.files import open_empty, quiet
 from .report import wall_seconds
 from .rig_sheet import add_rigify, hard_poses
 

@@ -21,13 +21,13 @@ from ..core.body.camera import Camera, orbit_rotation
 from ..core.body.motion import Motion
 from ..core.body.placement import lowest_height
 from ..core.body.skeleton import BONE_INDEX, MIRRORED_BONES
-from ..core.rigs.anatomy import LIMBS, angle
-from ..pose_lift_addon import headless, headless_files
-from ..pose_lift_addon.keying import character_objects
-from ..pose_lift_addon.mannequin import add_mannequin
-from ..pose_lift_addon.rig_handle import RigHandle, rig_handle
-from ..pose_lift_addon.rig_reading import read_matrices
-from ..pose_lift_addon.scene_camera import place_camera
+from ..core.rigs.retarget.anatomy import LIMBS, angle
+from ..pose_lift_addon.armature.keying import character_objects
+from ..pose_lift_addon.armature.mannequin import add_mannequin
+from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle
+from ..pose_lift_addon.armature.rig_reading import read_matrices
+from ..pose_lift_addon.export import files, scene
+from ..pose_lift_addon.export.scene_camera import place_camera
 
 TILE = 240
 # Rotation vectors in degrees. A name without a side is the left, mirrored onto the right.
@@ -128,14 +128,14 @@ def _skin_with_bars(obj: Any) -> None:
 
 def _rigs(files: list[Path]) -> Iterator[tuple[str, RigHandle]]:
     if not files:
-        headless_files.open_empty()
+        files.open_empty()
         yield "mannequin", rig_handle(add_mannequin())
-        headless_files.open_empty()
+        files.open_empty()
         _skin_with_bars(rigify := add_rigify())
         yield "Rigify", rig_handle(rigify)
         files = sorted(Path(data, "samples", "rigs").iterdir()) if (data := os.environ.get("POSE_LIFT_DATA")) else []
     for path in files:
-        yield path.name, headless.open_character(path)
+        yield path.name, scene.open_character(path)
 
 
 def _corners(handle: RigHandle) -> np.ndarray:
@@ -176,7 +176,7 @@ def main(arguments: list[str]) -> None:
     from PIL import Image
 
     poses, rows, lines = hard_poses(), [], [f"{'rig':36}{'bones found by':28}worst limb (degrees)"]
-    with headless_files.quiet(), tempfile.TemporaryDirectory() as folder:
+    with files.quiet(), tempfile.TemporaryDirectory() as folder:
         for name, handle in _rigs([*map(Path, arguments[1:])]):
             worst, tiles = 0.0, []
             for row in range(len(poses)):
@@ -196,6 +196,6 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1:])
-    headless_files.remove_scratch_files()
+    files.remove_scratch_files()
     # With Rigify's classes registered, Blender would hang as the interpreter exits.
     os._exit(0)

@@ -16,7 +16,7 @@ from ..core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES
 from ..core.body.solution import Hints, Solution
 from ..core.body.vocabulary import JOINT_NAMES, SEGMENT_NAMES, SEGMENTS
 from ..core.lifting import solve
-from ..core.methods import network_fit
+from ..core.methods.network import refining
 from ..core.sequence import grounding
 from .report import Table
 from .solver_tracks import STILL_TRACKS, aligned_errors, pictures, scorer, video_figures
@@ -55,11 +55,11 @@ def help_table() -> Table:
 
 def _still_variants() -> Iterator[tuple[str, AbstractContextManager[Any], Hints]]:
     yield "everything", nullcontext(), Hints()
-    yield "no fit", patch.object(network_fit, "_ITERATIONS", 0), Hints()
-    yield "one noise for all landmarks", patch.object(network_fit.Fit, "_standard_errors", lambda _: 0.01), Hints()
-    yield "no robust kernel", patch.object(network_fit, "_OUTLIER", 1e3), Hints()
-    yield "proportions not fitted", patch.object(network_fit, "_LENGTH_SHARE", 1e-4), Hints()
-    yield "no torso term", patch.object(network_fit, "_TORSO_TOLERANCE", 1e3), Hints()
+    yield "no fit", patch.object(refining, "_ITERATIONS", 0), Hints()
+    yield "one noise for all landmarks", patch.object(refining.Fit, "_standard_errors", lambda _: 0.01), Hints()
+    yield "no robust kernel", patch.object(refining, "_OUTLIER", 1e3), Hints()
+    yield "proportions not fitted", patch.object(refining, "_LENGTH_SHARE", 1e-4), Hints()
+    yield "no torso term", patch.object(refining, "_TORSO_TOLERANCE", 1e3), Hints()
     yield "fidelity 1", nullcontext(), Hints(fidelity=1)
 
 
@@ -80,7 +80,7 @@ def still_table() -> Table:
         errors = [aligned_errors(found, truth).mean() for found, (_, truth) in zip(solutions, tracks, strict=True)]
         view = scorer()["pose_figures"](solutions[1].joints_in_view(), tracks[1][1])["view_mm"]
         joints = np.concatenate([found.motion.joints() for found in solutions])
-        inside = network_fit.torso_overlap(joints, np.ones(len(joints)))[0].max(1) > 0.02
+        inside = refining.torso_overlap(joints, np.ones(len(joints)))[0].max(1) > 0.02
         rows[name] = [*errors, view, 100 * inside.mean()]
     columns = (*STILL_TRACKS, "paper, one landmark wrong", "photo view_mm", "% with an arm 2 cm inside the torso")
     return Table("Stills", "pa_mm unless stated.", "variant", columns, dict(rows))
@@ -89,7 +89,7 @@ def still_table() -> Table:
 def video_table() -> Table:
     variants: dict[str, tuple[AbstractContextManager[Any], Hints]] = {
         "everything": (nullcontext(), Hints()),
-        "no fit": (patch.object(network_fit, "_ITERATIONS", 0), Hints()),
+        "no fit": (patch.object(refining, "_ITERATIONS", 0), Hints()),
         "no smoothing": (nullcontext(), Hints(smoothing=0)),
         "smoothing 3": (nullcontext(), Hints(smoothing=3)),
         "path from the picture alone": (patch.object(grounding, "solve_path", lambda travel, *_: travel.seen), Hints()),

@@ -12,9 +12,9 @@ from ..core.body.camera import Camera
 from ..core.body.landmarks import Landmarks
 from ..core.body.solution import Hints
 from ..core.lifting import solve
-from ..core.methods.network_fit import Fit
-from ..core.methods.network_model import depth_order_table, propose
-from ..core.methods.network_stills import lens
+from ..core.methods.network.proposal import depth_order_table, propose
+from ..core.methods.network.refining import Fit
+from ..core.methods.network.stills import lens
 from .report import wall_seconds
 from .solver_tracks import pictures
 from .workloads import long_clip

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ..core.body.landmarks import Landmarks
-from ..core.detection.media import read_picture
-from ..core.formats.bvh_writer import write_bvh
-from ..core.formats.landmarks_csv import write_landmarks
-from ..core.formats.layouts import layout_path, read_layout
-from ..core.formats.number_text import write_numbers
+from ..core.io.landmarks.csv_writer import write_landmarks
+from ..core.io.landmarks.layouts import layout_path, read_layout
+from ..core.io.media import read_picture
+from ..core.io.mocap.bvh_writer import write_bvh
+from ..core.io.number_text import write_numbers
 from ..core.lifting import solve
 from ..core.reading import read_people
 
@@ -82,7 +82,7 @@ def _mocap(path: Path, count: int) -> None:
 
 
 def _rigify(path: Path, count: int) -> None:
-    from ..pose_lift_addon.headless_files import open_empty, save_blend
+    from ..pose_lift_addon.export.files import open_empty, save_blend
     from .rig_sheet import add_rigify
 
     open_empty()

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.formats.layouts import known_layouts, layout_path, read_layout
-from ..core.rigs.takes import KeyOptions
+from ..core.io.landmarks.layouts import known_layouts, layout_path, read_layout
+from ..core.rigs.keys.takes import KeyOptions
 from ..core.storage import atomic_path
 from .batch_plan import REPORT_NAME, Plan, check_collisions, plan_batch
 from .jobs import Settings, settings_from
@@ -37,11 +37,11 @@ def check_setup(settings: Settings, keyed: bool, expected_recipe: str) -> Reply:
     if settings.lift.prior.library:
         settings.lift.prior.poses()
     if keyed:
-        from ..pose_lift_addon.runtime import import_bpy
+        from ..pose_lift_addon.export.runtime import import_bpy
 
         import_bpy()
         if settings.rig:
-            from ..pose_lift_addon.headless import check_rig
+            from ..pose_lift_addon.export.scene import check_rig
 
             check_rig(settings.rig, settings.bone_map, settings.armature)
     return {}

@@ -8,10 +8,10 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ..core.detection import media
 from ..core.errors import InputError
-from ..core.formats.containers import FRAME_SUFFIXES, SHORTEST_CLIP, holds_one_picture, landmark_files, main_series
-from ..core.formats.series import find_series, natural_order
+from ..core.io import media
+from ..core.io.landmarks.containers import FRAME_SUFFIXES, SHORTEST_CLIP, holds_one_picture, landmark_files, main_series
+from ..core.io.landmarks.series import find_series, natural_order
 
 REPORT_NAME = "pose-lift-report.json"
 Plan = dict[Path, Path]

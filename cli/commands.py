@@ -38,7 +38,7 @@ def batch(args: argparse.Namespace) -> int:
 
 
 def build_library(args: argparse.Namespace) -> int:
-    from ..core.knowledge.library import DEFAULT_BUDGET, build_library_file
+    from ..core.library.poses import DEFAULT_BUDGET, build_library_file
 
     if args.output.is_dir():
         raise InputError(f"{args.output}: the output is a folder")
@@ -52,7 +52,7 @@ def build_library(args: argparse.Namespace) -> int:
 
 
 def list_layouts(args: argparse.Namespace) -> int:
-    from ..core.formats.layouts import known_layouts
+    from ..core.io.landmarks.layouts import known_layouts
 
     for layout in sorted(known_layouts(), key=len):
         print(f"{layout.name:14}{len(layout):4} points  {layout.description}")
@@ -60,13 +60,13 @@ def list_layouts(args: argparse.Namespace) -> int:
 
 
 def show_rig(args: argparse.Namespace) -> int:
-    from ..pose_lift_addon.runtime import import_bpy
+    from ..pose_lift_addon.export.runtime import import_bpy
 
     if args.output and args.output.suffix.lower() != ".json":
         raise InputError(f"{args.output}: a bone map is a .json file")
     import_bpy()
-    from ..core.rigs.bone_map import save_bone_map
-    from ..pose_lift_addon.headless import check_rig
+    from ..core.rigs.mapping.bone_map import save_bone_map
+    from ..pose_lift_addon.export.scene import check_rig
 
     bone_map = check_rig(args.rig, args.bone_map, args.armature)
     for role, bone in bone_map.bones.items():

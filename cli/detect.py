@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..core.detection.finding import detect
-    from ..core.formats.landmarks_csv import write_landmarks
+    from ..core.detection.detect import detect
+    from ..core.io.landmarks.csv_writer import write_landmarks
 
     if args.output.suffix.lower() != ".csv":
         raise InputError(f"{args.output}: the output must be a .csv file")
@@ -40,7 +40,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_models(args: argparse.Namespace) -> int:
-    from ..core.detection.models import download_folder, fetch_models
+    from ..core.detection.mediapipe.models import download_folder, fetch_models
 
     folder = args.folder or download_folder()
     fetch_models(folder, args.wheel)

@@ -128,7 +128,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     status = run(argv)
     if "bpy" in sys.modules and not had_bpy:
         # The bpy module can crash or hang as the interpreter exits.
-        from ..pose_lift_addon.headless_files import remove_scratch_files
+        from ..pose_lift_addon.export.files import remove_scratch_files
 
         remove_scratch_files()
         with suppress(OSError):

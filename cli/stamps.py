@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..core.detection import media
-from ..core.formats.containers import frame_files, is_pattern
-from ..core.formats.layouts import layout_files, layout_path
+from ..core.io import media
+from ..core.io.landmarks.containers import frame_files, is_pattern
+from ..core.io.landmarks.layouts import layout_files, layout_path
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
 from .main import version

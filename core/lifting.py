@@ -9,8 +9,8 @@ import numpy as np
 from .body.landmarks import MIN_LANDMARKS, Landmarks
 from .body.solution import Hints, Solution
 from .errors import InputError
-from .knowledge.prior import Prior
-from .methods.registry import DEFAULT_METHOD, METHODS
+from .library.prior import Prior
+from .methods.registry import DEFAULT_METHOD, METHODS, MODULES
 from .sequence.framewise import solve_framewise
 
 
@@ -24,7 +24,7 @@ def solve(
         raise InputError(f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places")
     hints, prior = hints or Hints(), prior or Prior()
     hints.check(len(landmarks))
-    module = import_module(f".methods.{method}", __package__)
+    module = import_module(f".methods.{MODULES[method]}", __package__)
     if landmarks.is_sequence and method != DEFAULT_METHOD:
         return solve_framewise(landmarks, hints, lambda part: module.solve(part, hints, prior))
     return module.solve(landmarks, hints, prior)

@@ -12,13 +12,13 @@ import numpy as np
 from .body.landmarks import MAX_COORDINATE, MIN_LANDMARKS, Landmarks
 from .body.skeleton import mirrored_name
 from .errors import InputError
-from .formats.containers import read_container
-from .formats.detections import EXTRA_NAMES, Detections
-from .formats.layouts import Layout, known_layouts, layout_path, read_layout
-from .formats.point_names import landmark_columns
-from .formats.text import naming
-from .formats.timeline import Timeline, find_timeline
-from .formats.values import MIN_CONFIDENCE, are_normalised, weigh
+from .io.landmarks.containers import read_container
+from .io.landmarks.detections import EXTRA_NAMES, Detections
+from .io.landmarks.layouts import Layout, known_layouts, layout_path, read_layout
+from .io.landmarks.point_names import landmark_columns
+from .io.landmarks.timeline import Timeline, find_timeline
+from .io.landmarks.values import MIN_CONFIDENCE, are_normalised, weigh
+from .io.text import naming
 from .recognition import Candidate, candidates, choose_layout, estimate_size, sample_rows
 from .sequence.people import follow_on, follow_people, rank_people
 

@@ -10,9 +10,9 @@ import numpy as np
 from .body.landmarks import MIN_LANDMARKS, Landmarks, Marking
 from .body.vocabulary import MAIN_LANDMARKS, both_sides
 from .errors import InputError
-from .formats.detections import Facts
-from .formats.layouts import Layout
-from .formats.point_names import animal_part, landmark_columns, numbered_columns, plain
+from .io.landmarks.detections import Facts
+from .io.landmarks.layouts import Layout
+from .io.landmarks.point_names import animal_part, landmark_columns, numbered_columns, plain
 
 PICTURE_SIZES = ((1080, 1920), (1080, 1440), (1080, 1080), (1440, 1080), (1620, 1080), (1920, 1080))
 """The shapes that a picture is taken to have: 9:16, 3:4, 1:1, 4:3, 3:2 and 16:9."""
@@ -98,7 +98,7 @@ def sample_rows(weights: np.ndarray) -> np.ndarray:
 
 def _misfits(figures: Landmarks) -> np.ndarray:
     """(F,) NaN where there is too little to judge."""
-    from .methods.network import misfit
+    from .methods.network.method import misfit
 
     found, solvable = np.full(len(figures), np.nan), figures.solvable()
     if solvable.any():

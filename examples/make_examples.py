@@ -19,7 +19,7 @@ from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_NAMES
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
-from pose_lift.core.formats.landmarks_csv import write_landmarks
+from pose_lift.core.io.landmarks.csv_writer import write_landmarks
 
 FOLDER = Path(__file__).parent
 SIZE, FPS, SHOWN_FRAME = (960, 1080), 30.0, 36
@@ -73,9 +73,9 @@ def camera_for(frames: int) -> Camera:
 def render(motion: Motion, camera: Camera, path: Path) -> None:
     import bpy
 
-    from pose_lift.pose_lift_addon.mannequin import add_mannequin
-    from pose_lift.pose_lift_addon.rig_handle import rig_handle
-    from pose_lift.pose_lift_addon.scene_camera import place_camera
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+    from pose_lift.pose_lift_addon.export.scene_camera import place_camera
 
     bpy.ops.wm.read_homefile(use_empty=True)
     scene, handle = bpy.context.scene, rig_handle(add_mannequin())

@@ -6,19 +6,19 @@ from contextlib import ExitStack
 from importlib import import_module
 
 MODULES = (
-    "jobs",
+    "operators.jobs",
     "properties",
-    "reference_operators",
-    "marker_operators",
-    "dragging",
-    "pose_operators",
-    "animation",
-    "library_operators",
-    "detect",
-    "gizmo",
-    "panels",
-    "bone_map_storage",
-    "bone_map_panel",
+    "operators.references",
+    "operators.markers",
+    "operators.dragging",
+    "operators.pose",
+    "operators.animation",
+    "operators.library",
+    "operators.detect",
+    "viewport.gizmo",
+    "ui.panels",
+    "armature.bone_map_storage",
+    "ui.bone_map_panel",
     "handlers",
 )
 """Each may have `CLASSES`, `register` and `unregister`."""

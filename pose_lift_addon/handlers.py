@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import dragging
+from .operators import dragging
 
 
 def show_active(scene: bpy.types.Scene) -> None:
@@ -54,7 +54,7 @@ def _let_go(*_: Any) -> None:
 @persistent
 def _forget_file(*_: Any) -> None:
     dragging.abandon()
-    if rigs := sys.modules.get(f"{__package__}.rig_handle"):
+    if rigs := sys.modules.get(f"{__package__}.armature.rig_handle"):
         rigs.forget_rigs()
 
 

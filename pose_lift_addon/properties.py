@@ -31,7 +31,7 @@ def _then(step: str) -> Callable[["Reference", bpy.types.Context], None]:
     """An update callback that takes this step of `posing.Edit`, if the reference has been solved."""
 
     def update(reference: "Reference", context: bpy.types.Context) -> None:
-        from . import posing
+        from .reference import posing
 
         if reference.record and not posing.is_busy() and not posing.obstacle(context, reference):
             try:
@@ -49,7 +49,7 @@ def choices(*items: tuple[str, str, str]) -> list[tuple[str, str, str, int]]:
 
 
 def layout_names(owner: Any, context: bpy.types.Context, typed: str) -> tuple[str, ...]:
-    from ..core.formats import layouts
+    from ..core.io.landmarks import layouts
 
     return layouts.layout_names()
 

@@ -52,7 +52,7 @@ def install(*extras: str) -> None:
 def prepare(*extras: str) -> None:
     """Install, and check that bpy loads."""
     install(*extras)
-    run(PYTHON, "-m", "pose_lift.pose_lift_addon.runtime")
+    run(PYTHON, "-m", "pose_lift.pose_lift_addon.export.runtime")
 
 
 if __name__ == "__main__":

@@ -28,8 +28,8 @@ def render_mannequin(motion, folder, side=320):
     from PIL import Image
 
     from pose_lift.benchmarks import renders
-    from pose_lift.pose_lift_addon.mannequin import add_mannequin
-    from pose_lift.pose_lift_addon.rig_handle import rig_handle
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 
     rig = add_mannequin()
     lens, handle = renders.prepare_scene(side), rig_handle(rig)

@@ -7,9 +7,9 @@ from poses import photograph
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.solution import Solution
-from pose_lift.core.rigs.anatomy import LIMBS, angle
+from pose_lift.core.rigs.keys.takes import Take
 from pose_lift.core.rigs.rest_rig import RestRig, transforms
-from pose_lift.core.rigs.takes import Take
+from pose_lift.core.rigs.retarget.anatomy import LIMBS, angle
 
 
 def joints(spine=3, neck=1, clavicles=True, hands=True, fingers=True, twist=False, arm_drop=0.0, legs=1.0):
@@ -100,6 +100,6 @@ def keys_of(action):
 
 
 def curves_in(action):
-    from pose_lift.pose_lift_addon.curves import curves_of
+    from pose_lift.pose_lift_addon.armature.curves import curves_of
 
     return curves_of(action).fcurves

@@ -18,7 +18,7 @@ def sitting(bpy, picture=EXAMPLES / "kick.jpg"):
 
 
 def drag(bpy, reference, name, offset):
-    from pose_lift.pose_lift_addon import markers, posing
+    from pose_lift.pose_lift_addon.reference import markers, posing
 
     with posing.Edit(bpy.context, reference) as edit:
         markers.place(reference, name, np.add(reference.markers[name].co, offset))
@@ -26,7 +26,7 @@ def drag(bpy, reference, name, offset):
 
 
 def bones_of(rig):
-    from pose_lift.pose_lift_addon.rig_handle import rig_handle
+    from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 
     return {role: rig.pose.bones[name] for role, name in rig_handle(rig).bone_map.bones.items()}
 

@@ -17,8 +17,8 @@ from poses import photograph, stepping
 
 from pose_lift import api
 from pose_lift.benchmarks.workloads import EXAMPLE, long_clip
-from pose_lift.core.formats.bvh_writer import write_bvh
-from pose_lift.core.formats.mocap import load_motion
+from pose_lift.core.io.mocap.bvh_writer import write_bvh
+from pose_lift.core.io.mocap.loading import load_motion
 from pose_lift.core.methods.registry import METHODS
 
 resource = pytest.importorskip("resource")
@@ -171,9 +171,9 @@ def test_degenerate_landmarks_give_finite_motion(tmp_path, method, fault):
 
 @pytest.mark.parametrize("suffix", ["blend", "glb", "fbx"])
 def test_names_with_quotes_and_other_scripts_stay_text(bpy, tmp_path, suffix):
-    from pose_lift.pose_lift_addon.curves import all_curves
-    from pose_lift.pose_lift_addon.headless_files import open_rig, save_blend
-    from pose_lift.pose_lift_addon.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.curves import all_curves
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.export.files import open_rig, save_blend
 
     odd = """"]['ö 骨"""
     rig = add_mannequin(name=odd)

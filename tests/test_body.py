@@ -5,18 +5,18 @@ from hypothesis import strategies as st
 from poses import photograph, random_motion, stepping
 from scipy.spatial.transform import Rotation
 
+from pose_lift.core.blas import through_scipy
 from pose_lift.core.body import rotations
-from pose_lift.core.body.articulation import Articulation
 from pose_lift.core.body.camera import Camera, orbit_rotation, pinhole_jacobian, project
 from pose_lift.core.body.kinematics import to_local
 from pose_lift.core.body.landmarks import Landmarks
-from pose_lift.core.body.least_squares import cauchy, minimise, robust, squared
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import levelling_rotation, lowest_height, stand_upright
-from pose_lift.core.body.products import through_scipy
 from pose_lift.core.body.skeleton import BONE_INDEX, HINGE_AXES, mirrored_name
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
+from pose_lift.core.fit.articulation import Articulation
+from pose_lift.core.fit.least_squares import cauchy, minimise, robust, squared
 
 vectors = st.tuples(*[st.floats(-4, 4)] * 3).map(np.array)
 directions = vectors.filter(lambda v: np.linalg.norm(v) > 0.01)

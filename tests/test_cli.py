@@ -10,8 +10,8 @@ from poses import photograph, stepping
 
 from pose_lift import api
 from pose_lift.cli.main import run, version
-from pose_lift.core.formats import number_text
-from pose_lift.core.formats.mocap import load_motion
+from pose_lift.core.io import number_text
+from pose_lift.core.io.mocap.loading import load_motion
 
 
 @pytest.fixture

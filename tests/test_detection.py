@@ -10,9 +10,9 @@ from pose_lift.benchmarks.detection import labelled_people
 from pose_lift.benchmarks.picture_to_pose import aligned_errors
 from pose_lift.cli.main import run
 from pose_lift.core.detection import search
-from pose_lift.core.detection.figure import LIMB_NAMES, LIMB_POINTS
-from pose_lift.core.detection.finding import detect
-from pose_lift.core.detection.models import unavailable
+from pose_lift.core.detection.detect import detect
+from pose_lift.core.detection.mediapipe.models import unavailable
+from pose_lift.core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from pose_lift.core.detection.tracking import Tracker
 from pose_lift.core.errors import InputError
 from pose_lift.core.reading import read_people
@@ -148,7 +148,7 @@ def test_labelled_photos(data):
 
 
 def load(bpy, path):
-    from pose_lift.pose_lift_addon.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
 
     rig = add_mannequin()
     bpy.ops.pose_lift.load_reference(filepath=str(path))
@@ -162,7 +162,7 @@ def marked(reference):
 def test_the_button_poses_the_rig_and_keeps_moved_markers(march, addon, tmp_path):
     import bpy
 
-    from pose_lift.pose_lift_addon import markers
+    from pose_lift.pose_lift_addon.reference import markers
 
     picture, joints, _ = march[0]
     exif = Image.Exif()
@@ -199,7 +199,7 @@ def test_the_button_says_why_it_is_off(march, addon, tmp_path, monkeypatch):
     import bpy
 
     load(bpy, saved(march[0][0], tmp_path / "a.png"))
-    monkeypatch.setattr("pose_lift.core.detection.models.find_spec", lambda name: None)
+    monkeypatch.setattr("pose_lift.core.detection.mediapipe.models.find_spec", lambda name: None)
     with pytest.raises(RuntimeError, match="Detection needs LiteRT"):
         bpy.ops.pose_lift.detect()
 

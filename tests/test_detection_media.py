@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.ndimage import map_coordinates
 
-from pose_lift.core.detection import media, models
+from pose_lift.core.detection.mediapipe import models
 from pose_lift.core.detection.regions import Region
 from pose_lift.core.errors import InputError
+from pose_lift.core.io import media
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 

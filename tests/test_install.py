@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pose_lift.core.errors import InputError
-from pose_lift.pose_lift_addon import runtime
+from pose_lift.pose_lift_addon.export import runtime
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES, SCRIPTS = ROOT / "examples", ROOT / "tests" / "blender_scripts"

@@ -29,8 +29,8 @@ from poses import stepping
 from pose_lift.core import recognition
 from pose_lift.core.body.vocabulary import JOINT_NAMES
 from pose_lift.core.errors import InputError
-from pose_lift.core.formats import text
-from pose_lift.core.formats.layouts import read_layout
+from pose_lift.core.io import text
+from pose_lift.core.io.landmarks.layouts import read_layout
 from pose_lift.core.reading import ReadOptions, read_people
 
 ROW = flat(COCO18, 0.9)[0]

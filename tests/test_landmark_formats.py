@@ -31,8 +31,8 @@ from poses import photograph, stepping
 
 from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.errors import InputError
-from pose_lift.core.formats.landmarks_csv import write_landmarks
-from pose_lift.core.formats.number_text import write_numbers
+from pose_lift.core.io.landmarks.csv_writer import write_landmarks
+from pose_lift.core.io.number_text import write_numbers
 from pose_lift.core.reading import ReadOptions, read_people
 
 FIXTURES = Path(__file__).parent / "fixtures"

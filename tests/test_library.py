@@ -14,15 +14,15 @@ from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES, IS_HINGE, MAX_FLEXION, MEAN_LENGTHS
 from pose_lift.core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS, both_sides
 from pose_lift.core.errors import InputError
-from pose_lift.core.formats.bvh_writer import write_bvh
-from pose_lift.core.knowledge import library as library_module
-from pose_lift.core.knowledge.cache import cached
-from pose_lift.core.knowledge.corpus import read_corpus
-from pose_lift.core.knowledge.kinematic_fit import fit_joints
-from pose_lift.core.knowledge.library import Library, build_library, build_library_file, load_library, save_library
-from pose_lift.core.knowledge.mixture import load_mixture
-from pose_lift.core.knowledge.normalisation import facing_front, positions
-from pose_lift.core.knowledge.prior import Prior
+from pose_lift.core.io.mocap.bvh_writer import write_bvh
+from pose_lift.core.library import poses as library_module
+from pose_lift.core.library.cache import cached
+from pose_lift.core.library.corpus import read_corpus
+from pose_lift.core.library.from_joints import fit_joints
+from pose_lift.core.library.mixture import load_mixture
+from pose_lift.core.library.normalisation import facing_front, positions
+from pose_lift.core.library.poses import Library, build_library, build_library_file, load_library, save_library
+from pose_lift.core.library.prior import Prior
 from pose_lift.core.storage import save_arrays
 
 FIXTURE = Path(__file__).parent / "fixtures" / "library-v1.npz"
@@ -171,7 +171,7 @@ def test_the_cache_survives_damage_and_a_folder_that_cannot_be_written(tmp_path,
 
 
 def test_two_processes_fill_the_cache_at_once(tmp_path):
-    program = [sys.executable, "-c", "from pose_lift.core.knowledge.prior import Prior; Prior().poses()"]
+    program = [sys.executable, "-c", "from pose_lift.core.library.prior import Prior; Prior().poses()"]
     racers = [subprocess.Popen(program, env={**os.environ, "POSE_LIFT_CACHE": str(tmp_path)}) for _ in range(2)]
     assert [racer.wait() for racer in racers] == [0, 0]
     (file,) = tmp_path.iterdir()

@@ -12,10 +12,10 @@ from pose_lift.core.body import rotations
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX, ELBOWS_AND_KNEES, HINGE_AXES, MEAN_LENGTHS
 from pose_lift.core.errors import InputError
-from pose_lift.core.formats.acclaim import read_amc
-from pose_lift.core.formats.bvh import read_bvh
-from pose_lift.core.formats.bvh_writer import write_bvh
-from pose_lift.core.formats.mocap import load_motion
+from pose_lift.core.io.mocap.acclaim import read_amc
+from pose_lift.core.io.mocap.bvh import read_bvh
+from pose_lift.core.io.mocap.bvh_writer import write_bvh
+from pose_lift.core.io.mocap.loading import load_motion
 from pose_lift.core.rigs.mannequin import RIG_NAMES
 
 ASF = """# A stick with one joint

@@ -18,11 +18,11 @@ from pose_lift.core.body.skeleton import (
 from pose_lift.core.body.solution import Hints
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, MAIN_LANDMARKS, SEGMENT_NAMES, both_sides
 from pose_lift.core.errors import InputError
-from pose_lift.core.knowledge.library import build_library, save_library
-from pose_lift.core.knowledge.prior import Prior
+from pose_lift.core.library.poses import build_library, save_library
+from pose_lift.core.library.prior import Prior
 from pose_lift.core.lifting import solve
-from pose_lift.core.methods.network import misfit
-from pose_lift.core.methods.network_fit import Fit, segment_sines, torso_overlap
+from pose_lift.core.methods.network.method import misfit
+from pose_lift.core.methods.network.refining import Fit, segment_sines, torso_overlap
 
 LIMBS = both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 FACE = ("nose", *both_sides("eye", "ear"))

@@ -34,7 +34,7 @@ def test_the_three_fixed_operators_pose_the_active_armature(bpy):
 
 
 def test_landmarks_without_a_picture_round_trip(bpy, tmp_path):
-    from pose_lift.pose_lift_addon import markers
+    from pose_lift.pose_lift_addon.reference import markers
 
     bpy.ops.pose_lift.import_landmarks(filepath=str(EXAMPLES / "kick.csv"), row=36)
     before = markers.read(bpy.context.scene.pose_lift.references[0])
@@ -67,7 +67,7 @@ def test_a_bad_file_is_named_and_changes_nothing(bpy, tmp_path, operator):
 
 @pytest.mark.parametrize("orientation", [1, 3, 5, 6, 8])
 def test_a_phone_photo_stands_upright(bpy, tmp_path, orientation):
-    from pose_lift.pose_lift_addon import pictures
+    from pose_lift.pose_lift_addon.reference import pictures
 
     exif, stored = Image.Exif(), np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8)
     exif[0x0112], exif.get_ifd(0x8769)[0xA405] = orientation, 26
@@ -81,7 +81,7 @@ def test_a_phone_photo_stands_upright(bpy, tmp_path, orientation):
 
 
 def test_an_adopted_picture_may_be_moved_and_outlives_its_reference(bpy):
-    from pose_lift.pose_lift_addon import pictures
+    from pose_lift.pose_lift_addon.reference import pictures
 
     bpy.ops.object.empty_add(type="IMAGE", location=(1, 2, 3), rotation=(np.pi / 2, 0, np.pi / 2))
     empty = bpy.context.object
@@ -127,7 +127,7 @@ def test_the_papers_methods_pose_and_match_too(bpy, method):
 
 @pytest.mark.parametrize("step", [(0, 0), (30, 0), (0, 1e-3), (4e5, 4e5), (1e9, 0)])
 def test_hopeless_markers_give_a_pose_or_a_message(bpy, step):
-    from pose_lift.pose_lift_addon import markers
+    from pose_lift.pose_lift_addon.reference import markers
 
     reference = sitting(bpy)
     for number, name in enumerate(markers.placed(reference)):
@@ -142,7 +142,7 @@ def test_hopeless_markers_give_a_pose_or_a_message(bpy, step):
 
 def test_a_crop_is_solved_as_a_picture_of_its_own(bpy, tmp_path):
     from pose_lift.benchmarks.panel import match_errors
-    from pose_lift.pose_lift_addon import markers
+    from pose_lift.pose_lift_addon.reference import markers
 
     alone = sitting(bpy)
     expected, placed = heads(bpy, alone.rig), markers.placed(alone)
@@ -174,7 +174,7 @@ def test_the_scene_shows_the_current_frames_reference(bpy):
 
 
 def test_keys_follow_auto_keying_and_the_users_interpolation(bpy):
-    from pose_lift.pose_lift_addon.curves import curves_of
+    from pose_lift.pose_lift_addon.armature.curves import curves_of
 
     bpy.context.preferences.edit.keyframe_new_interpolation_type = "CONSTANT"
     reference, scene = sitting(bpy), bpy.context.scene
@@ -235,8 +235,8 @@ def test_a_library_from_the_files_actions(bpy, tmp_path):
 
 
 def test_a_library_from_a_folder(bpy, tmp_path):
-    from pose_lift.core.formats.bvh_writer import write_bvh
-    from pose_lift.core.knowledge.library import load_library
+    from pose_lift.core.io.mocap.bvh_writer import write_bvh
+    from pose_lift.core.library.poses import load_library
 
     write_bvh(tmp_path / "clips" / "march.bvh", stepping(60))
     bpy.ops.pose_lift.library_from_folder(directory=str(tmp_path / "clips"), output=str(tmp_path / "march.npz"))

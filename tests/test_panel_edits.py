@@ -129,7 +129,7 @@ def test_a_roll_turns_one_bone_about_its_length(bpy):
 
 
 def test_the_slider_trades_the_fit_for_a_natural_pose(bpy):
-    from pose_lift.pose_lift_addon import markers
+    from pose_lift.pose_lift_addon.reference import markers
 
     reference, misses = sitting(bpy), []
     drag(bpy, reference, "right_wrist", (-60, 260))

@@ -13,9 +13,9 @@ from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, MAIN_LANDMARKS, both_sides
 from pose_lift.core.errors import InputError
-from pose_lift.core.knowledge.library import build_library, save_library
-from pose_lift.core.knowledge.mixture import load_mixture
-from pose_lift.core.knowledge.prior import Prior
+from pose_lift.core.library.mixture import load_mixture
+from pose_lift.core.library.poses import build_library, save_library
+from pose_lift.core.library.prior import Prior
 from pose_lift.core.lifting import solve
 
 every_method = pytest.mark.parametrize("method", ["retrieval", "sparse", "jsl3d"])

@@ -5,10 +5,10 @@ from damage import damaged, may_refuse
 from hypothesis import given, settings
 
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES
-from pose_lift.core.formats.layouts import layout_path, read_layout
-from pose_lift.core.rigs.bone_map import ROLES, bone_map_text, load_bone_map
+from pose_lift.core.io.landmarks.layouts import layout_path, read_layout
 from pose_lift.core.rigs.mannequin import mannequin_rig
-from pose_lift.core.rigs.mapping import find_bones
+from pose_lift.core.rigs.mapping.bone_map import ROLES, bone_map_text, load_bone_map
+from pose_lift.core.rigs.mapping.find_bones import find_bones
 
 
 @pytest.fixture(scope="module")

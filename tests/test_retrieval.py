@@ -9,14 +9,14 @@ from pose_lift.core.body.camera import orbit_rotation
 from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS, both_sides
-from pose_lift.core.knowledge.features import FEATURE_SETS, unit_length
-from pose_lift.core.knowledge.library import Library
-from pose_lift.core.knowledge.mixture import load_mixture
-from pose_lift.core.knowledge.search import PAPER_VIEWS, Neighbours, nearest_poses
-from pose_lift.core.methods.retrieval import gather_evidence, lift
-from pose_lift.core.methods.retrieval_camera import fit_camera, voted_viewpoint
-from pose_lift.core.methods.retrieval_energy import Energy, local_model
-from pose_lift.core.methods.retrieval_settings import SHIPPED, RetrievalSettings
+from pose_lift.core.library.features import FEATURE_SETS, unit_length
+from pose_lift.core.library.mixture import load_mixture
+from pose_lift.core.library.poses import Library
+from pose_lift.core.library.search import PAPER_VIEWS, Neighbours, nearest_poses
+from pose_lift.core.methods.retrieval.camera import fit_camera, voted_viewpoint
+from pose_lift.core.methods.retrieval.energy import Energy, local_model
+from pose_lift.core.methods.retrieval.method import gather_evidence, lift
+from pose_lift.core.methods.retrieval.settings import SHIPPED, RetrievalSettings
 
 PAPER = RetrievalSettings()
 

@@ -9,8 +9,8 @@ from pose_lift.core.errors import InputError
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import hard_poses
-from pose_lift.pose_lift_addon.mannequin import add_armature, add_mannequin
-from pose_lift.pose_lift_addon.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.armature.mannequin import add_armature, add_mannequin
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 
 
 def add_ik(obj, owner, target, pole=None, **options):

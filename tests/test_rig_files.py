@@ -10,15 +10,15 @@ from rigs import build, joints, take_of, without, world_heads
 from pose_lift.core.body.skeleton import MEAN_LENGTHS
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARKS
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs.bone_map import BoneMap, save_bone_map
+from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import BONE_NAMES, RIG_NAMES
-from pose_lift.core.rigs.takes import KeyOptions
+from pose_lift.core.rigs.mapping.bone_map import BoneMap, save_bone_map
 
 pytest.importorskip("bpy")
 
-from pose_lift.pose_lift_addon.headless import check_rig, open_character, write_scene
-from pose_lift.pose_lift_addon.headless_files import quiet
-from pose_lift.pose_lift_addon.mannequin import add_armature, add_mannequin
+from pose_lift.pose_lift_addon.armature.mannequin import add_armature, add_mannequin
+from pose_lift.pose_lift_addon.export.files import quiet
+from pose_lift.pose_lift_addon.export.scene import check_rig, open_character, write_scene
 
 
 def imported(bpy, path):

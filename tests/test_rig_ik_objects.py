@@ -6,15 +6,15 @@ from poses import random_motion
 from rigs import keys_of, take_of, world_heads, worst_limb
 
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs.takes import KeyOptions
+from pose_lift.core.rigs.keys.takes import KeyOptions
 
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import hard_poses
-from pose_lift.pose_lift_addon.headless import write_scene
-from pose_lift.pose_lift_addon.keying import key_current_frame, key_takes, save_pose_asset
-from pose_lift.pose_lift_addon.mannequin import add_mannequin
-from pose_lift.pose_lift_addon.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.armature.keying import key_current_frame, key_takes, save_pose_asset
+from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.export.scene import write_scene
 
 
 @pytest.fixture

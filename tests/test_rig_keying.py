@@ -10,18 +10,18 @@ from rigs import build, curves_in, joints, keys_of, take_of, without, world_head
 from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs import euler
-from pose_lift.core.rigs.bone_map import BoneMap, load_bone_map
+from pose_lift.core.rigs.keys import euler
+from pose_lift.core.rigs.keys.takes import KeyOptions
+from pose_lift.core.rigs.keys.timeline import fewest_keys
 from pose_lift.core.rigs.mannequin import RIG_NAMES
-from pose_lift.core.rigs.takes import KeyOptions
-from pose_lift.core.rigs.timeline import fewest_keys
+from pose_lift.core.rigs.mapping.bone_map import BoneMap, load_bone_map
 
 pytest.importorskip("bpy")
 
-from pose_lift.pose_lift_addon import bone_map_storage
-from pose_lift.pose_lift_addon.keying import key_current_frame, key_takes, save_pose_asset
-from pose_lift.pose_lift_addon.mannequin import add_armature, add_mannequin
-from pose_lift.pose_lift_addon.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.armature import bone_map_storage
+from pose_lift.pose_lift_addon.armature.keying import key_current_frame, key_takes, save_pose_asset
+from pose_lift.pose_lift_addon.armature.mannequin import add_armature, add_mannequin
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 
 HIPS_W, HIPS_X = ('pose.bones["hips"].rotation_quaternion', 0), ('pose.bones["hips"].location', 0)
 

@@ -10,9 +10,9 @@ from rigs import anonymous, build, joints, moved, reparented, without
 
 from pose_lift.core.body import rotations
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs.bone_map import LIMB_PARTS, ROLES, BoneMap, load_bone_map, save_bone_map
-from pose_lift.core.rigs.mapping import check_bones, find_bones
-from pose_lift.core.rigs.names import parse
+from pose_lift.core.rigs.mapping.bone_map import LIMB_PARTS, ROLES, BoneMap, load_bone_map, save_bone_map
+from pose_lift.core.rigs.mapping.find_bones import check_bones, find_bones
+from pose_lift.core.rigs.mapping.names import parse
 from pose_lift.core.rigs.rest_rig import RestRig
 from pose_lift.core.storage import PRESETS
 

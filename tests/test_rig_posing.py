@@ -11,18 +11,18 @@ from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.skeleton import BONE_INDEX, ELBOWS_AND_KNEES, HINGE_AXES, MEAN_LENGTHS
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs import euler
-from pose_lift.core.rigs.anatomy import LIMBS
+from pose_lift.core.rigs.keys import euler
+from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import RIG_NAMES, mannequin_body, mannequin_rig
 from pose_lift.core.rigs.rest_rig import transforms
-from pose_lift.core.rigs.takes import KeyOptions
+from pose_lift.core.rigs.retarget.anatomy import LIMBS
 
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import hard_poses
-from pose_lift.pose_lift_addon.headless import open_character
-from pose_lift.pose_lift_addon.mannequin import add_armature, add_mannequin
-from pose_lift.pose_lift_addon.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.armature.mannequin import add_armature, add_mannequin
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.export.scene import open_character
 
 MODES = ("QUATERNION", "AXIS_ANGLE", *euler.ORDERS)
 

@@ -4,15 +4,15 @@ from poses import random_motion, stepping
 from rigs import keys_of, take_of, world_heads, worst_limb
 
 from pose_lift.core.body.motion import Motion
-from pose_lift.core.rigs.takes import KeyOptions
+from pose_lift.core.rigs.keys.takes import KeyOptions
 
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import add_rigify, hard_poses
-from pose_lift.pose_lift_addon.headless import open_character, write_scene
-from pose_lift.pose_lift_addon.headless_files import open_empty
-from pose_lift.pose_lift_addon.keying import key_takes
-from pose_lift.pose_lift_addon.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.armature.keying import key_takes
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.export.files import open_empty
+from pose_lift.pose_lift_addon.export.scene import open_character, write_scene
 
 LIMB_SWITCHES = [f"{limb}_parent.{side}" for limb in ("upper_arm", "thigh") for side in "LR"]
 POSES = Motion.concatenate([hard_poses(), random_motion(3, spread=0.7)])

@@ -9,11 +9,11 @@ from skeletons import PLACES, SKELETONS, skeleton
 from pose_lift.core.body import rotations
 from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs.bone_map import LIMB_PARTS
-from pose_lift.core.rigs.channels import LOCATION
-from pose_lift.core.rigs.mapping import find_bones
-from pose_lift.core.rigs.mechanism import Mechanism, Posing
-from pose_lift.core.rigs.retarget import Retargeter, RigState
+from pose_lift.core.rigs.keys.channels import LOCATION
+from pose_lift.core.rigs.mapping.bone_map import LIMB_PARTS
+from pose_lift.core.rigs.mapping.find_bones import find_bones
+from pose_lift.core.rigs.retarget.mechanism import Mechanism, Posing
+from pose_lift.core.rigs.retarget.retargeter import Retargeter, RigState
 
 # The part that skin at a place moves with, if not its own.
 PARTS = dict.fromkeys(("jaw", "eye", "tuft", "crown"), "head") | dict.fromkeys(("thumb", "index", "pinky"), "hand")

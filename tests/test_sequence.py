@@ -6,9 +6,9 @@ from poses import photograph, stepping, walking
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.landmarks import Landmarks
-from pose_lift.core.body.least_squares import solve_banded, solve_dense, squared
 from pose_lift.core.body.solution import Hints
 from pose_lift.core.body.vocabulary import CONTACT_POINTS, MAIN_LANDMARKS, both_sides
+from pose_lift.core.fit.least_squares import solve_banded, solve_dense, squared
 from pose_lift.core.lifting import solve
 from pose_lift.core.sequence.grounding import rise_out_of_floor
 from pose_lift.core.sequence.path import find_floor

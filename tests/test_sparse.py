@@ -9,13 +9,13 @@ from pose_lift.core.body.camera import orbit_rotation
 from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
-from pose_lift.core.knowledge.autoencoder import load_encoder
-from pose_lift.core.knowledge.dictionary import learn_dictionary
-from pose_lift.core.knowledge.library import build_library
-from pose_lift.core.knowledge.prior import Prior
-from pose_lift.core.methods import jsl3d
-from pose_lift.core.methods.sparse import SparseSettings, best_start, estimate, pose_problem
-from pose_lift.core.methods.sparse_solver import State, alternate
+from pose_lift.core.library.dictionary import learn_dictionary
+from pose_lift.core.library.poses import build_library
+from pose_lift.core.library.prior import Prior
+from pose_lift.core.methods.sparse import jsl3d
+from pose_lift.core.methods.sparse.autoencoder import load_encoder
+from pose_lift.core.methods.sparse.method import SparseSettings, best_start, estimate, pose_problem
+from pose_lift.core.methods.sparse.solver import State, alternate
 
 METHODS = {"sparse": (SparseSettings(), lambda: None), "jsl3d": (jsl3d.SHIPPED, load_encoder)}
 

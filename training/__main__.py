@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.knowledge.corpus import read_corpus
+from ..core.library.corpus import read_corpus
 from ..core.storage import PRESETS
 from . import pose_mixture, sparse_models
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from ..core.body import rotations
 from ..core.body.motion import Motion
 from ..core.body.skeleton import BONE_INDEX, BONE_NAMES, IS_HINGE, LENGTH_NAMES, MAX_FLEXION, MIRRORED_BONES
-from ..core.methods.network_coding import NOMINAL_FPS
+from ..core.methods.network.coding import NOMINAL_FPS
 from . import torch_body as tb
 from .torch_body import chance, drift, log_uniform, normal, tensor, uniform
 
@@ -60,7 +60,7 @@ class Bodies:
     stylised: Tensor
 
 
-class Corpus:
+class PosePool:
     """All clips end to end, with a sampling weight for each frame that favours rare poses."""
 
     def __init__(self, clips: Sequence[tuple[Motion, float]]) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from ..core.methods.network_coding import LENGTH_UNIT, OUTPUTS
+from ..core.methods.network.coding import LENGTH_UNIT, OUTPUTS
 from . import torch_body as tb
 
 _EYE = torch.eye(3, device=tb.DEVICE)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..core.methods.network_coding import OUTPUT_WIDTH, TAPS, mixed
+from ..core.methods.network.coding import OUTPUT_WIDTH, TAPS, mixed
 from .symmetry import feature_views, output_views
 from .torch_body import tensor
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from ..core.body.motion import Motion
-from ..core.methods.network_coding import MODEL_KIND, MODEL_VERSION
+from ..core.methods.network.coding import MODEL_KIND, MODEL_VERSION
 from ..core.storage import save_arrays
-from .bodies import Corpus
+from .bodies import PosePool
 from .losses import loss
 from .model import Network
 from .scenes import film
@@ -41,7 +41,7 @@ STILLS = Recipe("stills", width=224, dilations=(0,) * 6, frames=1, batch=4096, r
 SEQUENCES = Recipe("sequences", width=224, dilations=(1, 1, 2, 3, 4, 1), frames=48, batch=64, rate=0.0016)
 
 
-def _batch(corpus: Corpus, recipe: Recipe) -> dict[str, Tensor]:
+def _batch(corpus: PosePool, recipe: Recipe) -> dict[str, Tensor]:
     return {name: values.contiguous() for name, values in film(corpus.draw(recipe.batch, recipe.frames)).items()}
 
 
@@ -75,7 +75,7 @@ class Trainer:
             self.error += max(1 / self.steps, 0.01) * (aligned_error.item() - self.error)
 
 
-def train(corpus: Corpus, recipe: Recipe, seconds: float, stills: Network | None = None) -> Network:
+def train(corpus: PosePool, recipe: Recipe, seconds: float, stills: Network | None = None) -> Network:
     trainer, started, reported = Trainer(recipe, stills), time.monotonic(), 0
     while (done := (time.monotonic() - started) / seconds) < 1:
         trainer.step(_batch(corpus, recipe), done)
@@ -93,7 +93,7 @@ def save(network: Network, path: Path) -> None:
 def fit(clips: Sequence[tuple[Motion, float]], folder: Path, minutes: float) -> None:
     """Train both networks, each for this long, and write them to the folder."""
     torch.manual_seed(0)
-    corpus = Corpus(clips)
+    corpus = PosePool(clips)
     network = None
     for recipe in (STILLS, SEQUENCES):
         network = train(corpus, recipe, 60 * minutes, network)

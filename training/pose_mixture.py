@@ -9,10 +9,10 @@ import numpy as np
 
 from ..core.body import rotations
 from ..core.errors import InputError
-from ..core.knowledge.corpus import Clip
-from ..core.knowledge.mixture import FREE_AXES, MIXTURE_FILE, PoseMixture, save_mixture
-from ..core.knowledge.normalisation import facing_front
-from ..core.knowledge.thinning import group, one_sided
+from ..core.library.corpus import Clip
+from ..core.library.mixture import FREE_AXES, MIXTURE_FILE, PoseMixture, save_mixture
+from ..core.library.normalisation import facing_front
+from ..core.library.thinning import group, one_sided
 
 COMPONENTS, RANK = 1000, 10
 MIN_POSES = 24

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from ..core.body.skeleton import BONES
 from ..core.body.vocabulary import SEGMENT_NAMES
-from ..core.methods.network_coding import (
+from ..core.methods.network.coding import (
     FRAMING_WINDOWS,
     LENGTH_UNIT,
     NEARNESS_UNIT,
     VELOCITY_UNIT,
-    Evidence,
+    NetworkInput,
     encode,
 )
 from . import labelling
@@ -134,7 +134,7 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
         return (values * told).expand(count, frames, *values.shape[2:])
 
     cropped = 2 * normal(count, 1, 2) * spread.mean(1)[:, None, None] * chance(0.12, count, 1, 1)
-    evidence = Evidence(
+    evidence = NetworkInput(
         pixels,
         seen * confidence,
         centre,

@@ -10,12 +10,12 @@ import torch
 
 from ..core.body.camera import orbit_rotation
 from ..core.body.vocabulary import MAIN_LANDMARKS
-from ..core.knowledge.autoencoder import ENCODER_FILE, Layer, save_encoder
-from ..core.knowledge.corpus import Clip
-from ..core.knowledge.dictionary import DICTIONARY_FILE, learn_dictionary, save_dictionary
-from ..core.knowledge.features import unit_length
-from ..core.knowledge.library import build_library
-from ..core.knowledge.prior import DEFAULT_ATOMS
+from ..core.library.corpus import Clip
+from ..core.library.dictionary import DICTIONARY_FILE, learn_dictionary, save_dictionary
+from ..core.library.features import unit_length
+from ..core.library.poses import build_library
+from ..core.library.prior import DEFAULT_ATOMS
+from ..core.methods.sparse.autoencoder import ENCODER_FILE, Layer, save_encoder
 
 POSES = 12_000
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from ..core.body.skeleton import BONE_NAMES, LENGTH_NAMES, mirrored_name
 from ..core.body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
-from ..core.methods.network_coding import (
+from ..core.methods.network.coding import (
     AXIS_ORDER,
     FREE_BONES,
     HINGE_BONES,
     OUTPUT_WIDTH,
     OUTPUTS,
-    Evidence,
+    NetworkInput,
     encode,
 )
 
@@ -31,12 +31,12 @@ def _other_sides(names: tuple[str, ...] | list[str]) -> np.ndarray:
     return np.array([names.index(mirrored_name(name)) for name in names])
 
 
-def _flipped(evidence: Evidence, depth_orders: np.ndarray) -> Evidence:
+def _flipped(evidence: NetworkInput, depth_orders: np.ndarray) -> NetworkInput:
     in_picture = {name: getattr(evidence, name) * _MIRROR[:2] for name in ("points", "centre", "off_axis")}
     return replace(evidence, depth_orders=depth_orders, **in_picture)
 
 
-def _mirrored(evidence: Evidence) -> Evidence:
+def _mirrored(evidence: NetworkInput) -> NetworkInput:
     sides = _other_sides(LANDMARK_NAMES)
     swapped = replace(evidence, points=evidence.points[:, sides], weights=evidence.weights[:, sides])
     return _flipped(swapped, evidence.depth_orders[:, _other_sides(SEGMENT_NAMES)] * _SEGMENT_SIGNS)
@@ -54,7 +54,7 @@ def feature_views(sequence: bool) -> np.ndarray:
         return rng.random((count, *shape)) * (rng.random((count, *shape)) > 0.2)
 
     points = len(LANDMARK_NAMES)
-    evidence = Evidence(
+    evidence = NetworkInput(
         *(sample(points, 2), sample(points), sample(2), 1 + sample(), sample(2), sample() / 10, sample(), sample()),
         depth_orders=sample(len(SEGMENT_NAMES)),
         lengths=sample(len(LENGTH_NAMES)) * sample(1),

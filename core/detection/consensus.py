@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .figure import Figure
-from .networks import measure
+from .mediapipe.networks import measure
+from .sighting import Sighting
 
 # Scale, and turn in degrees. Every other look is mirrored. Crops that differ more than this are read worse.
 _LOOKS = ((1, 0), (0.92, 0), (0.92, -4), (1, 4), (0.9, 4), (0.95, -4))
 STILL_LOOKS, SEQUENCE_LOOKS = 6, 1
 
 
-def further_looks(picture: np.ndarray, figure: Figure, count: int) -> list[Figure]:
+def further_looks(picture: np.ndarray, figure: Sighting, count: int) -> list[Sighting]:
     own = figure.region
     return [
         measure(picture, replace(own, size=own.size * scale, angle=own.angle + np.radians(turn), mirrored=not look % 2))
@@ -23,7 +23,7 @@ def further_looks(picture: np.ndarray, figure: Figure, count: int) -> list[Figur
     ]
 
 
-def merged(looks: Sequence[Figure]) -> Figure:
+def merged(looks: Sequence[Sighting]) -> Sighting:
     """The mean, in which a sharp point of a clear figure counts most."""
     shares = np.array([(look.sharpness * look.quality) ** 3 for look in looks]) + 1e-12
     shares /= shares.sum(0)
@@ -31,9 +31,9 @@ def merged(looks: Sequence[Figure]) -> Figure:
         np.einsum("lp,lp...->p...", shares, [getattr(look, name) for look in looks])
         for name in ("points", "world", "visibility", "sharpness", "inside")
     )
-    return Figure(points, world, visibility, sharpness, inside > 0.5, max(look.presence for look in looks))
+    return Sighting(points, world, visibility, sharpness, inside > 0.5, max(look.presence for look in looks))
 
 
-def studied(picture: np.ndarray, figure: Figure, looks: int = STILL_LOOKS) -> Figure:
+def studied(picture: np.ndarray, figure: Sighting, looks: int = STILL_LOOKS) -> Sighting:
     """The consensus of this figure and further looks."""
     return merged([figure, *further_looks(picture, figure, looks)])

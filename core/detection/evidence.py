@@ -11,7 +11,7 @@ from ..body import rotations
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
 from ..body.vocabulary import LANDMARK_NAMES, SEGMENT_NAMES, SEGMENTS
-from .figure import POINT_INDEX, POINT_NAMES, Figure
+from .sighting import POINT_INDEX, POINT_NAMES, Sighting
 
 NAMES = tuple(name for name in POINT_NAMES if name in LANDMARK_NAMES)
 _COLUMNS = [POINT_INDEX[name] for name in NAMES]
@@ -62,20 +62,20 @@ class Detected(Frames):
         return dict(zip(SEGMENT_NAMES, self.beliefs.T, strict=True))
 
 
-def _beliefs(figure: Figure) -> np.ndarray:
+def _beliefs(figure: Sighting) -> np.ndarray:
     start, end = figure.world[_ENDS].mean(2).swapaxes(0, 1)
     seen = figure.inside[_ENDS].all((1, 2))
     return seen * np.tanh(_GAIN * (rotations.normalised(start - end)[:, 2] - _BIAS)).clip(-_SUREST, _SUREST)
 
 
-def _weights(figure: Figure) -> np.ndarray:
+def _weights(figure: Sighting) -> np.ndarray:
     """The solver's unit of error over each point's own."""
     # Regressed on renders: the median distance from the true joint, in centimetres.
     error = np.exp(3.65 - 2.34 * figure.sharpness - 0.49 * figure.visibility) - 1
     return np.minimum(_ERROR_AT_FULL_WEIGHT / error, figure.visibility.clip(0.3)) * figure.inside
 
 
-def evidence(figure: Figure | None) -> np.ndarray:
+def evidence(figure: Sighting | None) -> np.ndarray:
     """One compact row: x, y and weight of each of `NAMES`, then the beliefs."""
     if figure is None:
         return np.zeros(3 * len(NAMES) + len(SEGMENTS), np.float32)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..io import media
 from ..progress import Progress
-from . import media
 from .consensus import studied
+from .detect import COMPANY, detect_footage, in_still
 from .evidence import Detected, assembled, evidence
-from .finding import COMPANY, detect_footage, in_still
 from .search import person_at
 
 

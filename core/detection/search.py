@@ -8,9 +8,9 @@ from itertools import chain
 
 import numpy as np
 
-from .figure import Figure
-from .networks import measure, propose
+from .mediapipe.networks import measure, propose
 from .regions import Region
+from .sighting import Sighting
 
 CLEAR = 0.52
 """The quality from which a figure is taken for a person. Below it, the networks also fit bodies to foliage."""
@@ -46,7 +46,7 @@ def _closer_views(picture: np.ndarray) -> Iterator[Region]:
     return chain(_tiles(picture, 0.5), _tiles(picture, 0.25))
 
 
-def settled(picture: np.ndarray, figure: Figure) -> Figure:
+def settled(picture: np.ndarray, figure: Sighting) -> Sighting:
     """Measure again in the figure's own frame, for as long as that makes it sharper."""
     for _ in range(3):
         if figure.quality < _PROMISING:
@@ -59,7 +59,7 @@ def settled(picture: np.ndarray, figure: Figure) -> Figure:
     return figure
 
 
-def people_in(picture: np.ndarray, views: Iterable[Region], known: Sequence[Figure] = ()) -> Iterator[Figure]:
+def people_in(picture: np.ndarray, views: Iterable[Region], known: Sequence[Sighting] = ()) -> Iterator[Sighting]:
     """Each further clear person in these views, as soon as they are found, and again if a view shows them better."""
     found = list(known)
     for view in views:
@@ -74,7 +74,7 @@ def people_in(picture: np.ndarray, views: Iterable[Region], known: Sequence[Figu
                     yield figure
 
 
-def _distinct(figures: Iterable[Figure], kept: Sequence[Figure] = ()) -> list[Figure]:
+def _distinct(figures: Iterable[Sighting], kept: Sequence[Sighting] = ()) -> list[Sighting]:
     """Those kept already, and the sharpest view of each other person."""
     kept = list(kept)
     for figure in sorted(figures, key=lambda figure: -figure.quality):
@@ -83,14 +83,14 @@ def _distinct(figures: Iterable[Figure], kept: Sequence[Figure] = ()) -> list[Fi
     return kept
 
 
-def first_impression(picture: np.ndarray) -> Figure | None:
+def first_impression(picture: np.ndarray) -> Sighting | None:
     """Just what MediaPipe does: one pass of each network."""
     regions = propose(picture, whole_view(picture), _MEDIAPIPE_SCORE)
     figure = measure(picture, regions[0], as_mediapipe=True) if regions else None
     return figure if figure and figure.quality > 0 else None
 
 
-def main_person(picture: np.ndarray, thorough: bool = False) -> Figure | None:
+def main_person(picture: np.ndarray, thorough: bool = False) -> Sighting | None:
     """The most prominent person. Where the first look finds none, or a doubtful one, turned and closer views follow."""
     first = first_impression(picture)
     if first and first.quality >= (CLEAR if thorough else _PLAUSIBLE):
@@ -101,14 +101,14 @@ def main_person(picture: np.ndarray, thorough: bool = False) -> Figure | None:
     return next(people_in(picture, views), first) or _filling_the_page(picture)
 
 
-def _filling_the_page(picture: np.ndarray) -> Figure | None:
+def _filling_the_page(picture: np.ndarray) -> Sighting | None:
     """A sketch has no face that the first network knows, but it often stands upright and fills its picture."""
     whole = whole_view(picture)
     figure = settled(picture, measure(picture, replace(whole, size=1.2 * whole.size)))
     return figure if figure.quality >= CLEAR else None
 
 
-def everyone(picture: np.ndarray, thorough: bool = False) -> list[Figure]:
+def everyone(picture: np.ndarray, thorough: bool = False) -> list[Sighting]:
     """The main person, then the others from the largest down."""
     main = main_person(picture, thorough)
     if main is None:
@@ -118,12 +118,12 @@ def everyone(picture: np.ndarray, thorough: bool = False) -> list[Figure]:
     return [main, *sorted(_distinct(found, [main])[1:], key=lambda figure: -figure.height)]
 
 
-def has_company(picture: np.ndarray, figure: Figure) -> bool:
+def has_company(picture: np.ndarray, figure: Sighting) -> bool:
     """A quick look for anyone else."""
     return any(not other.overlaps(figure) for other in people_in(picture, [whole_view(picture)], [figure]))
 
 
-def person_at(picture: np.ndarray, pixel: np.ndarray) -> Figure | None:
+def person_at(picture: np.ndarray, pixel: np.ndarray) -> Sighting | None:
     """The person under this pixel, or close to it."""
     whole = whole_view(picture)
     views = [Region(pixel, whole.size * share) for share in (1, 0.6, 0.35, 0.2, 0.1)]

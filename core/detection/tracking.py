@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .figure import Figure
-from .networks import measure
+from .mediapipe.networks import measure
 from .search import CLEAR, everyone, people_in, whole_view
+from .sighting import Sighting
 
 _LOST = 0.35
 _CUT_CHANGE = 35.0
@@ -19,7 +19,7 @@ def _shows_someone(picture: np.ndarray) -> bool:
     return any(people_in(picture, [whole_view(picture)]))
 
 
-def _clear_people(picture: np.ndarray) -> list[Figure]:
+def _clear_people(picture: np.ndarray) -> list[Sighting]:
     """A track never starts on a doubtful figure, which it would follow even after a real person came in."""
     return [figure for figure in everyone(picture, thorough=True) if figure.quality >= CLEAR]
 
@@ -34,12 +34,12 @@ class Tracker:
     """A pixel. If given, it is the person nearest to it instead."""
     people: int = 0
     """The most people that a search has found."""
-    _last: Figure | None = None
-    _others: list[Figure] = field(default_factory=list)
+    _last: Sighting | None = None
+    _others: list[Sighting] = field(default_factory=list)
     _missed: int = 0
     _thumbnail: np.ndarray | None = None
 
-    def follow(self, picture: np.ndarray) -> Figure | None:
+    def follow(self, picture: np.ndarray) -> Sighting | None:
         thumbnail = whole_view(picture).crop(picture, 24)
         changed = self._thumbnail is not None and np.abs(thumbnail - self._thumbnail).mean() > _CUT_CHANGE
         self._thumbnail = thumbnail
@@ -51,7 +51,7 @@ class Tracker:
         self._last, self._missed = (figure, 0) if figure else (self._last, self._missed + 1)
         return figure
 
-    def _chosen(self, picture: np.ndarray) -> Figure | None:
+    def _chosen(self, picture: np.ndarray) -> Sighting | None:
         if self._missed % _FRAMES_BETWEEN_SEARCHES and (self.person > 1 or not _shows_someone(picture)):
             return None
         figures = _clear_people(picture)
@@ -64,7 +64,7 @@ class Tracker:
         self._others = figures
         return chosen
 
-    def _continued(self, picture: np.ndarray, last: Figure, least_quality: float) -> Figure | None:
+    def _continued(self, picture: np.ndarray, last: Sighting, least_quality: float) -> Sighting | None:
         figure = measure(picture, last.region)
         if figure.quality >= CLEAR and not self._missed:
             return figure
@@ -80,6 +80,6 @@ class Tracker:
         candidates += [figure] * (figure.quality >= CLEAR)
         return min((other for other in candidates if self._is_ours(other, last)), key=last.apart_from, default=None)
 
-    def _is_ours(self, figure: Figure, last: Figure) -> bool:
+    def _is_ours(self, figure: Sighting, last: Sighting) -> bool:
         """Whether this is likelier the followed person than one of the bystanders."""
         return all(figure.apart_from(last) < figure.apart_from(other) for other in self._others)

@@ -7,4 +7,10 @@ METHODS = {
     "sparse": "A sparse combination of basis poses (the base model of Jiang et al. 2022)",
     "jsl3d": "Joint subspace learning (Jiang et al. 2022)",
 }
-"""Name: description. Each is a module of this package with `solve(landmarks, hints, prior) -> Solution`."""
+MODULES = {
+    "network": "network.method",
+    "retrieval": "retrieval.method",
+    "sparse": "sparse.method",
+    "jsl3d": "sparse.jsl3d",
+}
+"""Each has `solve(landmarks, hints, prior) -> Solution`."""

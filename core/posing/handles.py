@@ -10,7 +10,7 @@ import numpy as np
 
 from ..body.solution import Solution
 from ..body.vocabulary import both_sides
-from .aims import Offsets
+from .drag_targets import Offsets
 from .edits import leanings
 from .picture import corners, mapped
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..body.camera import Camera
 from ..body.motion import Motion
 from ..body.solution import Solution
-from .aims import Aims, Offsets
+from .drag_targets import Aims, Offsets
 
 VERSION = 1
 

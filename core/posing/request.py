@@ -12,7 +12,7 @@ from ..body.landmarks import Landmarks
 from ..body.motion import Motion
 from ..body.solution import Hints, Solution
 from ..body.vocabulary import SEGMENT_NAMES
-from ..knowledge.prior import Prior
+from ..library.prior import Prior
 from .edits import leanings, with_bones
 from .settling import flattened, levelled
 

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from ..body import rotations
-from ..body.articulation import articulation
-from ..body.least_squares import Block, minimise, squared
 from ..body.motion import Motion
 from ..body.placement import lowest_height
 from ..body.solution import Solution
+from ..fit.articulation import articulation
+from ..fit.least_squares import Block, minimise, squared
 from .settling import ANKLES, FEET, moved, with_world_rotations
 
 Support = Literal["FLOOR", "HIPS", "FEET"]

@@ -87,7 +87,7 @@ class RestRig:
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class RigClip:
     """A skeleton in motion."""
 
     rig: RestRig

@@ -11,9 +11,9 @@ from ..body.landmarks import Landmarks
 from ..body.solution import Hints, Solution
 from .grounding import kept_in_place
 from .resampling import resampled
+from .shot_by_shot import solve_in_shots
 from .shots import Clock
 from .smoothing import smoothed_motion
-from .whole import solve_in_shots
 
 _SMOOTHING = 3.0
 """Frames that were solved apart jitter, so the user's strength counts for this much."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body import rotations
-from ..body.least_squares import Block, cauchy, minimise, robust, solve_banded, squared
+from ..fit.least_squares import Block, cauchy, minimise, robust, solve_banded, squared
 from .smoothing import moving_mean
 
 # Standard errors in metres, or metres a step.

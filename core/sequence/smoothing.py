@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..body import rotations
-from ..body.least_squares import Block, minimise, solve_banded
 from ..body.motion import Motion
+from ..fit.least_squares import Block, minimise, solve_banded
 
 _SUDDEN_TURN, _SUDDEN_MOVE = 0.02, 0.006  # quaternion units and metres, a frame squared at 30 frames a second
 

@@ -11,7 +11,7 @@ import numpy as np
 
 def module(name):
     """One of the add-on's modules, whatever its package is called here."""
-    return import_module(f"{bpy.types.POSE_LIFT_PT_main.__module__.rsplit('.', 2)[0]}.{name}")
+    return import_module(f"{bpy.types.POSE_LIFT_PT_main.__module__.rsplit('.', 3)[0]}.{name}")
 
 
 def window():
@@ -46,7 +46,7 @@ def press(name, **properties):
 
 def to_view():
     with viewport():
-        return module("pose_lift_addon.pictures").to_view(bpy.context, reference())
+        return module("pose_lift_addon.reference.pictures").to_view(bpy.context, reference())
 
 
 def on_screen(pixel):
@@ -56,7 +56,7 @@ def on_screen(pixel):
 
 def handle(kind, name):
     with viewport():
-        handles = module("pose_lift_addon.gestures").handles_of(bpy.context, reference(), to_view())
+        handles = module("pose_lift_addon.viewport.gestures").handles_of(bpy.context, reference(), to_view())
     at = next(each.at for each in handles if (each.kind, each.name) == (kind, name))
     return at + np.array([region().x, region().y])
 

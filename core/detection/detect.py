@@ -1,0 +1,125 @@
+"""The entry to detection: from a picture, a folder or a video to one person's landmarks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..io import media
+from ..progress import Progress
+from .consensus import SEQUENCE_LOOKS, STILL_LOOKS, studied
+from .evidence import Detected, assembled, evidence
+from .search import CLEAR, everyone, first_impression, has_company, main_person
+from .sighting import Sighting
+from .tracking import Tracker
+
+FOLDER_FPS = 30.0
+COMPANY = "there are several people; the most prominent one was taken"
+
+
+def detect(
+    path: Path,
+    person: int = 1,
+    *,
+    stills: bool | None = None,
+    fps: float | None = None,
+    thorough: bool = False,
+    progress: Progress | None = None,
+) -> Detected:
+    """Find a person, counted from 1, the most prominent.
+
+    With `stills` each frame is searched afresh; otherwise the person is tracked. Left at None, a video is tracked, and
+    so is a folder whose pictures follow on from each other. `thorough` merges several looks at each figure.
+    """
+    if fps is not None and not 0 < fps < np.inf:
+        raise InputError(f"{path}: the frame rate must be positive, not {fps:g}")
+    footage = media.open_footage(path)
+    paths = [] if media.is_video(path) else media.pictures_in(path) if path.is_dir() else [path]
+    if stills is None:
+        stills = bool(paths) and not (len(paths) > 1 and (fps or _follow_on(paths)))
+    rate = None if stills else fps or footage.fps or FOLDER_FPS
+    detected = detect_footage(replace(footage, fps=rate), str(path), person, thorough, progress)
+    if rate and not (fps or footage.fps):
+        note = f"the pictures were taken for a sequence at {rate:g} frames a second; --fps or --stills says otherwise"
+        detected = replace(detected, notes=(*detected.notes, note))
+    if COMPANY in detected.notes:
+        detected = replace(detected, notes=tuple(n + "; --person chooses" * (n == COMPANY) for n in detected.notes))
+    if path.is_dir():
+        return replace(detected, labels=tuple(path.stem for path in paths) if stills else ())
+    return replace(detected, focal=media.exif_focal(path)) if paths else detected
+
+
+def detect_footage(
+    footage: media.Footage,
+    source: str,
+    person: int = 1,
+    thorough: bool = False,
+    progress: Progress | None = None,
+    near: np.ndarray | None = None,
+) -> Detected:
+    """Footage with a frame rate is tracked. `source` names it in messages, and `near` is the `Tracker`'s."""
+    if person < 1:
+        raise InputError(f"{source}: people are counted from 1, so there is no person {person}")
+    tracker = Tracker(person, near)
+    rows, numbers, sizes, people, doubtful = [], [], set(), 0, 0
+    for number, picture in footage.frames():
+        if footage.fps:
+            figure, seen = tracker.follow(picture), tracker.people
+        else:
+            figure, seen = in_still(picture, person, thorough, counted=thorough and footage.count == 1)
+        if figure and thorough:
+            figure = studied(picture, figure, SEQUENCE_LOOKS if footage.fps else STILL_LOOKS)
+        people, doubtful = max(people, seen), doubtful + bool(figure and figure.quality < CLEAR)
+        rows.append(evidence(figure))
+        numbers.append(number)
+        sizes.add((picture.shape[1], picture.shape[0]))
+        if progress:
+            progress(len(rows), max(footage.count, len(rows)))
+    empty = sum(not row.any() for row in rows)
+    if empty == len(rows):
+        only = f"there is no person {person}: only {people} found"
+        raise InputError(f"{source}: {only if 0 < people < person else 'no person found'}")
+    notes, unit = [COMPANY] * (people > 1 and person == 1), "frames" if footage.fps else "pictures"
+    if empty:
+        notes.append(f"the person was not found in {empty} of {len(rows)} {unit}")
+    if doubtful:
+        where = f" in {doubtful} of {len(rows)} {unit}" * (len(rows) > 1)
+        notes.append(f"the figure is hard to make out{where}, so its landmarks may be wrong")
+    if (span := numbers[-1] - numbers[0] + 1) < 0.9 * footage.count - 2:
+        notes.append(f"the video ends after {span} of the {footage.count} frames that it announces; it may be cut off")
+    size = sizes.pop() if len(sizes) == 1 else None
+    return replace(assembled(rows, size, numbers, footage.fps), notes=tuple(notes))
+
+
+def count_people(path: Path) -> int:
+    """How many people the first picture or frame shows."""
+    return len(everyone(media.first_picture(path), thorough=True))
+
+
+def in_still(picture: np.ndarray, person: int, thorough: bool, counted: bool) -> tuple[Sighting | None, int]:
+    """The person, and how many people there are at least."""
+    if person > 1:
+        figures = everyone(picture, thorough)
+        return figures[person - 1] if person <= len(figures) else None, len(figures)
+    figure = main_person(picture, thorough)
+    return figure, 0 if figure is None else 1 + (counted and has_company(picture, figure))
+
+
+def _follow_on(paths: Sequence[Path]) -> bool:
+    """Whether these are a film's frames: named alike, and of a person who hardly moves from one to the next."""
+    if len(paths) < 3 or len({re.sub(r"\d+", "", path.name) for path in paths}) > 1:
+        return False
+    steps = []
+    for start in sorted({(len(paths) - 2) * quarter // 4 for quarter in range(5)}):
+        for before, after in pairwise(first_impression(media.read_picture(path)) for path in paths[start : start + 2]):
+            if before and after:
+                steps.append(before.apart_from(after) < 0.06)
+        if steps.count(False) > 1:
+            break
+    return steps.count(True) > 2 * steps.count(False)

@@ -1,0 +1,1 @@
+"""The one fit: a body and its cameras, moved until a list of terms is met."""

@@ -1,0 +1,102 @@
+"""What people call the points of a body, and which landmark each name means."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from ...body.vocabulary import LANDMARK_INDEX
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+_FILLERS = {"pose", "landmark", "landmarks", "keypoint", "keypoints", "kp", "kpt", "joint", "body", "lm"}
+_SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
+_ANIMAL_WORDS = {"paw", "forepaw", "hindpaw", "tail", "tailbase", "hoof", "snout", "withers", "beak", "wing", "hock"}
+
+# The first spelling that a file has wins: with both "wrist" and "hand", the hand is something else.
+_CENTRAL = {
+    "head_top": ("headtop", "tophead", "topofhead", "crown", "vertex"),
+    "head": ("head", "forehead"),
+    "nose": ("nose", "nosetip"),
+    "neck": ("neck", "upperneck", "headbottom"),
+    "chest": ("chest",),
+    "pelvis": ("pelvis", "pelv"),
+    "shoulder_centre": ("shouldercentre", "shouldercenter", "midshoulder", "centershoulder", "thorax", "thrx"),
+    "hip_centre": ("hipcentre", "hipcenter", "midhip", "mhip", "chip", "centerhip", "hip", "hips"),
+}
+_SIDED = {
+    "shoulder": ("shoulder", "sho", "shldr"),
+    "elbow": ("elbow", "elb"),
+    "wrist": ("wrist", "wri", "hand"),
+    "hip": ("hip", "femoral", "femur", "trochanter"),
+    "knee": ("knee", "kne"),
+    "ankle": ("ankle", "ank", "foot"),
+    "toe": ("toe", "ball"),
+    "big_toe": ("bigtoe", "footindex", "toetip"),
+    "small_toe": ("smalltoe", "littletoe"),
+    "heel": ("heel",),
+    "eye": ("eye",),
+    "ear": ("ear",),
+    "thumb": ("thumb", "thumb2", "thumbmcp"),
+    "index": ("index", "forefinger1", "indexfingermcp"),
+    "middle": ("middle", "middlefinger1", "middlefingermcp"),
+    "pinky": ("pinky", "pinkyfinger1", "pinkymcp"),
+}
+_SPELLINGS = _CENTRAL | {
+    f"{side}_{part}": tuple(f"{side}_{spelling}" for spelling in spellings)
+    for side in ("left", "right")
+    for part, spellings in _SIDED.items()
+}
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The lower-case words and numbers of a name in any style: `LBigToe`, `left big toe`, `L0_x`."""
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """One spelling for all styles of a name: `LBigToe`, `big_toe.L` and `leftbigtoe` all give `left_bigtoe`."""
+    parts = [word for word in words(name) if word not in _FILLERS]
+    for place in (0, -1):
+        if len(parts) > 1 and parts[place] in _SIDES:
+            side = _SIDES[parts.pop(place)]
+            return f"{side}_{''.join(parts)}"
+    joined = "".join(parts)
+    for prefix, side in _SIDES.items():
+        if joined.startswith(prefix) and any(joined[len(prefix) :] in known for known in _SIDED.values()):
+            return f"{side}_{joined[len(prefix) :]}"
+    return joined
+
+
+_OWN_NAMES = {plain(name) for name in LANDMARK_INDEX}
+
+
+def is_own_name(name: str) -> bool:
+    """Whether this is a name of the vocabulary, style aside."""
+    return plain(name) in _OWN_NAMES
+
+
+def landmark_columns(names: tuple[str, ...]) -> dict[str, int]:
+    """For each landmark that these names cover, the place of its name."""
+    places = {plain(name): place for place, name in enumerate(names)}
+    found = {
+        landmark: [places[spelling] for spelling in spellings if spelling in places]
+        for landmark, spellings in _SPELLINGS.items()
+    }
+    return {landmark: matches[0] for landmark, matches in found.items() if matches}
+
+
+def animal_part(names: tuple[str, ...]) -> str | None:
+    """The first name that no human body has."""
+    return next((name for name in names if _ANIMAL_WORDS.intersection(words(name))), None)
+
+
+def numbered_columns(names: tuple[str, ...]) -> dict[int, int]:
+    """Where names are only numbers (`L0`, `landmark_11`), each number's place. Face and hand points are left out."""
+    families: dict[tuple[str, ...], dict[int, int]] = {}
+    for place, name in enumerate(names):
+        *family, number = words(name.removesuffix(".0")) or ("",)
+        if re.fullmatch("[0-9]{1,4}", number) and not {"face", "hand", "world", "lh", "rh"}.intersection(family):
+            families.setdefault(tuple(family), {})[int(number)] = place
+    return max(families.values(), key=len, default={})

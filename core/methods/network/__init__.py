@@ -1,0 +1,1 @@
+"""The default method: a network proposes each pose, and the fit refines it."""

@@ -1,0 +1,5 @@
+"""Yasin and Krüger 2021: reconstruction from retrieved poses."""
+
+from .method import lift
+
+__all__ = ["lift"]

@@ -1,0 +1,1 @@
+"""Jiang et al. 2022: sparse combinations of basis poses, and JSL3D."""

@@ -1,0 +1,109 @@
+"""From a take's own frames to the scene's, and the choice of frames to key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...body import rotations
+from ...body.frames import Frames
+from ...body.motion import Motion
+from ...errors import InputError
+from ...sequence.resampling import resampled
+from .channels import LOCATION, QUATERNION, SCALE, Channel
+from .takes import LAST_FRAME, KeyOptions, Take
+
+
+@dataclass(frozen=True)
+class Timed(Frames):
+    """A take on the scene's frames."""
+
+    frames: np.ndarray
+    rows: np.ndarray
+    """(F,) the nearest row of the take."""
+    motion: Motion
+    contacts: np.ndarray | None
+    shots: np.ndarray
+
+
+def in_range(take: Take, options: KeyOptions) -> np.ndarray:
+    """The take's rows to key."""
+    first, last = options.frame_range or (-np.inf, np.inf)
+    return np.flatnonzero((take.frames >= first) & (take.frames <= last))
+
+
+def together(takes: Sequence[Take], options: KeyOptions) -> tuple[list[Take], int]:
+    """The takes that reach into the range, each put where the first one's camera sees it, and their first frame."""
+    chosen = [take for take in takes if len(in_range(take, options))]
+    if not chosen:
+        frames = np.concatenate([take.frames for take in takes])
+        raise InputError(f"no frame is in the range to key: they run from {frames.min()} to {frames.max()}")
+    main = chosen[0].solution.camera
+    for number, take in enumerate(chosen[1:], 1):
+        camera, motion = take.solution.camera, take.solution.motion
+        seen = (camera.view(motion.root[:, None])[0, 0] - main.translation[0]) @ main.rotation[0]
+        moved = replace(motion, root=motion.root + (seen - motion.root[0]) * (1, 1, 0))
+        chosen[number] = replace(take, solution=replace(take.solution, motion=moved))
+    return chosen, int(min(take.frames[in_range(take, options)].min() for take in chosen))
+
+
+def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: int | None = None) -> Timed:
+    """Source frame `origin`, by default the first, lands on the start frame. Stills get one frame each."""
+    rows = in_range(take, options)
+    solution = take.solution
+    motion, shots = solution.motion[rows], np.zeros(len(rows), int) if solution.shots is None else solution.shots[rows]
+    if not (np.isfinite(motion.wxyz).all() and np.isfinite(motion.root).all()):
+        raise InputError("the poses to key hold values that are not numbers")
+    times = take.frames[rows] - (take.frames[rows[0]] if origin is None else origin)
+    if take.fps is not None:
+        times = times * scene_fps / take.fps
+    elif not (np.diff(times) > 0).all():
+        times = np.arange(len(rows))
+    if options.start_frame + times[-1] > LAST_FRAME:
+        raise InputError(f"the keys would run past frame {LAST_FRAME}, the last that Blender has")
+    frames = times if take.fps is None else np.arange(round(times[0]), round(times[-1]) + 1)
+    motion, nearest = resampled(motion, times, frames, shots)
+    contacts = None if solution.contacts is None or take.fps is None else solution.contacts[rows[nearest]].astype(bool)
+    if options.mirror:
+        motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, [2, 3, 0, 1]]
+    return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest])
+
+
+def frames_to_key(channel: Channel, shots: np.ndarray, options: KeyOptions, leg: float) -> np.ndarray:
+    """The rows of a channel that get a key. Both sides of a cut always do."""
+    keep = np.zeros(len(shots), bool)
+    cuts = np.flatnonzero(np.diff(shots))
+    keep[[0, -1]] = keep[cuts] = keep[cuts + 1] = True
+    if not options.tolerance:
+        keep[:: options.step] = True
+        return np.flatnonzero(keep)
+    # In radians: a quaternion moves by half the angle, and a location by the angle times a leg's length.
+    scale = {QUATERNION: 2.0, LOCATION: 1 / leg, SCALE: 2.0}.get(channel.attribute, np.sqrt(3))
+    return fewest_keys(channel.values * scale, keep, np.radians(options.tolerance))
+
+
+def fewest_keys(values: np.ndarray, keep: np.ndarray, tolerance: float) -> np.ndarray:
+    """Rows, among them those in `keep`, between which straight lines stay within `tolerance` of the values (F, N)."""
+    frames = np.arange(len(values))
+
+    def errors(keys: np.ndarray) -> np.ndarray:
+        lines = np.column_stack([np.interp(frames, keys, column) for column in values[keys].T])
+        return rotations.norm(values - lines)
+
+    keys = np.flatnonzero(keep)
+    while (error := errors(keys)).max() > tolerance:
+        span = np.searchsorted(keys, frames, "right") - 1
+        worst = np.maximum.reduceat(error, keys)
+        peaks = np.flatnonzero((error == worst[span]) & (error > tolerance))
+        peaks = peaks[np.unique(span[peaks], return_index=True)[1]]
+        start, end = keys[span[peaks]], keys[span[peaks] + 1]
+        # Splitting near the middle of a long span keeps the number of passes logarithmic.
+        margin = np.where(end - start > 64, (end - start) // 4, 0)
+        keys = np.union1d(keys, peaks.clip(start + margin, end - margin))
+    for parity in (0, 1, 0, 1):
+        staying = keep[keys] | (np.arange(len(keys)) % 2 == parity)
+        worst = np.maximum.reduceat(errors(keys[staying]), keys[staying])
+        keys = keys[staying | (worst[np.cumsum(staying) - 1] > tolerance)]
+    return keys

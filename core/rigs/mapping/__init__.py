@@ -1,0 +1,1 @@
+"""Which of a rig's bones play the parts of a body."""

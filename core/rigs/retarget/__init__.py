@@ -1,0 +1,1 @@
+"""From canonical poses to a rig's channels, and back."""

@@ -1,0 +1,233 @@
+"""How a rig's bones follow their parents and constraints, and which channel values put a control in a given place."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...body import rotations
+from ..keys import euler
+from ..rest_rig import RestRig
+
+Flags = tuple[bool, ...]
+_FREE = (False, False, False)
+
+
+class Link(NamedTuple):
+    """A constraint that ties a bone to another one."""
+
+    kind: Literal["transform", "rotation", "location", "aim", "carry"]
+    target: int
+    influence: float = 1.0
+    local: bool = False
+    """It copies the target's own channels, not its place in the world."""
+    reach: float = 0.0
+    """How far along the target's Y axis the point that it follows lies."""
+
+
+class IkChain(NamedTuple):
+    target: int
+    pole: int
+    """Both are −1 for none, and lower for an object of its own."""
+    pole_angle: float
+    length: int
+    """In bones, from the one that has the constraint; 0 for all."""
+    use_tail: bool
+    stretches: bool = False
+    turns: bool = False
+    """Whether the chain's last bone takes the target's rotation."""
+
+
+class BoneSettings(NamedTuple):
+    rotation_mode: str = "QUATERNION"
+    locked_location: Flags = _FREE
+    """A bone that is connected to its parent has all three locked."""
+    locked_rotation: Flags = _FREE
+    locked_scale: bool = False
+    locked_ik: Flags = _FREE
+    connected: bool = False
+    inherits_rotation: bool = True
+    local_location: bool = True
+    links: tuple[Link, ...] = ()
+    chains: tuple[IkChain, ...] = ()
+    driven: bool = False
+    """Whether a constraint moves it, be that one of `links` or not. IK and limits do not count."""
+
+    @property
+    def euler_order(self) -> str:
+        return self.rotation_mode if self.rotation_mode in euler.ORDERS else "XYZ"
+
+
+class Placed(NamedTuple):
+    """A frame in the armature's space. Arrays have a leading axis of frames only where they change."""
+
+    rotation: np.ndarray
+    position: np.ndarray
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, matrix: np.ndarray) -> Placed:
+        scales = np.maximum(rotations.norm(matrix[:3, :3].T), 1e-12)
+        return cls(matrix[:3, :3] / scales, matrix[:3, 3], float(scales.prod()) ** (1 / 3))
+
+    def point(self, offset: np.ndarray) -> np.ndarray:
+        offset = offset * self.scale
+        return self.position + (self.rotation @ offset if offset.ndim == 1 else rotations.apply(self.rotation, offset))
+
+    def then(self, inner: Placed) -> Placed:
+        if inner.rotation.ndim == 2:
+            # One tall product is several times as fast as many small ones.
+            rotation = (self.rotation.reshape(-1, 3) @ inner.rotation).reshape(self.rotation.shape)
+        else:
+            rotation = self.rotation @ inner.rotation
+        return Placed(rotation, self.point(inner.position), self.scale * inner.scale)
+
+    def offset_of(self, point: np.ndarray) -> np.ndarray:
+        return rotations.apply(self.rotation.swapaxes(-1, -2), point - self.position) / self.scale
+
+
+_UNMOVED, _AT_REST = Placed(np.eye(3), np.zeros(3)), np.eye(4)
+
+
+class Goal(NamedTuple):
+    rotation: np.ndarray | None
+    """None leaves the bone unturned in its parent."""
+    position: np.ndarray | None
+    """None leaves it where its parent puts it."""
+    anchor: int = -1
+    """If given, `position` counts from this bone's head."""
+    by_ik: bool = False
+    """Whether an IK solver turns the bone the rest of the way, where its locks keep the keys from doing so."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    rig: RestRig
+    settings: Sequence[BoneSettings]
+    offsets: np.ndarray
+    """(B, 4, 4) each bone at rest, in its parent's axes."""
+    inverse_rest: np.ndarray
+
+    @classmethod
+    def of(cls, rig: RestRig, settings: Sequence[BoneSettings] | None = None) -> Mechanism:
+        inverse = np.linalg.inv(rig.matrices)
+        offsets = np.where((rig.parents >= 0)[:, None, None], inverse[rig.parents] @ rig.matrices, rig.matrices)
+        return cls(rig, settings or [BoneSettings()] * len(rig.names), offsets, inverse)
+
+
+class Posing:
+    """Follows the rig outwards from its roots, and on the way works out the channels of each bone that has a goal."""
+
+    def __init__(self, mechanism: Mechanism, bases: np.ndarray, goals: Mapping[int, Goal] | None = None) -> None:
+        """`bases` (B, 4, 4) are the current values of every bone's channels."""
+        self.mechanism, self.bases, self.goals = mechanism, bases, goals or {}
+        self.placed: dict[int, Placed] = {-1: _UNMOVED}
+        self.solved: dict[int, Placed] = {}
+        """The new channels, by bone."""
+        self._is_posed = (np.abs(bases - _AT_REST) > 1e-6).any((1, 2)).tolist()
+
+    def _current(self, bone: int) -> Placed:
+        return Placed.of(self.bases[bone]) if self._is_posed[bone] else _UNMOVED
+
+    def moved_from_rest(self, bone: int) -> Placed:
+        if bone < 0:
+            return self.placed[-1]
+        return self.place(bone).then(Placed.of(self.mechanism.inverse_rest[bone]))
+
+    def place(self, bone: int) -> Placed:
+        if bone not in self.placed:
+            # Constraints can form a loop; inside one, a bone counts as being at rest.
+            rest, settings = self.mechanism.rig.matrices[bone], self.mechanism.settings[bone]
+            self.placed[bone] = Placed(rest[:3, :3], rest[:3, 3])
+            turns_in, moves_in = self._frames(bone)
+            basis = self._solve(bone, turns_in, moves_in) if bone in self.goals else self._current(bone)
+            position = moves_in.position if basis.position is _UNMOVED.position else moves_in.point(basis.position)
+            goal = self.goals.get(bone)
+            rotation = goal.rotation if goal and (goal.by_ik or not any(settings.locked_rotation)) else None
+            if rotation is None:
+                rotation = turns_in.rotation if basis is _UNMOVED else turns_in.rotation @ basis.rotation
+            placed = Placed(rotation, position, turns_in.scale * basis.scale)
+            for link in settings.links:
+                if link.influence > 0:
+                    placed = _blend(placed, self._follow(link, placed, turns_in), link.influence)
+            self.placed[bone] = placed._replace(position=position) if settings.connected else placed
+        return self.placed[bone]
+
+    def _frames(self, bone: int) -> tuple[Placed, Placed]:
+        """The frames that a bone's rotation and its location are measured in."""
+        settings, offset = self.mechanism.settings[bone], self.mechanism.offsets[bone]
+        parent = self.place(int(self.mechanism.rig.parents[bone]))
+        turns_in = moves_in = parent.then(Placed(offset[:3, :3], offset[:3, 3]))
+        if not settings.inherits_rotation:
+            turns_in = turns_in._replace(rotation=self.mechanism.rig.matrices[bone, :3, :3])
+        if not settings.local_location:
+            moves_in = moves_in._replace(rotation=parent.rotation)
+        return turns_in, moves_in
+
+    def _solve(self, bone: int, turns_in: Placed, moves_in: Placed) -> Placed:
+        goal, settings = self.goals[bone], self.mechanism.settings[bone]
+        rotation = np.eye(3) if goal.rotation is None else turns_in.rotation.swapaxes(-1, -2) @ goal.rotation
+        if any(settings.locked_rotation):
+            angles = free_angles(rotation, self._current(bone).rotation, settings)
+            rotation = euler.to_matrix(angles, settings.euler_order)
+        location = _UNMOVED.position
+        if goal.position is not None:
+            location = moves_in.offset_of(goal.position + self.place(goal.anchor).position)
+        if any(settings.locked_location) and (goal.position is not None or self._is_posed[bone]):
+            location = np.where(settings.locked_location, self.bases[bone, :3, 3], location)
+        self.solved[bone] = Placed(rotation, location, self._current(bone).scale)
+        return self.solved[bone]
+
+    def _follow(self, link: Link, own: Placed, turns_in: Placed) -> Placed:
+        if link.kind == "carry":
+            return self.moved_from_rest(link.target).then(own)
+        target = self.place(link.target)
+        if link.reach:
+            target = target._replace(position=target.point(np.array([0, link.reach, 0])))
+        if link.local and link.target in self.solved and not self.mechanism.settings[link.target].links:
+            target = turns_in.then(self.solved[link.target])
+        elif link.local:
+            frame = self._frames(link.target)[0]
+            local = Placed(frame.rotation.swapaxes(-1, -2) @ target.rotation, frame.offset_of(target.position))
+            target = turns_in.then(local)
+        if link.kind == "aim":
+            return own._replace(
+                rotation=rotations.swing(own.rotation[..., 1], target.position - own.position) @ own.rotation
+            )
+        if link.kind == "rotation":
+            return own._replace(rotation=target.rotation)
+        return target if link.kind == "transform" else own._replace(position=target.position)
+
+
+def _blend(own: Placed, wanted: Placed, influence: float) -> Placed:
+    if influence >= 1:
+        return wanted
+    # Rodrigues' formula for a share of the turn, from the turn's own skew and symmetric parts.
+    turn = own.rotation.swapaxes(-1, -2) @ wanted.rotation
+    cosine = (np.einsum("...ii", turn)[..., None, None] / 2 - 0.5).clip(1e-9 - 1, 1 - 1e-9)
+    angle, back = np.arccos(cosine), turn.swapaxes(-1, -2)
+    skew, symmetric = np.sin(influence * angle) / np.sin(angle), (1 - np.cos(influence * angle)) / (1 - cosine)
+    share = skew / 2 * (turn - back) + symmetric * ((turn + back) / 2 - _UNMOVED.rotation)
+    rotation = own.rotation + own.rotation @ share
+    return Placed(rotation, own.position + influence * (wanted.position - own.position), own.scale)
+
+
+def free_angles(wanted: np.ndarray, current: np.ndarray, settings: BoneSettings) -> np.ndarray:
+    """Euler angles near the wanted rotation, in which the locked ones keep their current values."""
+    locked, order = np.array(settings.locked_rotation), settings.euler_order
+    held = np.zeros(3)
+    if current is not _UNMOVED.rotation:
+        held = euler.nearest_on(euler.from_matrix(current, order), order, held, locked)
+    if locked.sum() != 2 or np.abs(held[locked]).max() > 1e-4:
+        angles = euler.nearest_on(euler.from_matrix(wanted, order), order, held, locked)
+    else:
+        free = int(locked.argmin())
+        j, k = (free + 1) % 3, (free + 2) % 3
+        # The turn shows best in whichever of the other two axes stays square to the free one.
+        trust_j, trust_k = ((1 - wanted[..., free, axis] ** 2) ** 8 for axis in (j, k))
+        sine = trust_j * wanted[..., k, j] - trust_k * wanted[..., j, k]
+        angles = np.arctan2(sine, trust_j * wanted[..., j, j] + trust_k * wanted[..., k, k])[..., None]
+    return np.where(locked, held, angles)

@@ -1,0 +1,1 @@
+"""Reading, posing and keying armatures."""

@@ -1,0 +1,348 @@
+"""An armature object, ready to be posed and read many times a second."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.body import rotations
+from ...core.body.motion import Motion
+from ...core.errors import InputError
+from ...core.rigs.keys.channels import (
+    AXIS_ANGLE,
+    EULER,
+    LOCATION,
+    OBJECT,
+    QUATERNION,
+    SCALE,
+    Channel,
+    rotation_attribute,
+)
+from ...core.rigs.keys.takes import LAST_FRAME, KeyOptions, RootMotion
+from ...core.rigs.mapping.bone_map import BoneMap, spelled
+from ...core.rigs.mapping.find_bones import check_bones, find_bones
+from ...core.rigs.rest_rig import RestRig, transforms
+from ...core.rigs.retarget.anatomy import MEAN_LEG
+from ...core.rigs.retarget.capture import capture
+from ...core.rigs.retarget.ik_objects import ik_object_owner
+from ...core.rigs.retarget.ik_stretch import TRIAL_SCALES, trial_poses
+from ...core.rigs.retarget.mechanism import Mechanism
+from ...core.rigs.retarget.retargeter import Retargeter, RigState, probe_pose
+from ...core.rigs.retarget.verify_pose import lagging_parts
+from . import curves
+from .bone_map_storage import stored_bone_map, stored_text
+from .rig_reading import (
+    find_ik_object,
+    is_selected,
+    read_floats,
+    read_ik_objects,
+    read_matrices,
+    read_rig,
+    read_settings,
+    transform_settings,
+)
+
+DEFAULT_OPTIONS = KeyOptions()
+_WIDTHS = {LOCATION: 3, QUATERNION: 4, EULER: 3, AXIS_ANGLE: 4, SCALE: 3}
+# Between the largest and the smallest of the object's scales. It skews a limb by up to 1.4°.
+_MOST_UNEVEN = 1.05
+_MAX_HANDLES = 16
+_handles: dict[int, RigHandle] = {}
+
+
+def rig_handle(obj: Any) -> RigHandle:
+    """The handle for an armature object, made again whenever the rig or its bone map has changed."""
+    if obj is None or obj.type != "ARMATURE":
+        raise InputError("choose an armature to pose")
+    handle = _handles.pop(obj.session_uid, None)
+    if handle is None or not handle.fits(obj):
+        try:
+            handle = RigHandle(obj)
+        except InputError as error:
+            raise InputError(f"{obj.name}: {error}") from error
+    # Undo replaces the object behind any reference that was kept.
+    handle.obj = obj
+    _handles[obj.session_uid] = handle
+    if len(_handles) > _MAX_HANDLES:
+        del _handles[next(iter(_handles))]
+    return handle
+
+
+def forget_rigs() -> None:
+    _handles.clear()
+
+
+def bone_map_of(obj: Any, rig: RestRig) -> BoneMap:
+    """The map that is stored on the object, or else the one that can be found."""
+    if stored := stored_bone_map(obj):
+        check_bones(rig, stored)
+        return stored
+    return find_bones(rig, _in_armature(obj, 1) * -1)
+
+
+def rig_signature(obj: Any) -> tuple[Any, ...]:
+    """Differs whenever the bone map may."""
+    bones = obj.data.bones
+    shape = read_floats(bones, "matrix_local", 16).tobytes(), read_floats(bones, "head", 3).tobytes()
+    return bones.keys(), obj.pose.bones.keys(), shape, stored_text(obj)
+
+
+def _in_armature(obj: Any, axis: int) -> np.ndarray:
+    """One of the scene's axes, in the armature's space."""
+    return rotations.normalised(np.array(obj.matrix_world[axis][:3]))
+
+
+class RigHandle:
+    def __init__(self, obj: Any) -> None:
+        self.obj, self.rig = obj, read_rig(obj)
+        self.bone_map = bone_map_of(obj, self.rig)
+        self._signature = rig_signature(obj)
+        place = {name: number for number, name in enumerate(obj.pose.bones.keys())}
+        self._order = [place[name] for name in self.rig.names]
+        settings = [read_settings(obj, bone, self.rig.index) for bone in self._pose_bones()]
+        self.retargeter = Retargeter(Mechanism.of(self.rig, settings), self.bone_map)
+        self.lengths = self.retargeter.anatomy.lengths * MEAN_LEG / self.retargeter.anatomy.leg
+        """(L,) the rig's proportions, at the size of an average adult."""
+        self._proven = not any(bone.constraints for bone in obj.pose.bones)
+
+    def fits(self, obj: Any) -> bool:
+        if rig_signature(obj) != self._signature:
+            return False
+        bones, settings = obj.pose.bones[:], self.retargeter.mechanism.settings
+        return all(
+            read_settings(obj, bones[self._order[b]], self.rig.index) == settings[b] for b in self.retargeter.involved
+        )
+
+    def _pose_bones(self) -> list[Any]:
+        bones = self.obj.pose.bones[:]
+        return [bones[place] for place in self._order]
+
+    def ik_objects(self) -> dict[int, Any]:
+        """The limbs' IK targets and poles that are objects of their own, by their numbers."""
+        owners = {number: ik_object_owner(number) for number in self.retargeter.ik_objects}
+        bones = self.obj.pose.bones
+        return {number: find_ik_object(bones[self._order[b]], bool(pole)) for number, (b, pole) in owners.items()}
+
+    def _owners(self) -> dict[int, Any]:
+        return dict(enumerate(self._pose_bones())) | {OBJECT: self.obj} | self.ik_objects()
+
+    def owners(self, channels: Iterable[Channel]) -> list[Any]:
+        """The pose bone, or the object, that has each channel."""
+        owners = self._owners()
+        return [owners[channel.bone] for channel in channels]
+
+    def _state(self) -> RigState:
+        obj, bases = self.obj, read_matrices(self.obj.pose.bones, "matrix_basis")[self._order]
+        ik_objects = read_ik_objects(obj, self.ik_objects(), self.rig.index)
+        return RigState(bases, _in_armature(obj, 2), np.array(obj.matrix_basis), transform_settings(obj), ik_objects)
+
+    def _poses(self) -> np.ndarray:
+        """(B, 4, 4) as last evaluated."""
+        evaluated = self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return read_matrices(evaluated.pose.bones, "matrix")[self._order]
+
+    def check_editable(self) -> None:
+        for obj in (self.obj, *self.ik_objects().values()):
+            if obj.library or (obj.override_library and obj.override_library.is_system_override):
+                raise InputError(
+                    f"{obj.name} is linked from another file; make an editable library override to pose it"
+                )
+        if self.obj.mode == "EDIT":
+            raise InputError(f"{self.obj.name} is in Edit Mode; leave it to pose the rig")
+
+    def channels(
+        self, motion: Motion, options: KeyOptions, keep: frozenset[str] = frozenset(), keep_tweaks: bool = False
+    ) -> list[Channel]:
+        """What to set for each frame of a motion that is already mirrored, if it is to be."""
+        self.check_editable()
+        largest, _, smallest = np.linalg.svd(np.array(self.obj.matrix_world)[:3, :3], compute_uv=False)
+        if not largest < _MOST_UNEVEN * smallest:
+            raise InputError(
+                f"{self.obj.name} or its parent is scaled unevenly, which would skew the pose; make the scale the same "
+                "along X, Y and Z, or apply it (Object > Apply > Scale)"
+            )
+        self._prove()
+        channels = self._chosen(self._retargeted(self._unreflected(motion), options.root_motion, keep_tweaks), options)
+        kept = (
+            {bone for bone in self.retargeter.controls if not keep.isdisjoint(self.retargeter.parts(bone))}
+            if keep
+            else ()
+        )
+        return [channel for channel in channels if channel.bone not in kept]
+
+    def _retargeted(self, motion: Motion, root_motion: RootMotion = "hips", keep_tweaks: bool = False) -> list[Channel]:
+        state, tweaks = (
+            (self._state(), []) if keep_tweaks else self.retargeter.without_tweaks(self._state(), len(motion))
+        )
+        return self.retargeter.channels(motion, state, root_motion) + tweaks
+
+    def _unreflected(self, motion: Motion) -> Motion:
+        """To or from the armature's space, which a negative scale turns into a mirror image of the scene."""
+        return motion.mirrored() if self.obj.matrix_world.is_negative else motion
+
+    def current_channels(self, options: KeyOptions) -> list[Channel]:
+        """The present values of the channels that a pose sets."""
+        retargeter, owners, channels = self.retargeter, self._owners(), []
+        carrier = {"root": [retargeter.root] * (retargeter.root >= 0), "object": [OBJECT]}.get(options.root_motion, [])
+        for bone in [*retargeter.controls, *carrier]:
+            owner = owners[bone]
+            settings = transform_settings(owner) if bone < 0 else retargeter.mechanism.settings[bone]
+            is_keyed = curves.has_curve(self.obj, owner.path_from_id(LOCATION))
+            moves = bone in retargeter.moving or bone in carrier or any(owner.location) or is_keyed
+            scales = any(chain.upper == bone for chain in retargeter.stretchy)
+            for attribute in [rotation_attribute(settings)] + [LOCATION] * moves + [SCALE] * scales:
+                channels.append(Channel(bone, attribute, np.array([getattr(owner, attribute)]), settings))
+        return self._chosen([channel for channel in channels if channel.free], options)
+
+    def _chosen(self, channels: list[Channel], options: KeyOptions) -> list[Channel]:
+        if options.selected_only:
+            pairs = zip(channels, self.owners(channels), strict=True)
+            channels = [
+                channel for channel, owner in pairs if channel.bone != OBJECT and self._is_chosen(channel.bone, owner)
+            ]
+            if not channels:
+                raise InputError(f"none of the bones that pose {self.obj.name} is selected")
+        return channels
+
+    def _is_chosen(self, control: int, owner: Any) -> bool:
+        """Pose Mode selects no objects, so an IK object goes with the bone that aims at it."""
+        return is_selected(owner if control >= 0 else self.obj.pose.bones[self._order[ik_object_owner(control)[0]]])
+
+    def apply(self, motion: Motion, options: KeyOptions = DEFAULT_OPTIONS, keep: frozenset[str] = frozenset()) -> None:
+        """Take the motion's first pose, without keys. Tweak bones, and the canonical bones in `keep`, stay as is."""
+        pose = motion if len(motion) == 1 else motion[0]
+        if options.root_motion == "object":
+            # With no keys to hold the object's own place, moving it would add up from one pose to the next.
+            options = replace(options, root_motion="hips")
+        self.set_channels(self.channels(pose.mirrored() if options.mirror else pose, options, keep, keep_tweaks=True))
+
+    def set_channels(self, channels: list[Channel]) -> None:
+        for channel, owner in zip(channels, self.owners(channels), strict=True):
+            values = channel.values[0].tolist()
+            if len(free := channel.free) < len(values):
+                held = getattr(owner, channel.attribute)
+                values = [value if axis in free else held[axis] for axis, value in enumerate(values)]
+            setattr(owner, channel.attribute, values)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """For each property, a row for each pose bone and then for each IK object."""
+        objects = self.ik_objects().values()
+        return {
+            attribute: np.vstack(
+                [read_floats(self.obj.pose.bones, attribute, width), *(getattr(each, attribute) for each in objects)],
+                dtype=np.float32,
+            )
+            for attribute, width in _WIDTHS.items()
+        }
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        count = len(self.obj.pose.bones)
+        for attribute, values in snapshot.items():
+            self.obj.pose.bones.foreach_set(attribute, values[:count].ravel())
+            for each, row in zip(self.ik_objects().values(), values[count:], strict=False):
+                setattr(each, attribute, row)
+        self.obj.update_tag(refresh={"DATA"})
+
+    def _prove(self) -> None:
+        """Try two poses, once, on a rig with constraints, and refuse the rig if its body does not follow."""
+        if self._proven or self.obj.data.pose_position == "REST":
+            return
+        bpy.context.view_layer.update()
+        if not self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).is_evaluated:
+            return
+        before = self.snapshot()
+        failed: list[str] = []
+        try:
+            self._measure_stretch()
+            for pose in map(probe_pose, (1, -2.5)):
+                self.set_channels(self._retargeted(pose))
+                reached = self._unreflected(self.current_motion())
+                failed = failed or lagging_parts(self.retargeter, pose, reached, self._poses(), self._is_restrained)
+        finally:
+            self.restore(before)
+        if failed:
+            raise InputError(
+                f"{self.obj.name}: constraints keep {spelled(*failed)} from following; mute them, or "
+                "name the limbs' FK controls in the bone map"
+            )
+        self._proven = True
+
+    def _is_restrained(self, bone: int) -> bool:
+        """Whether the animator has locked or limited a bone, which is then not expected to follow."""
+        pose_bone = self.obj.pose.bones[self._order[bone]]
+        is_limited = any(constraint.type == "LIMIT_ROTATION" for constraint in pose_bone.constraints)
+        is_limited |= pose_bone.use_ik_limit_x or pose_bone.use_ik_limit_y or pose_bone.use_ik_limit_z
+        # Control rigs lock the bones that their constraints move.
+        is_locked = all(pose_bone.lock_rotation) and not self._is_driven(bone)
+        return bone in self.retargeter.controls and (is_limited or is_locked)
+
+    def _is_driven(self, bone: int) -> bool:
+        return any(self.retargeter.mechanism.settings[each].driven for each in self.rig.lineage(bone))
+
+    def _measure_stretch(self) -> None:
+        retargeter, poses = self.retargeter, []
+        if not (stretchy := {chain.upper for chain in retargeter.stretchy}):
+            return
+        channels = self._retargeted(trial_poses(retargeter.anatomy))
+        for trial, scale in enumerate(TRIAL_SCALES):
+            tried = np.full((1, 3), scale)
+            self.set_channels(
+                [
+                    replace(c, values=tried if c.attribute == SCALE and c.bone in stretchy else c.values[trial:])
+                    for c in channels
+                ]
+            )
+            poses.append(self._poses())
+        retargeter.stretchy = [chain.measured(retargeter.mechanism, np.array(poses)) for chain in retargeter.stretchy]
+
+    def _captured(
+        self, poses: np.ndarray, state: RigState, aim_trunk: bool, root_motion: RootMotion = "hips"
+    ) -> Motion:
+        anatomy, placed = self.retargeter.anatomy, self.retargeter.placement(state, root_motion)
+        to_body = np.linalg.inv(transforms(placed.rotation * placed.scale, placed.position))
+        poses = transforms(anatomy.facing, np.zeros(3)) @ to_body @ poses
+        poses[..., :3, :3] /= np.maximum(rotations.norm(poses[..., :3, :3].swapaxes(-1, -2)), 1e-12)[..., None, :]
+        figure = None if aim_trunk else self.retargeter.figure
+        return self._unreflected(capture(self.rig, anatomy, poses, MEAN_LEG / anatomy.leg, figure))
+
+    def current_motion(self, options: KeyOptions = DEFAULT_OPTIONS) -> Motion:
+        """The evaluated pose, as `apply` takes it, with `lengths`."""
+        return self._captured(self._poses()[None], self._state(), False, options.root_motion)
+
+    def to_scene(self, lengths: np.ndarray | None = None, options: KeyOptions = DEFAULT_OPTIONS) -> np.ndarray:
+        """(4, 4) from the world of a motion with these lengths (L,) to the scene's."""
+        placed = self.retargeter.placement(self._state(), options.root_motion)
+        scale = placed.scale * self.retargeter.figure.scale(self.lengths if lengths is None else lengths)
+        axes = placed.rotation * scale * (-1 if self.obj.matrix_world.is_negative else 1, 1, 1)
+        return np.array(self.obj.matrix_world) @ transforms(axes, placed.position)
+
+    def capture_action(self, action: Any) -> Motion:
+        """Every frame of an action, played on a passing copy of the rig, alone in a scene."""
+        first, last = map(round, action.frame_range)
+        if last - first > LAST_FRAME // 10:
+            raise InputError(f"the action {action.name} is longer than the limit of {LAST_FRAME // 10} frames")
+        if self.retargeter.ik_objects and action != getattr(self.obj.animation_data, "action", None):
+            raise InputError(
+                f"{action.name} cannot be read: the IK targets of {self.obj.name} have actions of their own"
+            )
+        scene, copy = bpy.data.scenes.new("Pose Lift capture"), self.obj.copy()
+        try:
+            scene.collection.objects.link(copy)
+            animation = copy.animation_data_create()
+            animation.use_tweak_mode = animation.use_nla = False
+            curves.assign(animation, action)
+            poses = []
+            for frame in range(first, last + 1):
+                scene.frame_set(frame)
+                poses.append(
+                    read_matrices(copy.evaluated_get(scene.view_layers[0].depsgraph).pose.bones, "matrix")[self._order]
+                )
+        finally:
+            bpy.data.objects.remove(copy)
+            bpy.data.scenes.remove(scene)
+        state = RigState.at_rest(len(self.rig.names), _in_armature(self.obj, 2))
+        return self._captured(np.array(poses), state, aim_trunk=True)

@@ -1,0 +1,1 @@
+"""Opening rig files and writing finished ones, without a window."""

@@ -1,0 +1,219 @@
+"""From solutions and a rig file to a .blend, .glb or .fbx file, for the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.rigs.keys.takes import KeyOptions, Take
+from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
+from ..armature import bone_map_storage
+from ..armature.keying import character_objects, key_takes
+from ..armature.mannequin import add_mannequin
+from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
+from .files import OUTPUT_SUFFIXES, export, open_empty, open_rig, quiet, save_blend
+from .scene_camera import place_camera
+
+
+def check_rig(rig: Path, bone_map: Path | None = None, armature: str | None = None) -> BoneMap:
+    """The bones that would be posed. It replaces the open file."""
+    with quiet():
+        return open_character(rig, bone_map, armature).bone_map
+
+
+def write_scene(
+    takes: Sequence[Take],
+    output: Path,
+    rig: Path | None = None,
+    options: KeyOptions = DEFAULT_OPTIONS,
+    bone_map: Path | None = None,
+    armature: str | None = None,
+    use_open_file: bool = False,
+) -> list[str]:
+    """Key the takes on the rig, or else on a mannequin with the solved lengths. Returns notes for the user.
+
+    With `use_open_file` and no `rig`, the open file is used, and is left keyed. Otherwise it is replaced.
+    """
+    use_open_file = use_open_file and rig is None
+    _check_output(
+        output, options, [rig, bone_map, Path(bpy.data.filepath) if use_open_file and bpy.data.filepath else None]
+    )
+    is_export = output.suffix.lower() != ".blend"
+    is_users_scene = rig.suffix.lower() == ".blend" if rig else use_open_file and bool(bpy.data.filepath)
+    notes: list[str] = []
+    with quiet():
+        if rig:
+            handle = open_character(rig, bone_map, armature, notes)
+        elif use_open_file and (armature or _armatures()):
+            handle = _choose_character(bpy.data.filepath or "the open file", bone_map, armature, notes)
+        elif bone_map or armature:
+            raise InputError("a bone map or an armature's name needs a rig to go with it")
+        else:
+            if not use_open_file:
+                open_empty()
+            handle = rig_handle(add_mannequin(np.median(takes[0].solution.motion.lengths, 0)))
+            # The solver has planted the feet of these very legs.
+            options = replace(options, pin_feet=options.pin_feet and len(takes) > 1)
+        if is_export or not is_users_scene:
+            options = replace(options, scene_fps=options.scene_fps or takes[0].fps)
+        if options.root_motion == "root" and handle.retargeter.root < 0 and handle.obj.name.lower() == "root":
+            # Unreal's root bone imports as the armature object.
+            options = replace(options, root_motion="object")
+        if is_export:
+            _key_and_export(handle, takes, options, output, keep_name=bool(rig and rig.suffix.lower() == ".fbx"))
+        else:
+            _key_and_save(handle, takes, options, output, is_users_scene)
+    return notes
+
+
+def _key_and_export(
+    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, keep_name: bool
+) -> None:
+    others = set(_armatures()) - {handle.obj}
+    if options.destination != "overwrite":
+        # A clip is one action, and a scene's range cannot start before frame 0.
+        options = replace(options, destination="action", start_frame=max(options.start_frame, 0))
+    _fit_frame_range(bpy.context.scene, key_takes(handle.obj, takes, options), keep=False)
+    rigs = sorted(set(_armatures()) - others, key=lambda each: (each != handle.obj, each.name))
+    objects = [each for obj in rigs for each in character_objects(obj)] + _parents(handle.obj)
+    name, deform_only = handle.obj.name, handle.retargeter.preset is not None
+    if deform_only and options.root_motion == "root" and not handle.obj.data.library:
+        # The game engine needs the bone that carries the travel.
+        handle.obj.data.bones[handle.retargeter.root].use_deform = True
+    if output.suffix.lower() == ".fbx" and not keep_name and options.root_motion != "object":
+        # Under any other name, Unreal makes an extra root bone of the object.
+        handle.obj.name = "Armature"
+    try:
+        export(output, objects, options.name, deform_only)
+    finally:
+        handle.obj.name = name
+
+
+def _key_and_save(
+    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, is_users_scene: bool
+) -> None:
+    scene, to_scene = bpy.context.scene, handle.to_scene(takes[0].solution.motion.lengths[0], options)
+    actions = key_takes(handle.obj, takes, options)
+    if options.destination != "assets":
+        _fit_frame_range(scene, actions, keep=is_users_scene)
+    if not scene.camera and not options.mirror:
+        _add_camera(scene, takes[0], to_scene, set_size=not is_users_scene)
+    bpy.context.view_layer.update()
+    save_blend(output)
+
+
+def _check_output(output: Path, options: KeyOptions, inputs: list[Path | None]) -> None:
+    if output.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise InputError(f"{output}: the output must be one of {', '.join(OUTPUT_SUFFIXES)}")
+    if output.is_dir():
+        raise InputError(f"{output}: is a folder")
+    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
+        raise InputError(f"{output}: the output is also an input; choose another name")
+    if options.destination == "assets" and output.suffix.lower() != ".blend":
+        raise InputError(f"{output}: only a .blend file can hold pose assets")
+
+
+def _armatures() -> list[Any]:
+    return [each for each in bpy.context.scene.objects if each.type == "ARMATURE"]
+
+
+def _parents(obj: Any) -> list[Any]:
+    return [obj.parent, *_parents(obj.parent)] if obj.parent else []
+
+
+def open_character(
+    rig: Path, bone_map: Path | None = None, armature: str | None = None, notes: list[str] | None = None
+) -> RigHandle:
+    """Open a rig file and choose its character. What the user should know is added to `notes`."""
+    bone_map_storage.register()
+    open_rig(rig)
+    handle = _choose_character(str(rig), bone_map, armature, [] if notes is None else notes)
+    if rig.suffix.lower() != ".blend":
+        _put_at_rest(handle)
+    return handle
+
+
+def _choose_character(source: str, bone_map: Path | None, armature: str | None, notes: list[str]) -> RigHandle:
+    """The named armature or, of the humanoid ones, the one that deforms the most."""
+    candidates = [each for each in _armatures() if armature in (None, each.name)]
+    if not candidates:
+        names = ", ".join(each.name for each in _armatures())
+        raise InputError(
+            f"{source}: has no armature named {armature!r}, only {names}" if names else f"{source}: has no armature"
+        )
+    if bpy.context.mode.startswith("EDIT"):
+        bpy.ops.object.mode_set(mode="OBJECT")
+    given = load_bone_map(bone_map) if bone_map else None
+    usable, errors = [], []
+    for obj in sorted(candidates, key=_prominence, reverse=True):
+        stored = bone_map_storage.stored_text(obj)
+        try:
+            if given:
+                bone_map_storage.store_bone_map(obj, given)
+            usable.append(rig_handle(obj))
+        except InputError as error:
+            errors.append(error)
+        if given and not obj.library and (not usable or usable[0].obj != obj):
+            setattr(obj, bone_map_storage.PROPERTY, stored)
+    if not usable:
+        raise InputError(f"{source}: {errors[0]}")
+    if len(usable) > 1:
+        others = ", ".join(each.obj.name for each in usable[1:])
+        notes.append(
+            f"{source}: keyed the armature {usable[0].obj.name}; --armature chooses among the others: {others}"
+        )
+    if usable[0].obj.data.pose_position == "REST" and not usable[0].obj.data.library:
+        usable[0].obj.data.pose_position = "POSE"
+    return usable[0]
+
+
+def _prominence(obj: Any) -> tuple[bool, bool, int, bool, int]:
+    """An armature whose bones copy another's is not the one to key."""
+    others = set(_armatures()) - {obj}
+    follows = any(getattr(c, "target", None) in others for bone in obj.pose.bones for c in bone.constraints)
+    vertices = sum(len(each.data.vertices) for each in character_objects(obj) if each.type == "MESH")
+    return not obj.library, not follows, vertices, obj.visible_get(), len(obj.data.bones)
+
+
+def _put_at_rest(handle: RigHandle) -> None:
+    """An importer leaves the first frame of some clip on the rig. The bones that place it in the scene keep theirs."""
+    placing = {handle.rig.names[bone] for bone in handle.rig.lineage(handle.retargeter.base)}
+    for bone in handle.obj.pose.bones:
+        if bone.name not in placing:
+            bone.matrix_basis = np.eye(4).tolist()
+    for obj in character_objects(handle.obj) + _parents(handle.obj):
+        for owner in (obj, getattr(obj.data, "shape_keys", None)):
+            if owner and (animation := owner.animation_data) and animation.action:
+                animation.action.use_fake_user, animation.action = True, None
+
+
+def _fit_frame_range(scene: Any, actions: list[Any], keep: bool) -> None:
+    """With `keep`, the scene's own range only grows."""
+    first, last = (pick(round(action.frame_range[end]) for action in actions) for end, pick in enumerate((min, max)))
+    if keep:
+        scene.frame_end = max(scene.frame_end, last)
+    else:
+        scene.frame_start, scene.frame_end = first, last
+        scene.frame_set(first)
+
+
+def _add_camera(scene: Any, take: Take, to_scene: np.ndarray, set_size: bool) -> None:
+    camera = take.solution.camera
+    width, height = take.image_size or (0, 0)
+    scene.camera = bpy.data.objects.new("Source Camera", bpy.data.cameras.new("Source Camera"))
+    scene.collection.objects.link(scene.camera)
+    if not take.image_size:
+        # With no picture to match, frame the body.
+        points = camera.project(take.solution.motion.joints())[: None if take.fps else 1]
+        low, high = points.min((0, 1)), points.max((0, 1))
+        width = height = max(round(1.4 * float((high - low).max())), 1)
+        camera = replace(camera, centre=camera.centre + width / 2 - (low + high) / 2)
+    place_camera(scene.camera, camera, to_scene, (width, height))
+    if set_size:
+        scene.render.resolution_x, scene.render.resolution_y = take.image_size or (1080, 1080)

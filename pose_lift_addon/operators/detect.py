@@ -1,0 +1,219 @@
+"""The Detect buttons: markers from the picture, and keys from a movie."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
+
+import bpy
+from bpy.props import FloatVectorProperty, IntProperty
+
+from ...core.errors import InputError
+from ..properties import Reference, active_reference, rig_obstacle, target_rig
+from .jobs import Action, Job, Steps
+
+if TYPE_CHECKING:
+    from ...core.body.landmarks import Landmarks
+    from ...core.detection.references import Crop, Film
+
+_NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
+
+
+def _reference(context: bpy.types.Context) -> Reference:
+    """The active one, which `poll` has vouched for."""
+    return cast(Reference, active_reference(context))
+
+
+def _is_film(reference: Reference | None) -> bool:
+    return bool(reference and reference.image and reference.image.source in {"MOVIE", "SEQUENCE"})
+
+
+def _detector_obstacle(context: bpy.types.Context) -> str | None:
+    from ...core.detection.mediapipe.models import unavailable
+
+    reference = active_reference(context)
+    if not reference or not reference.image:
+        return "Load a picture or a movie first"
+    reason = unavailable()
+    return reason and reason[0].upper() + reason[1:]
+
+
+def _crop(reference: Reference) -> Crop:
+    from ...core.detection.references import Crop
+
+    return Crop(tuple(reference.size), tuple(reference.crop))
+
+
+def _film(scene: bpy.types.Scene, reference: Reference, start: int, end: int) -> Film:
+    """What the reference shows between these frames of the scene."""
+    from ...core.detection.references import Film
+    from ..reference.pictures import movie_frame
+
+    image: Any = reference.image
+    path = Path(bpy.path.abspath(image.filepath, library=image.library))
+    fps = scene.render.fps / scene.render.fps_base if image.source == "SEQUENCE" else None
+    return Film(path, movie_frame(reference, start), movie_frame(reference, end), fps)
+
+
+def _marked_place(reference: Reference) -> tuple[float, float] | None:
+    """The middle of the markers, so that a second Detect stays with the same person."""
+    from statistics import median
+
+    places = [marker.co for marker in reference.markers if not marker.hidden]
+    return (median(place[0] for place in places), median(place[1] for place in places)) if places else None
+
+
+def _marks_someone_else(reference: Reference, found: Landmarks) -> bool:
+    """Whether most of the markers lie far from the points that were found."""
+    import numpy as np
+
+    from ..reference import markers
+
+    marked = markers.read(reference).named(found.names)
+    gaps = np.linalg.norm(marked.points - found.points, axis=-1)[(marked.weights > 0) & (found.weights > 0)]
+    return len(gaps) >= 5 and bool(np.median(gaps) > 0.5 * found.centre_and_spread()[1][0])
+
+
+class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
+    """Find the person in the picture and fill in the markers. Markers that you have moved stay where they are"""
+
+    bl_idname = "pose_lift.detect"
+    bl_label = "Detect"
+
+    pixel: FloatVectorProperty(
+        name="Pixel",
+        description="A place on the person to take, in pixels from the picture's top left",
+        size=2,
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return _detector_obstacle(context)
+
+    def steps(self, context: bpy.types.Context) -> Steps:
+        from ...core.detection.references import detect_still
+        from ..reference import markers, pictures, posing
+
+        reference, frame = _reference(context), context.scene.frame_current
+        clicked = self.properties.is_property_set("pixel")
+        near = tuple(self.pixel) if clicked else _marked_place(reference)
+        is_film = _is_film(reference)
+        source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
+        detected = yield from self.apart("Detecting", detect_still, source, _crop(reference), near, clicked)
+        keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
+        beliefs = {name: float(values[0]) for name, values in detected.depth_orders.items()}
+        markers.write(reference, detected.landmarks, keep_moved, beliefs)
+        if detected.notes:
+            self.report({"INFO"}, "There are several people: Pick Person chooses another")
+        try:
+            posing.solve_if_ready(context, reference)
+        except InputError as error:  # the markers have changed, so this must still be an undo step
+            self.report({"WARNING"}, str(error))
+
+
+class POSE_LIFT_OT_pick_person(Action, bpy.types.Operator):
+    """Click a person in the picture to detect them"""
+
+    bl_idname = "pose_lift.pick_person"
+    bl_label = "Pick Person"
+    bl_options = set()  # the detection that it starts is the undo step
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        in_view = context.area and context.area.type == "VIEW_3D"
+        return _detector_obstacle(context) or (None if in_view else "Needs a 3D viewport")
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise InputError("Pick Person needs a click; from a script, call pose_lift.detect(pixel=(x, y))")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        context.window.cursor_modal_set("EYEDROPPER")
+        context.area.header_text_set("Click the person to detect. Esc cancels")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        from ..reference import pictures
+
+        if event.type in _NAVIGATION:
+            return {"PASS_THROUGH"}
+        if event.value != "PRESS" or event.type not in {"LEFTMOUSE", "RIGHTMOUSE", "ESC"}:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        if event.type != "LEFTMOUSE" or self.obstacle(context):
+            return {"CANCELLED"}
+        # The button lives in the sidebar, but the click lands in the viewport's main region.
+        region = next(region for region in context.area.regions if region.type == "WINDOW")
+        click: Any = SimpleNamespace(mouse_region_x=event.mouse_x - region.x, mouse_region_y=event.mouse_y - region.y)
+        with context.temp_override(region=region):
+            pixel = pictures.pixel_under(context, _reference(context), click)
+        if pixel is None:
+            self.report({"WARNING"}, "The picture cannot be seen in this view")
+            return {"CANCELLED"}
+        bpy.ops.pose_lift.detect("INVOKE_DEFAULT", True, pixel=pixel)
+        return {"FINISHED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        context.window.cursor_modal_restore()
+        if context.area:
+            context.area.header_text_set(None)
+
+
+class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
+    """Follow the marked person, or the most prominent one, through the movie and key the character"""
+
+    bl_idname = "pose_lift.detect_keys"
+    bl_label = "Key from Movie"
+
+    frame_start: IntProperty(
+        name="Start", description="The first frame to key; by default the scene's", options={"SKIP_SAVE"}
+    )
+    frame_end: IntProperty(
+        name="End", description="The last frame to key; by default the scene's", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        if not _is_film(active_reference(context)):
+            return "The reference is not a movie or an image sequence"
+        return _detector_obstacle(context) or rig_obstacle(context)
+
+    def steps(self, context: bpy.types.Context) -> Steps:
+        from ...core.detection.references import detect_film
+        from ..reference import pictures
+        from . import animation
+
+        scene, reference = context.scene, _reference(context)
+        user, is_set = reference.empty.image_user, self.properties.is_property_set
+        first, last = (
+            (scene.frame_preview_start, scene.frame_preview_end)
+            if scene.use_preview_range
+            else (scene.frame_start, scene.frame_end)
+        )
+        start = max(self.frame_start if is_set("frame_start") else first, user.frame_start)
+        end = min(self.frame_end if is_set("frame_end") else last, user.frame_start + user.frame_duration - 1)
+        if start > end:
+            shown = f"{user.frame_start} to {user.frame_start + user.frame_duration - 1}"
+            raise InputError(f"{reference.name} plays from frame {shown}, which is outside the range to key")
+        film = _film(scene, reference, start, end)
+        near = _marked_place(reference)
+        detected = yield from self.apart("Tracking", detect_film, film, _crop(reference), near, progress=True)
+        start += int(detected.landmarks.frames[0]) - pictures.movie_frame(reference, start)
+        yield from animation.key_landmarks(
+            self, context, detected.landmarks, target_rig(context), start, depth_orders=detected.depth_orders
+        )
+        for note in detected.notes:
+            self.report({"INFO"}, note.capitalize())
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    row = layout.row(align=True)
+    row.operator(POSE_LIFT_OT_detect.bl_idname, icon="VIEWZOOM")
+    row.operator(POSE_LIFT_OT_pick_person.bl_idname, icon="EYEDROPPER")
+    if _is_film(active_reference(context)):
+        layout.operator(POSE_LIFT_OT_detect_keys.bl_idname, icon="FILE_MOVIE")
+
+
+CLASSES = (POSE_LIFT_OT_detect, POSE_LIFT_OT_pick_person, POSE_LIFT_OT_detect_keys)

@@ -1,0 +1,1 @@
+"""A reference's picture, markers, camera and pose."""

@@ -1,0 +1,93 @@
+"""The camera through which the rig lies over the person in the picture."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.body.camera import Camera
+from ...core.posing import picture
+from ..export.scene_camera import place_camera
+from ..properties import Reference, in_scene
+from .pictures import free_part
+
+_LENS = ("type", "lens", "ortho_scale", "shift_x", "shift_y")
+
+
+def ensure(context: bpy.types.Context, reference: Reference) -> None:
+    """Give the reference a camera of its own, with the picture as its background."""
+    if in_scene(context.scene, reference.camera):
+        return
+    name = f"{reference.name} Camera"
+    reference.camera = bpy.data.objects.new(name, bpy.data.cameras.new(name))
+    context.scene.collection.objects.link(reference.camera)
+    lens = reference.camera.data
+    lens.show_background_images = True
+    background = lens.background_images.new()
+    background.image, background.alpha, background.frame_method = reference.image, 1, "FIT"
+    background.use_flip_x, turns = picture.EXIF_TURNS[reference.orientation]
+    background.rotation = turns * np.pi / 2
+    for name in ("frame_start", "frame_offset", "frame_duration", "use_auto_refresh"):
+        setattr(background.image_user, name, getattr(reference.empty.image_user, name) if reference.empty else 1)
+
+
+def _stored_size(reference: Reference) -> np.ndarray:
+    return np.array(picture.turned_size(tuple(reference.size), reference.orientation))
+
+
+def _frame_size(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
+    """The smallest frame of the scene's shape that holds the picture, in the picture's pixels."""
+    render = scene.render
+    frame = np.array([render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y])
+    return frame * (np.array(reference.size) / frame).max()
+
+
+def place(scene: bpy.types.Scene, reference: Reference, camera: Camera, to_scene: np.ndarray) -> None:
+    frame, size = _frame_size(scene, reference), np.array(reference.size)
+    place_camera(reference.camera, replace(camera, centre=camera.centre + (frame - size) / 2), to_scene, tuple(frame))
+    reference.camera.data.display_size = 0.1 * np.linalg.norm(to_scene[:3, 0])  # it stands in front of the character
+    for background in reference.camera.data.background_images[:1]:
+        background.scale = (_stored_size(reference) / frame).max()
+
+
+def on_background(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
+    """(4, 3) from the picture's pixels to the world, on the frame of its camera."""
+    lens = reference.camera.data
+    corners = np.array(lens.view_frame(scene=scene))
+    pixel = (np.ptp(corners[:, :2], axis=0) / _stored_size(reference)).min() * lens.background_images[0].scale
+    plane = picture.plane(tuple(reference.size), np.eye(3, 2) * pixel, corners.mean(0))
+    return np.array(reference.camera.matrix_world) @ plane
+
+
+def look_through(context: bpy.types.Context, area: bpy.types.Area, reference: Reference) -> None:
+    """Show the camera in one viewport, with the picture filling it. The scene's own camera stays as it is."""
+    if reference.empty and "pose_lift" in reference.empty:
+        reference.empty.show_empty_image_perspective = False  # it would stand in the shot
+    space = area.spaces.active
+    space.use_local_camera = context.scene.camera != reference.camera
+    space.camera = reference.camera
+    region, offset, room = free_part(area)
+    frame, extent = _frame_size(context.scene, reference), np.array([region.width, region.height])
+    crop = np.reshape(reference.crop, (2, 2))
+    per_pixel = 0.94 * (room / (crop[1] - crop[0])).min()
+    # At a zoom factor of 1 the frame's longer side spans the region's; Blender stores the factor's root.
+    factor = per_pixel * frame.max() / extent.max()
+    middle = (crop.mean(0) - np.array(reference.size) / 2) * (1, -1) * per_pixel
+    view = space.region_3d
+    view.view_perspective, view.view_camera_zoom = "CAMERA", 50 * (2 * np.sqrt(factor) - np.sqrt(2))
+    view.view_camera_offset = (middle - offset) / extent / (2 * factor)
+
+
+def snapshot(reference: Reference) -> dict[str, Any] | None:
+    camera = reference.camera
+    return camera and {"matrix": camera.matrix_basis.copy(), **{name: getattr(camera.data, name) for name in _LENS}}
+
+
+def restore(reference: Reference, state: dict[str, Any] | None) -> None:
+    if state and reference.camera:
+        reference.camera.matrix_basis = state["matrix"]
+        for name in _LENS:
+            setattr(reference.camera.data, name, state[name])

@@ -1,0 +1,1 @@
+"""The markers over the picture: drawing them, and the mouse."""
