@@ -157,7 +157,7 @@ def test_a_failed_write_keeps_the_old_output(clip, tmp_path, monkeypatch, capsys
         raise fault
 
     output = write(tmp_path / "out" / "joints.csv", "earlier work")
-    monkeypatch.setattr(number_text, "_cells", fail)
+    monkeypatch.setattr(number_text.np, "savetxt", fail)
     assert command("lift", clip, "--stills", "-o", output) == status
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert [path.read_text() for path in output.parent.iterdir()] == ["earlier work"]
