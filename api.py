@@ -21,7 +21,7 @@ from .core.body.camera import FULL_FRAME_MM
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
-from .core.errors import InputError
+from .core.errors import InputError, setting
 from .core.io import media
 from .core.io.joints_csv import write_joints
 from .core.io.landmarks.containers import landmark_files
@@ -140,7 +140,7 @@ class Lifted:
 def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
     if options.lens_mm:
         if not person.landmarks.image_size:
-            raise InputError("a lens in millimetres needs the picture's size; pass --image-size WxH")
+            raise InputError("a lens in millimetres needs the picture's size; give " + setting("image_size"))
         hints = replace(hints, focal=options.lens_mm / FULL_FRAME_MM * max(person.landmarks.image_size))
     return solve(person.landmarks, hints, options.prior, options.method)
 

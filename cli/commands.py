@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..core.errors import InputError, worded
+from .options import as_flag
 from .progress import progress_bar
 
 
 def tell(about: Path, notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"{about}: {note}", file=sys.stderr)
+        print(f"{about}: {worded(note, as_flag)}", file=sys.stderr)
 
 
 def lift_or_key(args: argparse.Namespace) -> int:

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..core.errors import InputError
+from ..core.errors import InputError, worded
 from . import commands, detect
-from .options import KEY_FORMATS, LIFT_FORMATS, add_key_options, add_lift_options, add_rig_options, between
+from .options import KEY_FORMATS, LIFT_FORMATS, add_key_options, add_lift_options, add_rig_options, as_flag, between
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _INPUT = "a landmark file, a folder with a file for each frame, a picture or a video"
@@ -101,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def one_line(error: BaseException) -> str:
     named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-    text = named or str(error) or "there is not enough memory"
+    text = named or worded(str(error), as_flag) or "there is not enough memory"
     return "".join(character if character.isprintable() else " " for character in text)
 
 

@@ -12,6 +12,12 @@ from ..core.methods.registry import DEFAULT_METHOD, METHODS
 
 LIFT_FORMATS = ("csv", "bvh", "png")
 KEY_FORMATS = ("blend", "glb", "fbx")
+_EXAMPLES = {"fps": "N", "image_size": "WxH"}
+
+
+def as_flag(name: str, value: str) -> str:
+    """How the command line words a setting that a message names."""
+    return f"--{name.replace('_', '-')} {value or _EXAMPLES.get(name, '')}".strip()
 
 
 def between(low: float, high: float, kind: type[float] | type[int] = float) -> Callable[[str], float]:

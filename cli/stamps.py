@@ -9,12 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import worded
 from ..core.io import media
 from ..core.io.landmarks.containers import frame_files, is_pattern
 from ..core.io.landmarks.layouts import layout_files, layout_path
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
 from .main import version
+from .options import as_flag
 
 STAMP_FOLDER = ".pose-lift"
 
@@ -75,6 +77,7 @@ def make_output(
             notes.append(f"{path.name} was not as a batch left it, and is kept as {backup.name}")
 
     outputs, job_notes = run_job(source, output, settings, before_writing=keep_edits)
+    job_notes = [worded(note, as_flag) for note in job_notes]
     stamp = {"made_from": made_from, "outputs": {path.name: _digest([path]) for path in outputs}, "notes": job_notes}
     with atomic_path(stamp_file) as scratch:
         scratch.write_text(json.dumps(stamp))

@@ -11,7 +11,7 @@ import numpy as np
 
 from .body.landmarks import MAX_COORDINATE, MIN_LANDMARKS, Landmarks
 from .body.skeleton import mirrored_name
-from .errors import InputError
+from .errors import InputError, setting
 from .io.landmarks.containers import read_container
 from .io.landmarks.detections import EXTRA_NAMES, Detections
 from .io.landmarks.layouts import Layout, known_layouts, layout_path, read_layout
@@ -168,7 +168,7 @@ def _sightings(
         width, height = estimate_size(sampled_figures(way))
         sizes = scale = np.array([[width, height]], float)
         ratio = f"{width // gcd(width, height)}:{height // gcd(width, height)}"
-        notes.append(f"the picture's shape was estimated from the body as {ratio}; --image-size WxH gives the true one")
+        notes.append(f"the picture's shape was estimated as {ratio}; " + setting("image_size") + " gives the true one")
     if facts.is_own_table and (unused := [n for k, n in enumerate(facts.names or ()) if k not in way.columns.values()]):
         notes.append(f"not landmarks that Pose Lift knows: {', '.join(unused[:8]):.200}")
 
@@ -198,7 +198,7 @@ def _read(path: Path, options: ReadOptions, chosen: Layout | None) -> Reading:
     notes = list(found.facts.notes)
     sightings = _sightings(found, layouts, chosen, options, notes)
     if options.sides == "person" and _sides_in_doubt(sightings, found):
-        notes.append("this is somebody seen from behind; if they face the camera, pass --sides picture")
+        notes.append("this is somebody seen from behind; if they face the camera, use " + setting("sides", "picture"))
     solvable = sightings.solvable()
     if not solvable.any():
         raise InputError(_TOO_FEW)
@@ -218,7 +218,9 @@ def _read(path: Path, options: ReadOptions, chosen: Layout | None) -> Reading:
         people = rank_people(sightings, picture)
     if len(people) > 1:
         where = "in a picture; number 1 is the main one of each" if len(line.frames) > 1 and not line.fps else ""
-        notes.append(f"{len(people)} people {where or 'found; number 1 is the main one'}, and --person chooses")
+        notes.append(
+            f"{len(people)} people {where or 'found; number 1 is the main one'}; " + setting("person") + " chooses"
+        )
     if missing := len(line.frames) - int(solvable[kept][people[0]].sum()):
         outcome = "their poses are bridged" if line.fps else "they get no pose"
         notes.append(f"too few landmarks in {missing} of {len(line.frames)} frames; {outcome}")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from .body.landmarks import MIN_LANDMARKS, Landmarks, Marking
 from .body.vocabulary import MAIN_LANDMARKS, both_sides
-from .errors import InputError
+from .errors import InputError, setting
 from .io.landmarks.detections import Facts
 from .io.landmarks.layouts import Layout
 from .io.landmarks.point_names import animal_part, landmark_columns, numbered_columns, plain
@@ -19,6 +20,7 @@ PICTURE_SIZES = ((1080, 1920), (1080, 1440), (1080, 1080), (1440, 1080), (1620, 
 
 _SIZE_RARITY = np.array([0.0, 0.02, 0.04, 0.01, 0.03, 0.0])
 _LIMBS = both_sides("elbow", "wrist", "knee", "ankle")
+_OWN_LAYOUT = setting("layout", "FILE") + " can say which point is which"
 _SAMPLE = 24
 _NO_BODY = 0.6
 """The misfit past which points are no person. Cartoons stay well under it; points out of order pass it."""
@@ -74,7 +76,7 @@ def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layo
         )
         raise InputError(
             f"too few landmarks: a pose needs {MIN_LANDMARKS}, and only {known} are known parts of a human body; "
-            "--layout FILE can say what they are"
+            + _OWN_LAYOUT
         )
     first, last = min(numbered), max(numbered)
     if first > 1 or last - first >= len(numbered):  # a script kept only some points, under their old numbers
@@ -85,7 +87,7 @@ def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layo
         whole = [each for each in layouts if len(each) == len(numbered) or each.name in cut_short]
     if not whole:
         known = ", ".join(f"{each.name} ({len(each)})" for each in layouts)
-        raise InputError(f"no layout has {len(numbered)} points; give your own with --layout FILE. Known: {known}")
+        raise InputError(f"no layout has {len(numbered)} points; " + _OWN_LAYOUT + f". Known: {known}")
     return [_by_position(each, numbered) for each in whole]
 
 
@@ -143,10 +145,8 @@ def choose_layout(
     costs = _near_best(samples, normalised)
     close = list(costs)
     if costs[close[0]] > _NO_BODY and _shows_enough(samples[close[0]]):
-        raise InputError(
-            "no human body fits these points under any known layout: is it an animal, or in another order? "
-            f"--layout FILE gives the order, and --layout {close[0]} lifts it as it is"
-        )
+        cause = "no human body fits these points under any known layout: is it an animal, or in another order? "
+        raise InputError(cause + _OWN_LAYOUT + ", and " + setting("layout", close[0]) + " lifts it as it is")
     if own := [name for name in close if name in usual]:
         return by_name[own[0]]
     seen = [_seen_columns(by_name[name], samples[name]) for name in close]
@@ -155,8 +155,8 @@ def choose_layout(
         agreed = {name for name, _ in frozenset.intersection(*seen)}.intersection(_LIMBS)
         trunks = {name: samples[name].named(tuple(n for n in samples[name].names if n not in agreed)) for name in close}
         if len(close := list(_near_best(trunks, normalised))) > 1:
-            listed = " or ".join(f"--layout {name}" for name in close)
-            raise InputError(f"a body fits its points about as well under {len(close)} layouts; pass {listed}")
+            listed = reduce(lambda one, other: one + " or " + other, (setting("layout", name) for name in close))
+            raise InputError(f"a body fits its points about as well under {len(close)} layouts; use " + listed)
     return by_name[close[0]]
 
 

@@ -107,7 +107,7 @@ def test_people_are_chosen_by_number(pair, tmp_path):
     path = saved(picture, tmp_path / "pair.png")
     found = sorted((limbs(detect(path, number).landmarks)[0] for number in (1, 2)), key=np.sum)
     assert gap(np.array(found), people) < NEAR
-    assert "--person" in detect(path, thorough=True).notes[0]
+    assert "`person`" in detect(path, thorough=True).notes[0]
     with pytest.raises(InputError, match="no person 3: only 2 found"):
         detect(path, 3)
 

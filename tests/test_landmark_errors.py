@@ -80,7 +80,7 @@ BAD = [
     ("a.npy", npy(np.array([{"a": 1}])), "pickled"),
     ("a.npz", npz(points=np.array([{"a": 1}])), "pickled"),
     ("a.pkl", "anything", "pickled"),
-    ("a.npy", npy(np.roll(points(HALPE), 7, axis=1)), "no human body fits.*--layout halpe26"),
+    ("a.npy", npy(np.roll(points(HALPE), 7, axis=1)), 'no human body fits.*layout="halpe26"'),
     ("a.npy", npy(IN_3D), "3D"),
     ("a.npy", npy(IN_3D * 1000), "3D"),
     ("a.npz", npz(positions_3d=IN_3D), "only 3D"),

@@ -163,7 +163,7 @@ def test_the_pictures_shape_is_estimated_and_said(tmp_path, size, width):
     reading = read_people(write(tmp_path / "a.npz", npz(keypoints=fractions, names=figure.names)))
     found = reading.person().landmarks.image_size
     assert abs(np.log(found[0] / found[1] * size[1] / size[0])) < 0.3
-    assert any("estimated" in note and "--image-size" in note for note in reading.notes)
+    assert any("estimated" in note and "`image_size`" in note for note in reading.notes)
 
 
 def test_layouts_that_fit_alike_are_listed_unless_they_agree(tmp_path, monkeypatch):
@@ -173,7 +173,7 @@ def test_layouts_that_fit_alike_are_listed_unless_they_agree(tmp_path, monkeypat
     write(tmp_path / "layouts" / "twin.json", {"points": ["nose", "right_eye", "left_eye", *COCO[3:]]})
     body[:, 1:3] = points(COCO[1:3], 0.9).mean(1, keepdims=True)
     monkeypatch.setenv("POSE_LIFT_LAYOUTS", str(tmp_path / "layouts"))
-    with pytest.raises(InputError, match=r"(?=.*--layout coco17)(?=.*--layout twin)"):
+    with pytest.raises(InputError, match=r'(?=.*layout="coco17")(?=.*layout="twin")'):
         read(write(path, npy(body)))
 
 
@@ -184,7 +184,7 @@ def test_a_users_layout_by_position_or_by_name(tmp_path, monkeypatch):
     by_name = write(tmp_path / "a.npz", npz(points=points(LIMBS[::-1]), names=own[::-1]))
     by_position = write(tmp_path / "a.npy", npy(points(LIMBS)))
     for path in (by_name, by_position):
-        with pytest.raises(InputError, match="--layout FILE"):
+        with pytest.raises(InputError, match='layout="FILE"'):
             read(path)
     monkeypatch.setenv("POSE_LIFT_LAYOUTS", str(tmp_path / "layouts"))
     assert_true(read(by_name))
@@ -196,7 +196,7 @@ def test_a_users_layout_by_position_or_by_name(tmp_path, monkeypatch):
 def test_the_pictures_left_is_flagged_and_can_be_swapped(tmp_path):
     swapped = [name.replace("left", "R").replace("right", "L") for name in LIMBS]
     path = write(tmp_path / "a.npz", npz(points=points(LIMBS), names=swapped))
-    assert any("--sides picture" in note for note in read_people(path).notes)
+    assert any('sides="picture"' in note for note in read_people(path).notes)
     assert_true(read(path, sides="picture"))
 
 

@@ -40,7 +40,7 @@ def test_people_who_cross_are_followed_whatever_their_order(tmp_path, label):
     assert reading.count == 2
     assert_follows(reading, 1, near)
     assert_follows(reading, 2, far, COUNT - 7)
-    assert any("2 people" in note and "--person" in note for note in reading.notes)
+    assert any("2 people" in note and "`person`" in note for note in reading.notes)
 
 
 def test_a_bystander_does_not_stand_in_for_the_main_person(tmp_path):

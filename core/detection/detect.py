@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, setting
 from ..io import media
 from ..progress import Progress
 from .consensus import SEQUENCE_LOOKS, STILL_LOOKS, studied
@@ -46,10 +46,12 @@ def detect(
     rate = None if stills else fps or footage.fps or FOLDER_FPS
     detected = detect_footage(replace(footage, fps=rate), str(path), person, thorough, progress)
     if rate and not (fps or footage.fps):
-        note = f"the pictures were taken for a sequence at {rate:g} frames a second; --fps or --stills says otherwise"
+        note = f"the pictures were taken for a sequence at {rate:g} frames a second; "
+        note += setting("fps") + " or " + setting("stills") + " says otherwise"
         detected = replace(detected, notes=(*detected.notes, note))
     if COMPANY in detected.notes:
-        detected = replace(detected, notes=tuple(n + "; --person chooses" * (n == COMPANY) for n in detected.notes))
+        chooses = COMPANY + "; " + setting("person") + " chooses"
+        detected = replace(detected, notes=tuple(chooses if note == COMPANY else note for note in detected.notes))
     if path.is_dir():
         return replace(detected, labels=tuple(path.stem for path in paths) if stills else ())
     return replace(detected, focal=media.exif_focal(path)) if paths else detected

@@ -29,7 +29,7 @@ def naming(path: Path) -> Iterator[None]:
     except InputError as error:
         if str(error).startswith(str(path)):
             raise
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: " + str(error)) from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except MemoryError as error:

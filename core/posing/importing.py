@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ..body.landmarks import Landmarks
-from ..errors import InputError
+from ..errors import InputError, settings_in
 from ..reading import ReadOptions, read_people
 
 
@@ -34,11 +34,11 @@ def import_row(
             raise InputError(f"{path}: there is no person {person} in this picture")
         row = 1 + int(np.argmax(named if any(named) else landmarks.solvable()))
     notes = [f"took frame {row} of {len(landmarks)}"] if len(landmarks) > 1 else []
-    notes += [note for note in reading.notes if "--fps" not in note]
+    notes += [note for note in reading.notes if "fps" not in settings_in(note)]
     landmarks = replace(landmarks[row - 1], fps=None)
     if not landmarks.weights.any():
         raise InputError(f"{path}: frame {row} has no landmarks")
     if size and landmarks.image_size:  # normalised coordinates, or those of a resized copy
         landmarks = replace(landmarks, points=landmarks.points * size / landmarks.image_size, image_size=size)
-        notes = [note for note in notes if "--image-size" not in note]
+        notes = [note for note in notes if "image_size" not in settings_in(note)]
     return landmarks, tuple(notes)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.landmarks import Landmarks
-from ..errors import InputError
+from ..errors import InputError, setting
 
 MAX_CROWD = 200
 """People in one frame."""
 
 _REACH, _REACH_PER_SECOND, _FURTHEST = 1.0, 3.0, 2.5  # how far a person can have gone, in spreads of their figure
+_UNMATCHED = _FURTHEST + 0.3  # the cost of a new track: no allowed pair costs more
 _SHORTEST_TRACK = 5
 _FOLLOWS_ON = 0.35
 
@@ -58,14 +59,18 @@ def follow_on(sightings: Landmarks, picture: np.ndarray) -> bool:
 
 
 def _by_continuity(sightings: Landmarks, times: np.ndarray, identity: np.ndarray) -> np.ndarray:
-    """(D,) a track for each: frame by frame, the closest pairs of expected and seen figures are joined first."""
+    """(D,) a track for each: frame by frame, expected and seen figures are paired at the least total distance."""
+    from scipy.optimize import linear_sum_assignment
+
     points, (centres, spreads) = _complex(sightings), sightings.centre_and_spread()
     centres = centres[:, 0] + 1j * centres[:, 1]
     track, count = np.full(len(points), -1), 0
     latest, speed = np.empty(0, int), np.empty(0, complex)  # of each open track: its last sighting, pixels a second
     for rows in _by_picture(times):
         if len(rows) > MAX_CROWD:
-            raise InputError(f"{len(rows)} people in one frame is over the limit of {MAX_CROWD}; are they --stills?")
+            raise InputError(
+                f"{len(rows)} people in a frame is over the limit of {MAX_CROWD}; try " + setting("stills")
+            )
         gap = times[rows[0]] - times[latest]
         expected = points[latest] + (speed * np.minimum(gap, 0.5))[:, None]
         cost = _distances(expected, points[rows], ((spreads[latest, None] + spreads[rows]) / 2)[..., None])
@@ -74,11 +79,9 @@ def _by_continuity(sightings: Landmarks, times: np.ndarray, identity: np.ndarray
         cost += np.minimum(gap, 0.3)[:, None] - 0.1 * (
             (identity[latest, None] == identity[rows]) & (identity[rows] >= 0)
         )
-        while cost.size:
-            old, new = divmod(int(cost.argmin()), len(rows))
+        for old, new in zip(*linear_sum_assignment(cost.clip(max=_UNMATCHED)), strict=True):
             if cost[old, new] == np.inf:
-                break
-            cost[old], cost[:, new] = np.inf, np.inf
+                continue
             before, row = latest[old], rows[new]
             moves = points[row] - points[before]
             moves = moves[moves == moves]

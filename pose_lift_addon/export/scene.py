@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, setting
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
 from ..armature import bone_map_storage
@@ -166,7 +166,7 @@ def _choose_character(source: str, bone_map: Path | None, armature: str | None, 
     if len(usable) > 1:
         others = ", ".join(each.obj.name for each in usable[1:])
         notes.append(
-            f"{source}: keyed the armature {usable[0].obj.name}; --armature chooses among the others: {others}"
+            f"{source}: keyed the armature {usable[0].obj.name}; " + setting("armature") + f" chooses among: {others}"
         )
     if usable[0].obj.data.pose_position == "REST" and not usable[0].obj.data.library:
         usable[0].obj.data.pose_position = "POSE"

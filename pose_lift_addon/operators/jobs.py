@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -10,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.errors import InputError
+from ...core.errors import InputError, worded
 
 Steps = Generator[tuple[float | None, str], None, Any]
 """Work in pieces. Each yields the share done, if known, and what is being done."""
 
 _SLICE_SECONDS, _REDRAW_SECONDS = 0.015, 0.2
+_BUTTONS = {"fps": "Frame Rate", "stills": "Rows: Stills", "sides": "Sides as in Picture"}
+"""The settings whose label in the panel is not their name."""
 
 running: list[Job] = []
 """The job that has the window, if any."""
@@ -30,11 +31,8 @@ def redraw(context: bpy.types.Context) -> None:
         context.workspace.status_text_set(None)  # the only way to redraw the status bar
 
 
-def in_panel_words(message: str) -> str:
-    """A message of the core, with the command line's options called by their names in the panel."""
-    return re.sub(
-        r"(?<!\S)--([a-z-]+)", lambda option: option[1].replace("fps", "frame-rate").replace("-", " ").title(), message
-    )
+def as_button(name: str, value: str) -> str:
+    return _BUTTONS.get(name) or f"{name.replace('_', ' ').title()} {value}".strip()
 
 
 class Action:
@@ -66,14 +64,15 @@ class Action:
         return self.reported(work)
 
     def tell(self, notes: Sequence[str]) -> None:
-        if text := in_panel_words(". ".join(note[0].upper() + note[1:] for note in notes)):
+        lines = [worded(note, as_button) for note in notes]
+        if text := ". ".join(line[0].upper() + line[1:] for line in lines):
             self.report({"INFO"}, text)
 
     def reported(self, work: Callable[[], set[str]]) -> set[str]:
         try:
             return work()
         except (InputError, OSError) as error:
-            self.report({"ERROR"}, in_panel_words(str(error)))
+            self.report({"ERROR"}, worded(str(error), as_button))
             return {"CANCELLED"}
 
 

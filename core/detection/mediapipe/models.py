@@ -11,7 +11,7 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...errors import InputError
+from ...errors import InputError, setting
 from ...storage import PRESETS, atomic_path, cache_folder
 
 PACKAGE = "mediapipe==0.10.21"
@@ -84,7 +84,9 @@ def _download(folder: Path) -> Path:
     done = subprocess.run([*command, "--dest", str(folder)], capture_output=True, text=True, check=False)
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
-        raise InputError(f"pip could not download {PACKAGE} ({cause}); pass a copy of its wheel with --wheel")
+        raise InputError(
+            f"pip could not download {PACKAGE} ({cause}); pass a copy of its wheel with " + setting("wheel")
+        )
     return next(folder.glob("*.whl"))
 
 

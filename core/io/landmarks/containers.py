@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, setting
 from ..text import naming, parse_json, read_text
 from .arrays import PICKLED, read_npy, read_npz
 from .coco import is_coco, read_coco
@@ -132,7 +132,9 @@ def frame_files(path: Path, stills: bool | None = None) -> tuple[list[Path], lis
         return [folder / name for name in names if pattern.fullmatch(name)], []
     if len(clips := _long_series(names)) > 1 and not stills:
         listed = ", ".join(list(clips)[:4])
-        raise InputError(f"it holds {len(clips)} clips ({listed}); give FOLDER/PATTERN, --stills, or use `batch`")
+        raise InputError(
+            f"it holds {len(clips)} clips ({listed}); give FOLDER/PATTERN, or use `batch` or " + setting("stills")
+        )
     chosen = main_series(names) or set(names)
     return [folder / name for name in names if name in chosen], [name for name in names if name not in chosen]
 

@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, setting
 from .detections import MAX_FRAMES, Detections
 from .series import find_series
 
@@ -67,7 +67,7 @@ def find_timeline(
     stated = _stated(found)
     named = _numbers_in(found.labels) if stated is None else None
     if facts.clips > 1 and not stills:
-        raise InputError(f"it holds the frames of {facts.clips} clips; split the file, or pass --stills")
+        raise InputError(f"it holds the frames of {facts.clips} clips; split the file, or use " + setting("stills"))
     if count == 1:
         stills = True
     elif stills is None and fps is None:
@@ -76,19 +76,23 @@ def find_timeline(
         else:
             stills = bool(facts.stills)
         if stills:
-            notes.append(f"{count} unrelated pictures, taken as stills; --fps N makes them a sequence")
+            notes.append(f"{count} unrelated pictures, taken as stills; " + setting("fps") + " makes them a sequence")
         elif not follow_on(np.arange(count) if stated is None else np.unique(stated, return_inverse=True)[1]):
-            notes.append("its frames do not follow on from each other; if they are unrelated, pass --stills")
+            notes.append("its frames do not follow on from each other; if they are unrelated, use " + setting("stills"))
     numbers = next(each for each in (stated, named, np.arange(1.0, count + 1)) if each is not None)
     if stills:
         frames = numbers if numbers.max() <= _LARGEST_NUMBER else np.arange(1, count + 1)
         return Timeline(frames.astype(np.int64), np.arange(count), None, tuple(map(_short, found.labels)))
     if (span := np.ptp(numbers)) >= MAX_FRAMES or numbers.max() > _LARGEST_NUMBER:
-        raise InputError(f"its frame numbers span {span:,.0f}, over the limit of {MAX_FRAMES:,}; are they --stills?")
+        raise InputError(f"its frames span {span:,.0f}, over the limit of {MAX_FRAMES:,}; try " + setting("stills"))
     fps = fps or (facts.fps if facts.fps and 0.1 <= facts.fps <= 10_000 else None)
     frames, rows = np.unique(numbers.astype(np.int64), return_inverse=True)
     if len(frames) == 1:  # several people in one frame
         return Timeline(frames, rows, None)
     if fps is None:
-        notes.append(f"it states no frame rate, so {DEFAULT_FPS:g} a second was assumed; --fps N gives the true one")
+        notes.append(
+            f"it states no frame rate, so {DEFAULT_FPS:g} a second was assumed; "
+            + setting("fps")
+            + " gives the true one"
+        )
     return Timeline(frames, rows, fps or DEFAULT_FPS)

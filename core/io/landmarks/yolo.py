@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Collection
 
-from ...errors import InputError
+from ...errors import InputError, setting
 from ..text import numbers
 from .detections import Collector, Picture, Points
 
@@ -40,7 +40,9 @@ def read_yolo(text: str, collector: Collector) -> None:
         if not (shape := _shape(len(cells), collector.counts)):
             if len(cells) <= _LEADING + 2:
                 raise InputError(f"line {line_number} is a YOLO box with no landmarks; export from a pose model")
-            raise InputError(f"line {line_number} has {len(cells)} numbers, which fit no layout; see --layout")
+            raise InputError(
+                f"line {line_number} has {len(cells)} numbers, which fit no layout; see " + setting("layout")
+            )
         end = _LEADING + shape[0] * shape[1]
         track = cells[-1] if len(cells) > end and cells[-1].isdigit() else None
         collector.add(picture, Points(numbers(cells[_LEADING:end]).reshape(shape)), track)
