@@ -9,31 +9,19 @@ api.key(result, "walk.glb", rig="hero.fbx")
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from os import PathLike
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
-
-from .core.body.camera import FULL_FRAME_MM
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
-from .core.errors import InputError, setting
-from .core.io import media
-from .core.io.joints_csv import write_joints
-from .core.io.landmarks.containers import landmark_files
+from .core.errors import InputError
 from .core.io.landmarks.csv_writer import write_landmarks
-from .core.io.preview_png import is_preview, write_preview
-from .core.io.text import naming
 from .core.library.prior import Prior
 from .core.lifting import solve
-from .core.methods.registry import DEFAULT_METHOD
-from .core.progress import Progress
-from .core.reading import Person, ReadOptions, read_people
-from .core.rigs.keys.takes import KeyOptions, Take
+from .core.pipeline import FilePath, Lifted, LiftOptions, lift, lift_all
+from .core.reading import ReadOptions, read_people
+from .core.rigs.keys.takes import KeyOptions
 
 __all__ = [
     "JOINT_NAMES",
@@ -55,150 +43,6 @@ __all__ = [
     "solve",
     "write_landmarks",
 ]
-
-FilePath = str | PathLike[str]
-
-
-@dataclass(frozen=True)
-class LiftOptions:
-    read: ReadOptions = field(default_factory=ReadOptions)
-    hints: Hints = field(default_factory=Hints)
-    prior: Prior = field(default_factory=Prior)
-    method: str = DEFAULT_METHOD
-    lens_mm: float | None = None
-    """The full-frame equivalent focal length, in place of `Hints.focal`. It needs the picture's size."""
-
-
-@dataclass(frozen=True)
-class Lifted:
-    """One person in 3D."""
-
-    person: Person
-    solution: Solution
-    """One row for each row of `person.landmarks`."""
-    notes: tuple[str, ...] = ()
-    """What was assumed or left out, a line each."""
-    source: Path | None = None
-
-    def joints(self) -> np.ndarray:
-        """(R, 18, 3) `JOINT_NAMES` in metres, in camera space, for every row of the source; NaN for no pose."""
-        joints = np.full((len(self.person.source_frames), len(JOINT_NAMES), 3), np.nan)
-        joints[self.person.rows] = self.solution.joints_in_view()
-        return joints
-
-    def take(self) -> Take:
-        """The result with its timing, as keying takes it."""
-        landmarks = self.person.landmarks
-        frames = landmarks.frames if landmarks.fps else self.person.rows + 1
-        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, self.person.labels)
-
-    def save(self, output: FilePath, picture: FilePath | None = None) -> None:
-        """Write the joints (.csv), the motion (.bvh) or a preview (.png), which is drawn over `picture`."""
-        path, landmarks = Path(output), self.person.landmarks
-        with naming(path):
-            match path.suffix.lower():
-                case ".csv":
-                    write_joints(path, self.person.source_frames, self.joints())
-                case ".bvh":
-                    from .core.io.mocap.bvh_writer import write_bvh
-
-                    write_bvh(path, self.solution.motion, landmarks.fps or 30.0, landmarks.frames)
-                case ".png":
-                    frames = self.person.source_frames[self.person.rows]
-                    write_preview(path, landmarks, self.solution, self._backdrops(picture, path), frames)
-                case _:
-                    raise InputError("the output must be a .csv, .bvh or .png file")
-
-    def _backdrops(self, picture: FilePath | None, output: Path) -> Callable[[int], np.ndarray | None]:
-        """Each row's picture: the one given, the source itself, or one of the same name beside the source."""
-        place = Path(picture) if picture else self.source
-        if place is None:
-            return lambda row: None
-        if media.is_video(place):
-            frames = media.open_video(place).frames()
-            numbers = self.person.landmarks.frames - self.person.source_frames[0] + 1
-            return lambda row: next((pixels for number, pixels in frames if number >= numbers[row]), None)
-        if not place.is_dir() and (picture or media.is_media(place)):
-            return lambda row: media.read_picture(place)
-        pictures = media.pictures_in(place if place.is_dir() else place.parent)
-        by_name = {path.stem: path for path in pictures}
-        count, stem = len(self.person.source_frames), place.stem.removesuffix("_keypoints").removesuffix("_openpose")
-
-        def backdrop(row: int) -> np.ndarray | None:
-            path = by_name.get(self.person.labels[row] if self.person.labels else stem if count == 1 else "")
-            if path is None and place.is_dir() and len(pictures) == count:
-                path = pictures[self.person.rows[row]]
-            if path is None or is_preview(path):
-                return None
-            if output.exists() and output.samefile(path):
-                raise InputError("the output would replace the landmarks' own picture; give it another name")
-            return media.read_picture(path)
-
-        return backdrop
-
-
-def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
-    if options.lens_mm:
-        if not person.landmarks.image_size:
-            raise InputError("a lens in millimetres needs the picture's size; give " + setting("image_size"))
-        hints = replace(hints, focal=options.lens_mm / FULL_FRAME_MM * max(person.landmarks.image_size))
-    return solve(person.landmarks, hints, options.prior, options.method)
-
-
-def _solved_beside(main: Solution, person: Person, options: LiftOptions) -> Solution:
-    """Through the main person's lens, so that people stand to each other as they do in the picture."""
-    landmarks, hints = person.landmarks, options.hints
-    if landmarks.fps or len(person.source_frames) == 1:
-        width, height = np.rint(2 * np.median(main.camera.centre, axis=0)).clip(min=1).astype(int).tolist()
-        person = replace(person, landmarks=replace(landmarks, image_size=landmarks.image_size or (width, height)))
-        hints = replace(hints, focal=float(np.median(main.camera.focal)))
-    return _solved(person, hints, options)
-
-
-def _from_media(path: Path, number: int, options: LiftOptions, progress: Progress | None) -> Lifted:
-    from .core.detection.detect import detect
-
-    found = detect(path, number, stills=options.read.stills, fps=options.read.fps, thorough=True, progress=progress)
-    person = Person.from_landmarks(found.landmarks, found.labels)
-    orders = {**found[person.rows].depth_orders, **options.hints.depth_orders}
-    hints = replace(options.hints, depth_orders=orders, focal=options.hints.focal or found.focal)
-    return Lifted(person, _solved(person, hints, options), found.notes, path)
-
-
-def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, progress: Progress | None) -> list[Lifted]:
-    if options.prior.library:
-        options.prior.poses()  # a wrong library is named, and found before any work is done
-    with naming(path):
-        if media.is_media(path) and not (path.is_dir() and landmark_files(path)):
-            from .core.detection.detect import count_people
-
-            numbers = range(1, max(count_people(path), 1) + 1) if who == "all" else [who]
-            return [_from_media(path, number, options, progress) for number in numbers]
-    reading = read_people(path, options.read)
-    people = [reading.person(number) for number in (range(1, reading.count + 1) if who == "all" else [who])]
-    with naming(path):
-        main = _solved(people[0], options.hints, options)
-        solutions = [main, *(_solved_beside(main, each, options) for each in people[1:])]
-    return [Lifted(each, solution, reading.notes, path) for each, solution in zip(people, solutions, strict=True)]
-
-
-def lift(
-    source: FilePath | Landmarks, options: LiftOptions | None = None, person: int = 1, progress: Progress | None = None
-) -> Lifted:
-    """Lift one person of a landmark file or folder, a picture, a video, or your own `Landmarks`.
-
-    Person 1 is the main one. `progress(done, total)` follows detection in pictures.
-    """
-    options = options or LiftOptions()
-    if isinstance(source, Landmarks):
-        given = Person.from_landmarks(source)
-        return Lifted(given, _solved(given, options.hints, options))
-    return _lift_file(Path(source), person, options, progress)[0]
-
-
-def lift_all(source: FilePath, options: LiftOptions | None = None, progress: Progress | None = None) -> list[Lifted]:
-    """Lift everybody in a source, the main person first."""
-    return _lift_file(Path(source), "all", options or LiftOptions(), progress)
 
 
 def key(

@@ -21,7 +21,7 @@ from ..core.body.camera import Camera, orbit_rotation
 from ..core.body.motion import Motion
 from ..core.body.placement import lowest_height
 from ..core.body.skeleton import BONE_INDEX, MIRRORED_BONES
-from ..core.rigs.retarget.anatomy import LIMBS, angle
+from ..core.rigs.mapping.anatomy import LIMBS, angle
 from ..pose_lift_addon.armature.keying import character_objects
 from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle

@@ -19,7 +19,7 @@ from ..core.rigs.keys.takes import KeyOptions
 from ..core.storage import atomic_path
 from .batch_plan import REPORT_NAME, Plan, check_collisions, plan_batch
 from .jobs import Settings, settings_from
-from .main import one_line, version
+from .messages import one_line, version
 from .options import KEY_FORMATS
 from .progress import progress_bar
 from .stamps import make_output, recipe, stamp_path

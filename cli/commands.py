@@ -4,17 +4,10 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
-from pathlib import Path
 
-from ..core.errors import InputError, worded
-from .options import as_flag
+from ..core.errors import InputError
+from .messages import tell
 from .progress import progress_bar
-
-
-def tell(about: Path, notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"{about}: {worded(note, as_flag)}", file=sys.stderr)
 
 
 def lift_or_key(args: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from ..core.errors import InputError
-from .commands import tell
+from .messages import tell
 from .progress import progress_bar
 
 

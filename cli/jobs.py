@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from .. import api
 from ..core.errors import InputError
+from ..core.progress import Progress
 from .options import KEY_FORMATS
 
 
@@ -67,7 +68,7 @@ def run_job(
     source: Path,
     output: Path,
     settings: Settings,
-    progress: api.Progress | None = None,
+    progress: Progress | None = None,
     before_writing: Callable[[Path], None] = lambda path: None,
 ) -> tuple[list[Path], list[str]]:
     """The files written, and the notes for the user."""

@@ -10,24 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..core.errors import InputError, worded
+from ..core.errors import InputError
 from . import commands, detect
-from .options import KEY_FORMATS, LIFT_FORMATS, add_key_options, add_lift_options, add_rig_options, as_flag, between
+from .messages import one_line, version
+from .options import KEY_FORMATS, LIFT_FORMATS, add_key_options, add_lift_options, add_rig_options, between
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _INPUT = "a landmark file, a folder with a file for each frame, a picture or a video"
-
-
-def version() -> str:
-    """From the extension's manifest, or else from the installed package."""
-    import tomllib
-
-    manifest = Path(__file__).parent.parent / "blender_manifest.toml"
-    if manifest.is_file():
-        return str(tomllib.loads(manifest.read_text("utf-8"))["version"])
-    from importlib import metadata
-
-    return metadata.version("pose-lift")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -97,12 +86,6 @@ def _parser() -> argparse.ArgumentParser:
     add_rig_options(rig.add_argument)
     command("layouts", "List the joint layouts", commands.list_layouts)
     return parser
-
-
-def one_line(error: BaseException) -> str:
-    named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-    text = named or worded(str(error), as_flag) or "there is not enough memory"
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def run(argv: Sequence[str] | None = None, in_blender: bool = False) -> int:

@@ -15,7 +15,7 @@ from ..core.io.landmarks.containers import frame_files, is_pattern
 from ..core.io.landmarks.layouts import layout_files, layout_path
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
-from .main import version
+from .messages import version
 from .options import as_flag
 
 STAMP_FOLDER = ".pose-lift"

@@ -21,7 +21,7 @@ from typing import Any
 
 from ..core.child import bootstrap_code
 from ..core.errors import InputError
-from .main import one_line
+from .messages import one_line
 
 Reply = dict[str, Any]
 """What a job returned, or `{"error": cause}`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import tempfile
 import zipfile
 import zlib
@@ -22,13 +21,9 @@ MAX_ARCHIVE_BYTES = 2**30
 
 def cache_folder() -> Path:
     """The folder for files that can be made again. It may not exist, or not be writable."""
-    if chosen := os.environ.get("POSE_LIFT_CACHE"):
-        return Path(chosen)
-    if sys.platform == "win32":
-        return Path.home() / "AppData" / "Local" / "pose-lift"
-    if sys.platform == "darwin":
-        return Path.home() / "Library" / "Caches" / "pose-lift"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pose-lift"
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("POSE_LIFT_CACHE") or user_cache_path("pose-lift", appauthor=False, opinion=False))
 
 
 @contextmanager

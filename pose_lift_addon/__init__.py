@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
 
@@ -15,7 +16,7 @@ MODULES = (
     "operators.animation",
     "operators.library",
     "operators.detect",
-    "viewport.gizmo",
+    "ui.gizmo",
     "ui.panels",
     "armature.bone_map_storage",
     "ui.bone_map_panel",
@@ -26,17 +27,8 @@ MODULES = (
 _registered = ExitStack()
 
 
-def _command(arguments: list[str]) -> int:
-    import bpy
-
-    from ..cli.main import run
-
-    # After a file is opened, a command's context has no window, and the exporters need one.
-    with bpy.context.temp_override(window=next(iter(bpy.context.window_manager.windows), None)):
-        return run(arguments, in_blender=True)
-
-
-def register() -> None:
+def register(command: Callable[[list[str]], int]) -> None:
+    """`command` answers `blender --command pose_lift`."""
     import bpy
 
     with ExitStack() as undo:
@@ -49,7 +41,7 @@ def register() -> None:
                 module.register()
             if hasattr(module, "unregister"):
                 undo.callback(module.unregister)
-        undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("pose_lift", _command))
+        undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("pose_lift", command))
         _registered.push(undo.pop_all())
 
 

@@ -1,4 +1,4 @@
-"""Showing the current frame's reference, and letting go of data that undo or another file replaces."""
+"""What follows a change: of a setting, of the frame, or of all the data, by undo or another file."""
 
 from __future__ import annotations
 
@@ -8,11 +8,25 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
+from ..core.errors import InputError
 from .operators import dragging
+from .properties import Reference, observers
 
 
-def show_active(scene: bpy.types.Scene) -> None:
-    """Of the references' pictures, show only the active one's."""
+def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:
+    """Take this step of `posing.Edit`, if the reference has been solved."""
+    from .reference import posing
+
+    if reference.record and not posing.is_busy() and not posing.obstacle(context, reference):
+        try:
+            with posing.Edit(context, reference) as edit:
+                getattr(edit, step)()
+        except InputError as error:
+            reference.problem = str(error)
+
+
+def _go_to_active(scene: bpy.types.Scene) -> None:
+    """Of the references' pictures, show only the active one's, and go to its frame."""
     references, index = scene.pose_lift.references, scene.pose_lift.active_index
     if not 0 <= index < len(references):
         return
@@ -20,12 +34,7 @@ def show_active(scene: bpy.types.Scene) -> None:
         empty = reference.empty
         if empty and not empty.library and empty.hide_viewport == (empty == references[index].empty):
             empty.hide_viewport = not empty.hide_viewport
-
-
-def go_to_active(scene: bpy.types.Scene) -> None:
-    references, index = scene.pose_lift.references, scene.pose_lift.active_index
-    show_active(scene)
-    if 0 <= index < len(references) and references[index].frame != _frame_shown(scene):
+    if references[index].frame != _frame_shown(scene):
         scene.frame_current = references[index].frame
 
 
@@ -62,6 +71,7 @@ _HANDLERS = {"frame_change_post": _follow_frame, "load_pre": _forget_file, "undo
 
 
 def register() -> None:
+    observers.update(reference=_pose_again, choice=_go_to_active)
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
 

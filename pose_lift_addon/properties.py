@@ -25,22 +25,16 @@ _NO_REFERENCE = "Open a picture first"
 ROLLED_BONES = ("head", "left_hand", "right_hand")
 # Blender 4.5 began to warn of paths relative to the .blend in properties without this flag.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+observers: dict[str, Callable[..., None]] = {}
+"""What follows when the user changes a setting. `handlers` supplies it, as that work builds on this module."""
 
 
 def _then(step: str) -> Callable[["Reference", bpy.types.Context], None]:
-    """An update callback that takes this step of `posing.Edit`, if the reference has been solved."""
+    return lambda reference, context: observers["reference"](context, reference, step)
 
-    def update(reference: "Reference", context: bpy.types.Context) -> None:
-        from .reference import posing
 
-        if reference.record and not posing.is_busy() and not posing.obstacle(context, reference):
-            try:
-                with posing.Edit(context, reference) as edit:
-                    getattr(edit, step)()
-            except InputError as error:
-                reference.problem = str(error)
-
-    return update
+def _chosen(settings: "Settings", context: bpy.types.Context) -> None:
+    observers["choice"](settings.id_data)
 
 
 def choices(*items: tuple[str, str, str]) -> list[tuple[str, str, str, int]]:
@@ -197,12 +191,6 @@ class Reference(bpy.types.PropertyGroup):
         """The marker that a click would place; empty unless picking."""
         order = picking_order(self.extras) if self.is_picking else []
         return next((name for name in order if name not in self.markers), "")
-
-
-def _chosen(settings: "Settings", context: bpy.types.Context) -> None:
-    from .handlers import go_to_active
-
-    go_to_active(settings.id_data)
 
 
 class Settings(bpy.types.PropertyGroup):

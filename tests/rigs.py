@@ -8,8 +8,8 @@ from poses import photograph
 from pose_lift.core.body import rotations
 from pose_lift.core.body.solution import Solution
 from pose_lift.core.rigs.keys.takes import Take
+from pose_lift.core.rigs.mapping.anatomy import LIMBS, angle
 from pose_lift.core.rigs.rest_rig import RestRig, transforms
-from pose_lift.core.rigs.retarget.anatomy import LIMBS, angle
 
 
 def joints(spine=3, neck=1, clavicles=True, hands=True, fingers=True, twist=False, arm_drop=0.0, legs=1.0):

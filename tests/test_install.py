@@ -18,7 +18,7 @@ from pose_lift.pose_lift_addon.export import runtime
 ROOT = Path(__file__).parent.parent
 EXAMPLES, SCRIPTS = ROOT / "examples", ROOT / "tests" / "blender_scripts"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-NOT_IN_BLENDER = ("scipy", "pil", "tqdm", "threadpoolctl", "av", "ai_edge", "pose_lift", "__editable__")
+NOT_IN_BLENDER = ("scipy", "pil", "tqdm", "platformdirs", "threadpoolctl", "av", "ai_edge", "pose_lift", "__editable__")
 
 
 def run(*command, profile, status=0):

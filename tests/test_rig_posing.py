@@ -14,8 +14,8 @@ from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys import euler
 from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import RIG_NAMES, mannequin_body, mannequin_rig
+from pose_lift.core.rigs.mapping.anatomy import LIMBS
 from pose_lift.core.rigs.rest_rig import transforms
-from pose_lift.core.rigs.retarget.anatomy import LIMBS
 
 pytest.importorskip("bpy")
 

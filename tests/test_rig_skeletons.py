@@ -10,9 +10,9 @@ from pose_lift.core.body import rotations
 from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys.channels import LOCATION
+from pose_lift.core.rigs.keys.mechanism import Mechanism, Posing
 from pose_lift.core.rigs.mapping.bone_map import LIMB_PARTS
 from pose_lift.core.rigs.mapping.find_bones import find_bones
-from pose_lift.core.rigs.retarget.mechanism import Mechanism, Posing
 from pose_lift.core.rigs.retarget.retargeter import Retargeter, RigState
 
 # The part that skin at a place moves with, if not its own.

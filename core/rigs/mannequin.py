@@ -20,8 +20,8 @@ from ..body.skeleton import (
     SIDES,
     TIP_BASIS,
 )
+from .mapping.anatomy import ANKLE_HEIGHT, LEGS, MEAN_LEG, TOES, X, Y, Z, leg_length
 from .rest_rig import RestRig, transforms
-from .retarget.anatomy import ANKLE_HEIGHT, LEGS, MEAN_LEG, TOES, X, Y, Z, leg_length
 
 COLOURS = {
     "skin": (0.72, 0.47, 0.34),

@@ -22,15 +22,15 @@ from ...core.rigs.keys.channels import (
     Channel,
     rotation_attribute,
 )
+from ...core.rigs.keys.mechanism import Mechanism
 from ...core.rigs.keys.takes import LAST_FRAME, KeyOptions, RootMotion
+from ...core.rigs.mapping.anatomy import MEAN_LEG
 from ...core.rigs.mapping.bone_map import BoneMap, spelled
 from ...core.rigs.mapping.find_bones import check_bones, find_bones
 from ...core.rigs.rest_rig import RestRig, transforms
-from ...core.rigs.retarget.anatomy import MEAN_LEG
 from ...core.rigs.retarget.capture import capture
 from ...core.rigs.retarget.ik_objects import ik_object_owner
 from ...core.rigs.retarget.ik_stretch import TRIAL_SCALES, trial_poses
-from ...core.rigs.retarget.mechanism import Mechanism
 from ...core.rigs.retarget.retargeter import Retargeter, RigState, probe_pose
 from ...core.rigs.retarget.verify_pose import lagging_parts
 from . import curves

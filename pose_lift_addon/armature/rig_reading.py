@@ -10,9 +10,9 @@ import numpy as np
 from ...core.body import rotations
 from ...core.errors import InputError
 from ...core.rigs.keys.channels import OBJECT
+from ...core.rigs.keys.mechanism import BoneSettings, IkChain, Link
 from ...core.rigs.rest_rig import RestRig, transforms
 from ...core.rigs.retarget.ik_objects import IkObject, ik_object_number
-from ...core.rigs.retarget.mechanism import BoneSettings, IkChain, Link
 
 _LINK_KINDS: dict[str, Any] = {
     "COPY_TRANSFORMS": "transform",

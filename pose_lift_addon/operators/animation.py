@@ -16,11 +16,13 @@ from bpy.props import (
     StringProperty,
 )
 
+from ...core.errors import InputError
 from ..properties import PATH_OPTIONS, any_rig, choices, layout_property, rig_obstacle, target_rig
 from .jobs import Job, Steps
 
 if TYPE_CHECKING:
-    from ...api import Landmarks, LiftOptions
+    from ...core.body.landmarks import Landmarks
+    from ...core.pipeline import LiftOptions
 
 _FIXED: dict[str, Any] = {"options": set()}
 
@@ -117,19 +119,19 @@ class AnimationSettings(bpy.types.PropertyGroup):
 
 
 def _lift_options(scene: bpy.types.Scene, depth_orders: Mapping[str, Any]) -> "LiftOptions":
-    from ... import api
+    from ...core.pipeline import Hints, LiftOptions, ReadOptions
     from ..reference.posing import prior
 
     settings = scene.pose_lift_animation
-    reading = api.ReadOptions(
+    reading = ReadOptions(
         layout=settings.joint_layout or None,
         image_size=tuple(settings.image_size) if all(settings.image_size) else None,
         fps=settings.fps or None,
         stills={"AUTO": None, "SEQUENCE": False, "STILLS": True}[settings.rows],
         sides="picture" if settings.picture_sides else "person",
     )
-    hints = api.Hints(depth_orders=depth_orders, smoothing=settings.smoothing, in_place=settings.moving_camera)
-    return api.LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
+    hints = Hints(depth_orders=depth_orders, smoothing=settings.smoothing, in_place=settings.moving_camera)
+    return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
 def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **overrides: Any) -> str:
@@ -158,12 +160,12 @@ def key_landmarks(
     """Solve a reference's movie and key it frame for frame, with the panel's options."""
     from dataclasses import replace
 
-    from ... import api
+    from ...core.pipeline import lift
     from ..armature.rig_handle import rig_handle
 
     scene = context.scene
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
-    lifted = yield from job.apart("Solving", api.lift, landmarks, _lift_options(scene, depth_orders or {}))
+    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, depth_orders or {}))
     take = replace(lifted.take(), fps=landmarks.fps and scene.render.fps / scene.render.fps_base)
     job.tell([_key(scene, rig, [take], start_frame=first_frame)])
 
@@ -181,20 +183,20 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
     obstacle = staticmethod(rig_obstacle)
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ... import api
+        from ...core.pipeline import lift, lift_all
         from ..armature.rig_handle import rig_handle
 
         scene, rig = context.scene, any_rig(context) or target_rig(context)
         settings = scene.pose_lift_animation
         if not (self.filepath or settings.path):
-            raise api.InputError("Choose a landmark file first")
+            raise InputError("Choose a landmark file first")
         path = Path(bpy.path.abspath(self.filepath or settings.path))
         rig_handle(rig)
         options = _lift_options(scene, {})
         if settings.everyone:
-            people = yield from self.apart("Solving", api.lift_all, path, options, progress=True)
+            people = yield from self.apart("Solving", lift_all, path, options, progress=True)
         else:
-            people = [(yield from self.apart("Solving", api.lift, path, options, settings.person, progress=True))]
+            people = [(yield from self.apart("Solving", lift, path, options, settings.person, progress=True))]
         yield 1, "Keying"
         frame_range = tuple(settings.frame_range) if settings.use_range else None
         keyed = _key(scene, rig, [each.take() for each in people], name=path.stem, frame_range=frame_range)

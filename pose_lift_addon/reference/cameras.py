@@ -12,7 +12,7 @@ from ...core.body.camera import Camera
 from ...core.posing import picture
 from ..export.scene_camera import place_camera
 from ..properties import Reference, in_scene
-from .pictures import free_part
+from .pictures import free_part, stored_size
 
 _LENS = ("type", "lens", "ortho_scale", "shift_x", "shift_y")
 
@@ -34,10 +34,6 @@ def ensure(context: bpy.types.Context, reference: Reference) -> None:
         setattr(background.image_user, name, getattr(reference.empty.image_user, name) if reference.empty else 1)
 
 
-def _stored_size(reference: Reference) -> np.ndarray:
-    return np.array(picture.turned_size(tuple(reference.size), reference.orientation))
-
-
 def _frame_size(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
     """The smallest frame of the scene's shape that holds the picture, in the picture's pixels."""
     render = scene.render
@@ -50,16 +46,7 @@ def place(scene: bpy.types.Scene, reference: Reference, camera: Camera, to_scene
     place_camera(reference.camera, replace(camera, centre=camera.centre + (frame - size) / 2), to_scene, tuple(frame))
     reference.camera.data.display_size = 0.1 * np.linalg.norm(to_scene[:3, 0])  # it stands in front of the character
     for background in reference.camera.data.background_images[:1]:
-        background.scale = (_stored_size(reference) / frame).max()
-
-
-def on_background(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
-    """(4, 3) from the picture's pixels to the world, on the frame of its camera."""
-    lens = reference.camera.data
-    corners = np.array(lens.view_frame(scene=scene))
-    pixel = (np.ptp(corners[:, :2], axis=0) / _stored_size(reference)).min() * lens.background_images[0].scale
-    plane = picture.plane(tuple(reference.size), np.eye(3, 2) * pixel, corners.mean(0))
-    return np.array(reference.camera.matrix_world) @ plane
+        background.scale = (stored_size(reference) / frame).max()
 
 
 def look_through(context: bpy.types.Context, area: bpy.types.Area, reference: Reference) -> None:

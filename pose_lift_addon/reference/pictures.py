@@ -149,10 +149,23 @@ def turn_upright(context: bpy.types.Context, reference: Reference) -> None:
         context.view_layer.update()
 
 
+def stored_size(reference: Reference) -> np.ndarray:
+    return np.array(picture.turned_size(tuple(reference.size), reference.orientation))
+
+
+def on_background(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
+    """(4, 3) from the picture's pixels to the world, on the frame of its camera."""
+    lens = reference.camera.data
+    corners = np.array(lens.view_frame(scene=scene))
+    pixel = (np.ptp(corners[:, :2], axis=0) / stored_size(reference)).min() * lens.background_images[0].scale
+    plane = picture.plane(tuple(reference.size), np.eye(3, 2) * pixel, corners.mean(0))
+    return np.array(reference.camera.matrix_world) @ plane
+
+
 def on_empty(reference: Reference) -> np.ndarray:
     """(4, 3) from the picture's pixels to the world, on its image empty."""
     empty, image = reference.empty, reference.image
-    stored = np.array(picture.turned_size(tuple(reference.size), reference.orientation))
+    stored = stored_size(reference)
     extent = stored * tuple(image.display_aspect) if image else np.ones(2)
     extent = extent / extent.max() * empty.empty_display_size
     axes = np.eye(3, 2) * (extent / stored) @ picture.uprighting(reference.orientation).T
@@ -187,8 +200,6 @@ def _shows(context: bpy.types.Context, empty: bpy.types.Object | None) -> bool:
 
 def to_view(context: bpy.types.Context, reference: Reference) -> np.ndarray | None:
     """(3, 3) from the picture's pixels to the viewport's. None if the picture cannot be seen there."""
-    from .cameras import on_background
-
     region, view = context.region, context.region_data
     if view is None:
         return None

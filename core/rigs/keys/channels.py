@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...body import rotations
-from ..retarget.mechanism import BoneSettings, free_angles
 from . import euler
+from .mechanism import BoneSettings, free_angles
 
 LOCATION, QUATERNION, EULER, AXIS_ANGLE = "location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle"
 SCALE = "scale"

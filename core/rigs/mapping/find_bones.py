@@ -11,7 +11,7 @@ from ...body import rotations
 from ...body.skeleton import SIDES, mirrored_name
 from ...errors import InputError
 from ..rest_rig import RestRig
-from ..retarget.anatomy import angle, find_facing
+from .anatomy import angle, find_facing
 from .bone_map import REQUIRED_ROLES, ROLES, BoneMap, spelled
 from .limb_search import find_limbs
 from .names import TWIST_WORDS, mentions, parse

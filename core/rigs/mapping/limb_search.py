@@ -12,7 +12,7 @@ import numpy as np
 from ...body import rotations
 from ...errors import InputError
 from ..rest_rig import RestRig
-from ..retarget.anatomy import angle, limb_end
+from .anatomy import angle, limb_end
 from .names import TWIST_WORDS, mentions, parse
 
 HELPER_WORDS = ("ik", "pole", "target", "ctrl", "control", "mch", *TWIST_WORDS)

@@ -9,7 +9,7 @@ import numpy as np
 from ...body import rotations
 from ...body.skeleton import SIDES
 from ..rest_rig import RestRig
-from ..retarget.anatomy import find_facing
+from .anatomy import find_facing
 from .limb_search import HELPER_WORDS
 from .names import mentions
 

@@ -12,10 +12,7 @@ from ...body.kinematics import to_local
 from ...body.motion import Motion
 from ...body.placement import lowest_height
 from ...body.skeleton import HINGE_AXES, IS_HINGE, LENGTH_NAMES, PARENTS, TIP_BASIS
-from ..mapping.bone_map import BoneMap
-from ..mapping.find_bones import find_bones, find_named_bones
-from ..rest_rig import RestRig, RigClip, transforms
-from .anatomy import (
+from ..mapping.anatomy import (
     ARMS,
     CLAVICLES,
     HEAD,
@@ -31,6 +28,9 @@ from .anatomy import (
     hinge_frames,
     measure,
 )
+from ..mapping.bone_map import BoneMap
+from ..mapping.find_bones import find_bones, find_named_bones
+from ..rest_rig import RestRig, RigClip, transforms
 from .rig_body import RigBody
 
 # Metres in a unit: metre, decimetre, the Acclaim unit of the CMU data, inch, centimetre, millimetre.

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...body import rotations
 from ...body.skeleton import BONE_INDEX, BONE_NAMES
+from ..keys.mechanism import IkChain, Mechanism
+from ..mapping.anatomy import LIMBS
 from ..mapping.bone_map import BoneMap
 from ..mapping.names import TWIST_WORDS, mentions
 from ..mapping.presets import Preset, key_of, presets
-from .anatomy import LIMBS
 from .helper_bones import limb_parts, nearest_parts, twins
-from .mechanism import IkChain, Mechanism
 from .rig_body import RigBody
 
 _MACHINERY = ("MCH-", "ORG-", "DEF-")

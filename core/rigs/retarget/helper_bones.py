@@ -6,8 +6,8 @@ import numpy as np
 
 from ...body import rotations
 from ...body.skeleton import BONE_NAMES
+from ..mapping.anatomy import HEAD, LIMBS
 from ..rest_rig import RestRig
-from .anatomy import HEAD, LIMBS
 from .rig_body import RigBody
 
 

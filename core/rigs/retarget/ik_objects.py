@@ -9,8 +9,8 @@ import numpy as np
 
 from ...body import rotations
 from ..keys.channels import LOCATION, OBJECT, Channel, rotation_channels
+from ..keys.mechanism import BoneSettings, Goal, Posing
 from ..rest_rig import transforms
-from .mechanism import BoneSettings, Goal, Posing
 
 
 class IkObject(NamedTuple):

@@ -14,9 +14,9 @@ import numpy as np
 from ...body import rotations
 from ...body.motion import Motion
 from ...body.skeleton import HINGE_AXES
-from .anatomy import LIMBS, REST_DIRECTIONS, Anatomy, angle
+from ..keys.mechanism import Mechanism
+from ..mapping.anatomy import LIMBS, REST_DIRECTIONS, Anatomy, angle
 from .controls import Control, ik_chain
-from .mechanism import Mechanism
 
 _TRIAL_FLEXIONS = np.radians([1, 1, 1, 1, 1, 12, 20, 35, 60, 90, 125, 160])
 TRIAL_SCALES = np.array([0.93, 0.97, 0.983, 0.992, 1, 1, 1, 1, 1, 1, 1, 1])

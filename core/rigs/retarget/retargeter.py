@@ -14,14 +14,14 @@ from ...body.skeleton import BONE_NAMES, HINGE_AXES, IS_HINGE
 from ...errors import InputError
 from ..keys import euler
 from ..keys.channels import LOCATION, OBJECT, SCALE, Channel, rotation_channels
+from ..keys.mechanism import BoneSettings, Goal, Mechanism, Placed, Posing
 from ..keys.takes import RootMotion
+from ..mapping.anatomy import LIMBS, NECK, SPINE, Z, measure
 from ..mapping.bone_map import BoneMap
 from ..mapping.names import mentions
-from .anatomy import LIMBS, NECK, SPINE, Z, measure
 from .controls import Control, control_preset, find_controls, ik_chain, known_hinges
 from .ik_objects import IkObject, ik_object_channels
 from .ik_stretch import stretchy_chains
-from .mechanism import BoneSettings, Goal, Mechanism, Placed, Posing
 from .rig_body import RigBody
 
 _CHUNK = 2048

@@ -9,8 +9,8 @@ import numpy as np
 from ...body import rotations
 from ...body.motion import Motion
 from ...body.skeleton import BONE_NAMES, OFFSET_BASIS, PARENTS
+from ..mapping.anatomy import ARMS, CLAVICLES, HEAD, LEGS, NECK, SPINE, Anatomy, leg_length
 from ..rest_rig import RestRig
-from .anatomy import ARMS, CLAVICLES, HEAD, LEGS, NECK, SPINE, Anatomy, leg_length
 
 _HIP_CENTRE = OFFSET_BASIS[LEGS[:, 0]].mean(0)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...body import rotations
 from ...body.motion import Motion
 from ...body.skeleton import BONE_NAMES
-from .anatomy import LIMBS, SPINE, angle
+from ..mapping.anatomy import LIMBS, SPINE, angle
 from .retargeter import Retargeter
 
 _WORST_MISS = np.radians(15)

@@ -26,13 +26,13 @@ class POSE_LIFT_GT_markers(bpy.types.Gizmo):
     bl_idname = "POSE_LIFT_GT_markers"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from . import overlay
+        from ..viewport import overlay
 
         if reference := active_reference(context):
             overlay.draw(context, reference, dragging.hovered if self.is_highlight or dragging.gesture else ("", ""))
 
     def test_select(self, context: bpy.types.Context, location: tuple[int, int]) -> int:
-        from .gestures import handle_at
+        from ..viewport.gestures import handle_at
 
         reference = active_reference(context)
         handle = reference and handle_at(context, reference, location)

@@ -19,8 +19,8 @@ from ...body.skeleton import (
     SIDES,
     TIP_BASIS,
 )
-from ..mapping.bone_map import BoneMap
 from ..rest_rig import RestRig
+from .bone_map import BoneMap
 
 Stance = Literal["modelled", "recorded", "moving"]
 """A character stands as its artist meant it to. A recorded skeleton's joints are exact, and its feet lie as they were

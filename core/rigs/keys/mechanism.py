@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...body import rotations
-from ..keys import euler
 from ..rest_rig import RestRig
+from . import euler
 
 Flags = tuple[bool, ...]
 _FREE = (False, False, False)
