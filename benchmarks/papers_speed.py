@@ -29,6 +29,7 @@ from ..core.methods.retrieval.energy import Energy
 from ..core.methods.retrieval.method import gather_evidence
 from ..core.methods.retrieval.settings import SHIPPED
 from ..core.methods.sparse import jsl3d
+from ..core.methods.sparse import method as sparse
 from ..core.methods.sparse.autoencoder import load_encoder
 from .papers_protocol import Poses, photograph
 from .report import Table, timed

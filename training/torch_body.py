@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from ..core.body.kinematics import BodyPoints, landmark_points
-from ..core.body.skeleton import HINGE_AXES, IS_MARK, LENGTH_SPREAD, MEAN_LENGTHS, PARENTS
+from ..core.body.skeleton import HINGE_AXES, IS_MARK, LENGTH_SPREAD, MEAN_LENGTHS, PARENTS, STATURE
 from ..core.body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_INDEX, LANDMARK_NAMES, MAIN_LANDMARKS, SEGMENTS
-from ..core.methods.network.coding import AXIS_ORDER, FREE_BONES, HINGE_BONES, STATURE
+from ..core.methods.network.coding import AXIS_ORDER, FREE_BONES, HINGE_BONES
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 

@@ -8,14 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...body.skeleton import BONE_NAMES, IS_HINGE, IS_MARK, LENGTH_NAMES, MEAN_LENGTHS
+from ...body.skeleton import BONE_NAMES, IS_HINGE, IS_MARK, LENGTH_NAMES
 from ...body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_INDEX, LANDMARK_NAMES, SEGMENT_NAMES, STICKS
 
 MODEL_KIND, MODEL_VERSION = "network", 2
-
-STATURE = np.isin(LENGTH_NAMES, ("spine", "neck", "head", "thigh", "shin")) / 1.0
-STATURE /= STATURE @ MEAN_LENGTHS
-"""`lengths @ STATURE` is a body's size over the average. A picture cannot tell it, so the networks see size 1."""
 
 LENGTH_UNIT = 0.03
 VELOCITY_UNIT = 0.03

@@ -12,11 +12,20 @@ from ...body.frames import Frames
 from ...body.kinematics import to_local
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES, ELBOWS_AND_KNEES, HINGE_AXES, IS_MARK, MAX_FLEXION, MEAN_LENGTHS, PARENTS
+from ...body.skeleton import (
+    BONE_NAMES,
+    ELBOWS_AND_KNEES,
+    HINGE_AXES,
+    IS_MARK,
+    MAX_FLEXION,
+    MEAN_LENGTHS,
+    PARENTS,
+    STATURE,
+)
 from ...body.solution import Hints
 from ...body.vocabulary import LANDMARK_NAMES, SEGMENT_NAMES
 from . import coding as coding
-from .coding import FREE_BONES, HINGE_BONES, LENGTH_UNIT, OUTPUTS, STATURE, NetworkInput
+from .coding import FREE_BONES, HINGE_BONES, LENGTH_UNIT, OUTPUTS, NetworkInput
 from .layers import forward, shipped_weights
 
 DEPTH_RANGE = (0.7, 100.0)

@@ -11,12 +11,11 @@ from ...body import rotations
 from ...body.camera import Camera, pinhole_jacobian, project
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES, IS_HINGE, IS_MARK, LENGTH_SPREAD
+from ...body.skeleton import BONE_NAMES, IS_HINGE, IS_MARK, LENGTH_SPREAD, STATURE
 from ...body.solution import Hints
 from ...body.vocabulary import JOINT_NAMES, LANDMARK_INDEX, SEGMENTS, both_sides
 from ...fit.articulation import Articulation, articulation
 from ...fit.least_squares import Block, cauchy, minimise, robust, squared
-from .coding import STATURE
 
 CERTAIN = 0.99
 """A depth order this strong is a command, not a belief."""

@@ -12,10 +12,9 @@ from ...body.frames import Frames
 from ...body.kinematics import landmark_points
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES, LINEAGE
+from ...body.skeleton import BONE_NAMES, LINEAGE, STATURE
 from ...body.solution import Hints, Solution
 from ...body.vocabulary import SEGMENT_NAMES
-from .coding import STATURE
 from .refining import CERTAIN, resized, segment_sines
 
 _RELEASE = (0.04, 0.25)
