@@ -65,7 +65,7 @@ def main() -> None:
         raise SystemExit(reason)
     folder = cache_folder() / f"renders-{'tuning' if args.tuning else 'report'}-{args.count}"
     if not (folder / "truth.npz").exists():
-        from .renders import render_set
+        from ..training.renders import render_set
 
         render_set(data_path(), folder, args.count, held_out=not args.tuning)
     truth, found = read_archive(folder / "truth.npz"), _detections(folder)

@@ -30,7 +30,7 @@ RIG_SHARES = {
 
 TRUE_NAMES = (*both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle"), *both_sides("toe"), "neck", "head")
 _ROLES = (*both_sides("upper_arm", "forearm", "hand", "thigh", "shin", "foot"), *both_sides("toe"), "neck", "head")
-_DRESSED = tuple(RIG_SHARES)[:2]
+DRESSED = tuple(RIG_SHARES)[:2]
 _POSES_PER_CLIP = 2
 
 
@@ -44,7 +44,7 @@ def recorded_poses(corpus: Path, count: int, held_out: bool, rng: np.random.Gene
         yield motion[int(rng.choice(len(odds), p=odds / odds.sum()))]
 
 
-def _open_rig(path: Path) -> Any:
+def open_rig(path: Path) -> Any:
     bpy.ops.wm.read_homefile(use_empty=True)
     if path.name == "mannequin":
         from ..pose_lift_addon.armature.mannequin import add_mannequin
@@ -74,19 +74,25 @@ def prepare_scene(side: int = SIDE) -> Any:
     return scene.camera
 
 
-def _backdrops() -> list[Image.Image]:
+def backdrops() -> list[Image.Image]:
     """The photographed surroundings that come with Blender."""
-    backdrops = []
+    found = []
     for light in bpy.context.preferences.studio_lights:
         if light.type == "WORLD":
             image: Any = bpy.data.images.load(light.path)
             linear = np.array(image.pixels[:]).reshape(image.size[1], -1, 4)[::-1, :, :3].clip(0)
             shown = (linear / (linear + 2 * np.median(linear))) ** 0.6
-            backdrops.append(Image.fromarray((255 * shown).astype(np.uint8)))
-    return backdrops
+            found.append(Image.fromarray((255 * shown).astype(np.uint8)))
+    return found
 
 
-class _Wardrobe:
+def scenery(surroundings: list[Image.Image], rng: np.random.Generator) -> Image.Image:
+    """A square near the horizon of one of them."""
+    left, top = rng.integers((0, 110), (760, 180)).tolist()
+    return surroundings[rng.integers(len(surroundings))].crop((left, top, left + 256, top + 256))
+
+
+class Wardrobe:
     """Paints a bare body's vertices by where they lie at rest."""
 
     def __init__(self, rig: Any, bones: list[str]) -> None:
@@ -170,13 +176,13 @@ def render_set(data: Path, folder: Path, count: int, held_out: bool, seed: int =
     from ..pose_lift_addon.armature.rig_handle import rig_handle
 
     folder.mkdir(parents=True, exist_ok=True)
-    rng, backdrops = np.random.default_rng([seed, held_out]), _backdrops()
+    rng, surroundings = np.random.default_rng([seed, held_out]), backdrops()
     truth: dict[str, list[Any]] = {"joints": [], "rigs": []}
     for name, share in RIG_SHARES.items():
-        rig = _open_rig(data / "samples" / "rigs" / name)
+        rig = open_rig(data / "samples" / "rigs" / name)
         lens, handle = prepare_scene(), rig_handle(rig)
         bones = true_bones(handle)
-        wardrobe = _Wardrobe(rig, bones) if name in _DRESSED else None
+        wardrobe = Wardrobe(rig, bones) if name in DRESSED else None
         for pose in recorded_poses(data / "mocap" / "cmu", round(count * share), held_out, rng):
             handle.apply(pose)
             if wardrobe:
@@ -184,8 +190,7 @@ def render_set(data: Path, folder: Path, count: int, held_out: bool, seed: int =
             joints = joints_of(rig, bones)
             camera = aim(lens, joints, *rng.uniform((0, -10, 1.6, 0.65), (360, 30, 4, 0.95)))
             bpy.context.scene.view_settings.exposure = rng.uniform(0.2, 1.2)
-            left, top = rng.integers((0, 110), (760, 180)).tolist()
-            backdrop = backdrops[rng.integers(len(backdrops))].crop((left, top, left + 256, top + 256))
+            backdrop = scenery(surroundings, rng)
             picture = render_over(backdrop, folder / "scratch.tga").filter(ImageFilter.GaussianBlur(0.5))
             picture.save(folder / f"{len(truth['rigs']):05}.jpg", quality=88)
             metre = np.linalg.norm(np.diff(joints[3:6], axis=0), axis=1).sum() / 0.85
