@@ -36,14 +36,16 @@ def run(args: argparse.Namespace) -> int:
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--folder", type=Path, help="where to put them (default: $POSE_LIFT_MODELS, or the cache)")
-    parser.add_argument("--wheel", type=Path, metavar="FILE", help="take them from this mediapipe 0.10.21 wheel")
+    parser.add_argument("--wheel", type=Path, metavar="FILE", help="a copy of the mediapipe 0.10.21 wheel")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="pose_landmark_heavy.tflite, or its npm package")
 
 
 def run_models(args: argparse.Namespace) -> int:
-    from ..core.detection.mediapipe.models import download_folder, fetch_models
+    from ..core.detection.mediapipe.fetching import fetch_models
+    from ..core.detection.mediapipe.models import download_folder
 
     folder = args.folder or download_folder()
-    fetch_models(folder, args.wheel)
+    fetch_models(folder, args.wheel, args.model)
     advice = "" if folder == download_folder() else f"; to use them, set POSE_LIFT_MODELS to {folder.resolve()}"
     print(f"The models are in {folder}{advice}")
     return 0

@@ -75,7 +75,7 @@ def main() -> None:
     arguments = parser.parse_args()
     prepare()
     models = ROOT / "build" / "models"
-    fetch = "import sys, pathlib, pose_lift.core.detection.mediapipe.models as m\n"
+    fetch = "import sys, pathlib, pose_lift.core.detection.mediapipe.fetching as m\n"
     fetch += "m.fetch_models(pathlib.Path(sys.argv[1]))"
     run(PYTHON, "-c", fetch, models)
     for platform in arguments.platform or PLATFORMS:

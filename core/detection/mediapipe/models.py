@@ -1,32 +1,20 @@
-"""Finding and fetching MediaPipe's two pose models, which are a dependency and no part of the project."""
+"""Finding MediaPipe's two pose models, which are a dependency and no part of the project."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-import subprocess
-import sys
-import tempfile
-import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
 from ...errors import InputError, setting
-from ...storage import PRESETS, atomic_path, cache_folder
+from ...storage import PRESETS, cache_folder
 
-PACKAGE = "mediapipe==0.10.21"
-"""The makers' last release that holds the pose models."""
-
-PERSON_MODEL, LANDMARK_MODEL = "pose_detection.tflite", "pose_landmark_full.tflite"
+PERSON_MODEL, LANDMARK_MODEL = "pose_detection.tflite", "pose_landmark_heavy.tflite"
 SHA256 = {
     PERSON_MODEL: "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
-    LANDMARK_MODEL: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
+    LANDMARK_MODEL: "59e42d71bcd44cbdbabc419f0ff76686595fd265419566bd4009ef703ea8e1fe",
 }
-NOTICE = f"""{PERSON_MODEL} and {LANDMARK_MODEL} are unchanged copies from the Python package {PACKAGE}.
-Copyright The MediaPipe Authors (Google). Licensed under the Apache License 2.0; see LICENSE.
-"""
-# Only two data files are taken from the wheel, so every machine asks for the same one.
-_ONE_WHEEL = ("--no-deps", "--only-binary=:all:", "--python-version=3.11", "--platform=manylinux_2_28_x86_64")
 
 
 def download_folder() -> Path:
@@ -51,7 +39,7 @@ def unavailable() -> str | None:
     return None
 
 
-def _is_genuine(name: str, content: bytes) -> bool:
+def is_genuine(name: str, content: bytes) -> bool:
     return hashlib.sha256(content).hexdigest() == SHA256[name]
 
 
@@ -61,47 +49,6 @@ def read_model(name: str) -> bytes:
     if folder is None or unavailable():
         raise InputError(unavailable())
     content = (folder / name).read_bytes()
-    if not _is_genuine(name, content):
-        raise InputError(f"{folder / name}: damaged, or not the model of {PACKAGE}; run `pose-lift get-models`")
+    if not is_genuine(name, content):
+        raise InputError(f"{folder / name}: damaged, or not the expected model; run `pose-lift get-models`")
     return content
-
-
-def fetch_models(folder: Path, wheel: Path | None = None) -> None:
-    """Put the models and their licence into `folder`, from the makers' wheel. Without one, pip downloads it."""
-    if (folder / "NOTICE").is_file() and all(
-        (folder / name).is_file() and _is_genuine(name, (folder / name).read_bytes()) for name in SHA256
-    ):
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        files = _unpack(wheel or _download(Path(scratch)))
-    for name, content in files.items():
-        with atomic_path(folder / name) as path:
-            path.write_bytes(content)
-
-
-def _download(folder: Path) -> Path:
-    command = [sys.executable, "-m", "pip", "download", "--disable-pip-version-check", *_ONE_WHEEL, PACKAGE]
-    done = subprocess.run([*command, "--dest", str(folder)], capture_output=True, text=True, check=False)
-    if done.returncode:
-        cause = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
-        raise InputError(
-            f"pip could not download {PACKAGE} ({cause}); pass a copy of its wheel with " + setting("wheel")
-        )
-    return next(folder.glob("*.whl"))
-
-
-def _unpack(wheel: Path) -> dict[str, bytes]:
-    members = {
-        PERSON_MODEL: f"mediapipe/modules/pose_detection/{PERSON_MODEL}",
-        LANDMARK_MODEL: f"mediapipe/modules/pose_landmark/{LANDMARK_MODEL}",
-        "LICENSE": f"{PACKAGE.replace('==', '-')}.dist-info/LICENSE",
-    }
-    try:
-        with zipfile.ZipFile(wheel) as archive:
-            files = {name: archive.open(member).read(2**24) for name, member in members.items()}
-    except (OSError, KeyError, zipfile.BadZipFile) as error:
-        raise InputError(f"{wheel}: not a wheel of {PACKAGE}: {error}") from error
-    for name in SHA256:
-        if not _is_genuine(name, files[name]):
-            raise InputError(f"{wheel}: {name} does not have the expected SHA-256")
-    return {**files, "NOTICE": NOTICE.encode()}

@@ -16,9 +16,9 @@ from ..sighting import MIRRORED_POINTS, POINT_NAMES, Sighting
 from .models import LANDMARK_MODEL, PERSON_MODEL, read_model
 
 _PERSON_SIDE, _LANDMARK_SIDE, _HEATMAP_SIDE = 224, 256, 64
-# The model's list of output tensors, after its length. Unlisted, the silhouette is not computed: a fifth less work.
-_ALL_OUTPUTS = struct.pack("<6i", 5, 337, 342, 297, 298, 339)
-_OUTPUTS_BUT_SILHOUETTE = struct.pack("<6i", 4, 337, 342, 298, 339, 0)
+# The model's list of output tensors, after its length. Unlisted, the silhouette is not computed: a sixth less work.
+_ALL_OUTPUTS = struct.pack("<6i", 5, 696, 701, 565, 641, 698)
+_OUTPUTS_BUT_SILHOUETTE = struct.pack("<6i", 4, 696, 701, 641, 698, 0)
 _SAME_FACE_OVERLAP = 0.3
 _WINDOW = np.arange(-4, 5)
 _USABLE_PEAK, _REACH = 0.3, 0.18

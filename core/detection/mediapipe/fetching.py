@@ -1,0 +1,107 @@
+"""Getting the models from their makers: one from their Python wheel, the other from their npm package or their site."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+
+from ...errors import InputError, setting
+from ...storage import atomic_path
+from .models import LANDMARK_MODEL, PERSON_MODEL, is_genuine
+
+WHEEL = "mediapipe==0.10.21"
+"""The makers' last release that holds a pose model."""
+NPM_PACKAGE = "@mediapipe/pose@0.5.1675469404"
+MAKERS_ADDRESS = f"https://storage.googleapis.com/mediapipe-assets/{LANDMARK_MODEL}"
+"""Where that wheel itself gets the heavy model."""
+
+NOTICE = f"""{PERSON_MODEL} is an unchanged copy from the Python package {WHEEL}, and
+{LANDMARK_MODEL} of the file in the npm package {NPM_PACKAGE}.
+Copyright The MediaPipe Authors (Google). Licensed under the Apache License 2.0; see LICENSE.
+"""
+# Only two data files are taken from the wheel, so every machine asks for the same one.
+_ONE_WHEEL = ("--no-deps", "--only-binary=:all:", "--python-version=3.11", "--platform=manylinux_2_28_x86_64")
+_MAX_BYTES = 2**25  # more than either model
+_PATIENCE_SECONDS = 60
+
+
+def fetch_models(folder: Path, wheel: Path | None = None, model: Path | None = None) -> None:
+    """Put what `folder` lacks into it: the models and their licence. What is not given as a file is downloaded."""
+
+    def lacks(name: str) -> bool:
+        return not ((folder / name).is_file() and is_genuine(name, (folder / name).read_bytes()))
+
+    files = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        if lacks(PERSON_MODEL) or not (folder / "LICENSE").is_file():
+            files |= _from_wheel(wheel or _download_wheel(Path(scratch)))
+        if lacks(LANDMARK_MODEL):
+            files[LANDMARK_MODEL] = _from_file(model) if model else _download_model(Path(scratch))
+    if files or not (folder / "NOTICE").is_file():
+        for name, content in {**files, "NOTICE": NOTICE.encode()}.items():
+            with atomic_path(folder / name) as path:
+                path.write_bytes(content)
+
+
+def _checked(name: str, content: bytes, source: Path | str) -> bytes:
+    if not is_genuine(name, content):
+        raise InputError(f"{source}: {name} does not have the expected SHA-256")
+    return content
+
+
+def _download_wheel(folder: Path) -> Path:
+    command = [sys.executable, "-m", "pip", "download", "--disable-pip-version-check", *_ONE_WHEEL, WHEEL]
+    done = subprocess.run([*command, "--dest", str(folder)], capture_output=True, text=True, check=False)
+    if done.returncode:
+        cause = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
+        raise InputError(f"pip could not download {WHEEL} ({cause}); pass a copy of its wheel with " + setting("wheel"))
+    return next(folder.glob("*.whl"))
+
+
+def _from_wheel(wheel: Path) -> dict[str, bytes]:
+    members = f"mediapipe/modules/pose_detection/{PERSON_MODEL}", f"{WHEEL.replace('==', '-')}.dist-info/LICENSE"
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            model, licence = (archive.open(member).read(_MAX_BYTES) for member in members)
+    except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{wheel}: not a wheel of {WHEEL}: {error}") from error
+    return {PERSON_MODEL: _checked(PERSON_MODEL, model, wheel), "LICENSE": licence}
+
+
+def _from_file(path: Path) -> bytes:
+    """The landmark model itself, or the npm package that holds it."""
+    try:
+        if tarfile.is_tarfile(path):
+            with tarfile.open(path) as archive:
+                member = archive.extractfile(f"package/{LANDMARK_MODEL}")
+                content = member.read(_MAX_BYTES) if member else b""
+        else:
+            with path.open("rb") as file:
+                content = file.read(_MAX_BYTES)
+    except (OSError, KeyError, EOFError, tarfile.TarError, zlib.error) as error:
+        raise InputError(f"{path}: neither {LANDMARK_MODEL} nor the package {NPM_PACKAGE}: {error}") from error
+    return _checked(LANDMARK_MODEL, content, path)
+
+
+def _download_model(folder: Path) -> bytes:
+    """Through npm where it is installed, as that knows the user's mirror and names a fixed version."""
+    if npm := shutil.which("npm"):
+        with suppress(subprocess.SubprocessError, StopIteration):
+            command = [npm, "pack", "--ignore-scripts", "--fetch-retries=0", NPM_PACKAGE]
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+            return _from_file(next(folder.glob("*.tgz")))
+    try:
+        with urllib.request.urlopen(MAKERS_ADDRESS, timeout=_PATIENCE_SECONDS) as response:
+            return _checked(LANDMARK_MODEL, response.read(_MAX_BYTES), MAKERS_ADDRESS)
+    except (OSError, HTTPException) as error:
+        message = f"{MAKERS_ADDRESS}: cannot be downloaded ({error}); pass a copy with " + setting("model")
+        raise InputError(message) from error
