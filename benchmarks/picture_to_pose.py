@@ -16,12 +16,12 @@ import numpy as np
 
 from ..core import detection
 from ..core.body.rotations import procrustes
-from ..core.body.solution import Hints
 from ..core.body.vocabulary import JOINT_NAMES
 from ..core.detection.consensus import studied
 from ..core.detection.evidence import Detected, assembled, evidence
-from ..core.detection.mediapipe.models import unavailable
-from ..core.detection.search import first_impression, main_person
+from ..core.detection.mediapipe.models import LANDMARK_MODEL, unavailable
+from ..core.detection.mediapipe.networks import propose, run
+from ..core.detection.search import first_impression, main_person, whole_view
 from ..core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from ..core.io.media import pictures_in, read_picture
 from ..core.lifting import solve
@@ -36,6 +36,13 @@ def aligned_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.linalg.norm(aligned - truth, axis=-1).mean(1)
 
 
+def own_pose(picture: np.ndarray) -> np.ndarray:
+    """(12, 3) the limb joints of MediaPipe's own 3D pose, or NaN where it finds nobody."""
+    for region in propose(picture, whole_view(picture), 0.5)[:1]:
+        return run(LANDMARK_MODEL, region.crop(picture, 256) / 255)[3].reshape(-1, 3)[LIMB_POINTS]
+    return np.full((len(LIMB_POINTS), 3), np.nan)
+
+
 def _detections(folder: Path) -> dict[str, np.ndarray]:
     """For each render: MediaPipe's limb joints, NaN where it finds nobody, and the plain and thorough evidence."""
     source = b"".join(path.read_bytes() for path in sorted(Path(detection.__file__).parent.glob("*.py")))
@@ -44,15 +51,15 @@ def _detections(folder: Path) -> dict[str, np.ndarray]:
         world, plain, thorough = [], [], []
         for picture in map(read_picture, pictures_in(folder)):
             first, figure = first_impression(picture), main_person(picture, thorough=True)
-            world.append(first.world[LIMB_POINTS] if first else np.full((len(LIMB_POINTS), 3), np.nan))
+            world.append(own_pose(picture))
             plain.append(evidence(first))
             thorough.append(evidence(figure and studied(picture, figure)))
         save_arrays(path, "detections", 1, {"world": world, "plain": plain, "thorough": thorough})
     return read_archive(path)
 
 
-def _lifted(detected: Detected, with_depth: bool) -> np.ndarray:
-    solution = solve(detected.landmarks, Hints(depth_orders=detected.depth_orders if with_depth else {}))
+def _lifted(detected: Detected) -> np.ndarray:
+    solution = solve(detected.landmarks)
     return solution.joints_in_view()[:, [JOINT_NAMES.index(name) for name in LIMB_NAMES]]
 
 
@@ -75,10 +82,9 @@ def main() -> None:
     trusting = replace(thorough, landmarks=replace(thorough.landmarks, weights=np.sign(thorough.landmarks.weights)))
     results = {
         "MediaPipe's own 3D": found["world"][rows],
-        "detect, then lift the CSV": _lifted(plain, with_depth=False),
-        "lift the picture": _lifted(thorough, with_depth=True),
-        "  without depth orders": _lifted(thorough, with_depth=False),
-        "  without confidences": _lifted(trusting, with_depth=True),
+        "detect, then lift the CSV": _lifted(plain),
+        "lift the picture": _lifted(thorough),
+        "  without confidences": _lifted(trusting),
     }
     rigs = truth["rigs"][rows]
     print(f"MediaPipe finds {len(rows)} of {len(truth['rigs'])} figures, Pose Lift {found['thorough'].any(1).sum()}.")

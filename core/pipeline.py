@@ -131,8 +131,7 @@ def _from_media(path: Path, number: int, options: LiftOptions, progress: Progres
 
     found = detect(path, number, stills=options.read.stills, fps=options.read.fps, thorough=True, progress=progress)
     person = Person.from_landmarks(found.landmarks, found.labels)
-    orders = {**found[person.rows].depth_orders, **options.hints.depth_orders}
-    hints = replace(options.hints, depth_orders=orders, focal=options.hints.focal or found.focal)
+    hints = replace(options.hints, focal=options.hints.focal or found.focal)
     return Lifted(person, _solved(person, hints, options), found.notes, path)
 
 

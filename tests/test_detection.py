@@ -7,7 +7,7 @@ from PIL import Image
 from poses import stepping
 
 from pose_lift.benchmarks.detection import labelled_people
-from pose_lift.benchmarks.picture_to_pose import aligned_errors
+from pose_lift.benchmarks.picture_to_pose import aligned_errors, own_pose
 from pose_lift.cli.main import run
 from pose_lift.core.detection import search
 from pose_lift.core.detection.detect import detect
@@ -55,7 +55,7 @@ def test_a_render_is_lifted_more_accurately_than_by_the_detector_alone(march, tm
         assert run(["lift", str(saved(picture, tmp_path / "a.png")), "-o", str(tmp_path / "a.csv")]) == 0
         row = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True)
         ours.append([[row[f"{name}_{axis}"] for axis in "xyz"] for name in LIMB_NAMES])
-        theirs.append(search.first_impression(picture).world[LIMB_POINTS])
+        theirs.append(own_pose(picture))
     truth = np.array([joints for *_, joints in march[::3]])
     assert aligned_errors(np.array(ours), truth).mean() < min(0.06, aligned_errors(np.array(theirs), truth).mean())
 
@@ -169,7 +169,7 @@ def test_the_button_poses_the_rig_and_keeps_moved_markers(march, addon, tmp_path
     exif[0x0112] = 6
     rig, reference = load(bpy, saved(np.rot90(picture), tmp_path / "phone.jpg", exif=exif, quality=95))
     assert bpy.ops.pose_lift.detect() == {"FINISHED"}
-    assert gap(marked(reference), joints) < NEAR and len(reference.depths)
+    assert gap(marked(reference), joints) < NEAR
     assert max(bone.matrix_basis.to_quaternion().angle for bone in rig.pose.bones) > 0.8
     markers.place(reference, "left_wrist", (250, 90))
     bpy.ops.pose_lift.detect()

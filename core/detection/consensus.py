@@ -27,11 +27,11 @@ def merged(looks: Sequence[Sighting]) -> Sighting:
     """The mean, in which a sharp point of a clear figure counts most."""
     shares = np.array([(look.sharpness * look.quality) ** 3 for look in looks]) + 1e-12
     shares /= shares.sum(0)
-    points, world, visibility, sharpness, inside = (
+    points, visibility, sharpness, inside = (
         np.einsum("lp,lp...->p...", shares, [getattr(look, name) for look in looks])
-        for name in ("points", "world", "visibility", "sharpness", "inside")
+        for name in ("points", "visibility", "sharpness", "inside")
     )
-    return Sighting(points, world, visibility, sharpness, inside > 0.5, max(look.presence for look in looks))
+    return Sighting(points, visibility, sharpness, inside > 0.5, max(look.presence for look in looks))
 
 
 def studied(picture: np.ndarray, figure: Sighting, looks: int = STILL_LOOKS) -> Sighting:

@@ -37,8 +37,6 @@ class Sighting:
 
     points: np.ndarray
     """(P, 2) pixels."""
-    world: np.ndarray
-    """(P, 3) the network's own 3D pose, in metres from the hips: x right, y down, z away."""
     visibility: np.ndarray
     """(P,) the probability that nothing hides the point."""
     sharpness: np.ndarray

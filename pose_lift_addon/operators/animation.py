@@ -1,6 +1,5 @@
 """Keying a whole landmark file."""
 
-from collections.abc import Mapping
 from math import degrees
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,7 +117,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
     )
 
 
-def _lift_options(scene: bpy.types.Scene, depth_orders: Mapping[str, Any]) -> "LiftOptions":
+def _lift_options(scene: bpy.types.Scene) -> "LiftOptions":
     from ...core.pipeline import Hints, LiftOptions, ReadOptions
     from ..reference.posing import prior
 
@@ -130,7 +129,7 @@ def _lift_options(scene: bpy.types.Scene, depth_orders: Mapping[str, Any]) -> "L
         stills={"AUTO": None, "SEQUENCE": False, "STILLS": True}[settings.rows],
         sides="picture" if settings.picture_sides else "person",
     )
-    hints = Hints(depth_orders=depth_orders, smoothing=settings.smoothing, in_place=settings.moving_camera)
+    hints = Hints(smoothing=settings.smoothing, in_place=settings.moving_camera)
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
@@ -150,12 +149,7 @@ def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **over
 
 
 def key_landmarks(
-    job: Job,
-    context: bpy.types.Context,
-    landmarks: "Landmarks",
-    rig: bpy.types.Object,
-    first_frame: int,
-    depth_orders: Mapping[str, Any] | None = None,
+    job: Job, context: bpy.types.Context, landmarks: "Landmarks", rig: bpy.types.Object, first_frame: int
 ) -> Steps:
     """Solve a reference's movie and key it frame for frame, with the panel's options."""
     from dataclasses import replace
@@ -165,7 +159,7 @@ def key_landmarks(
 
     scene = context.scene
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
-    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, depth_orders or {}))
+    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene))
     take = replace(lifted.take(), fps=landmarks.fps and scene.render.fps / scene.render.fps_base)
     job.tell([_key(scene, rig, [take], start_frame=first_frame)])
 
@@ -192,7 +186,7 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             raise InputError("Choose a landmark file first")
         path = Path(bpy.path.abspath(self.filepath or settings.path))
         rig_handle(rig)
-        options = _lift_options(scene, {})
+        options = _lift_options(scene)
         if settings.everyone:
             people = yield from self.apart("Solving", lift_all, path, options, progress=True)
         else:

@@ -103,8 +103,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
         detected = yield from self.apart("Detecting", detect_still, source, _crop(reference), near, clicked)
         keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
-        beliefs = {name: float(values[0]) for name, values in detected.depth_orders.items()}
-        markers.write(reference, detected.landmarks, keep_moved, beliefs)
+        markers.write(reference, detected.landmarks, keep_moved)
         if detected.notes:
             self.report({"INFO"}, "There are several people: Pick Person chooses another")
         try:
@@ -201,9 +200,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
         near = _marked_place(reference)
         detected = yield from self.apart("Tracking", detect_film, film, _crop(reference), near, progress=True)
         start += int(detected.landmarks.frames[0]) - pictures.movie_frame(reference, start)
-        yield from animation.key_landmarks(
-            self, context, detected.landmarks, target_rig(context), start, depth_orders=detected.depth_orders
-        )
+        yield from animation.key_landmarks(self, context, detected.landmarks, target_rig(context), start)
         for note in detected.notes:
             self.report({"INFO"}, note.capitalize())
 

@@ -48,10 +48,8 @@ def hide(reference: Reference, name: str) -> None:
     marker.hidden = marker.moved = True
 
 
-def write(
-    reference: Reference, landmarks: Landmarks, keep_moved: bool = True, beliefs: Mapping[str, float] | None = None
-) -> None:
-    """Replace the markers with the first row. `beliefs` are soft depth orders, which yield to the user's flips."""
+def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -> None:
+    """Replace the markers with the first row. Of the depth orders, only the user's flips stay."""
     kept = [state for state in snapshot(reference) if keep_moved and state["moved"]]
     if not keep_moved:
         clear(reference)
@@ -61,7 +59,7 @@ def write(
             marker = _marker(reference, name)
             marker.co, marker.confidence = point, weight
     reference.marking, reference.is_picking = landmarks.marking, False
-    set_depths(reference, {**(beliefs or {}), **chosen_depths(reference)}, chosen=set(chosen_depths(reference)))
+    set_depths(reference, chosen_depths(reference), chosen=set(chosen_depths(reference)))
 
 
 def chosen_depths(reference: Reference) -> dict[str, float]:

@@ -55,7 +55,7 @@ def _interpreter(model: str) -> Any:
     return interpreter, interpreter.get_input_details()[0]["index"], interpreter.get_output_details()
 
 
-def _run(model: str, image: np.ndarray) -> list[np.ndarray]:
+def run(model: str, image: np.ndarray) -> list[np.ndarray]:
     interpreter, entry, outputs = _interpreter(model)
     interpreter.set_tensor(entry, np.ascontiguousarray(image)[None])
     interpreter.invoke()
@@ -91,7 +91,7 @@ def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence
     image = view.crop(picture, _PERSON_SIDE, black_outside=True)
     for figure in known:
         image = _painted_out(image, view, figure)
-    boxes, logits = _run(PERSON_MODEL, image / 127.5 - 1)
+    boxes, logits = run(PERSON_MODEL, image / 127.5 - 1)
     scores = _sigmoid(logits[:, 0])
     rows = np.flatnonzero(scores >= min_score)
     rows = rows[np.argsort(-scores[rows], kind="stable")]
@@ -113,17 +113,16 @@ def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence
 
 def measure(picture: np.ndarray, region: Region, as_mediapipe: bool = False) -> Sighting:
     """The landmarks of the person who fills this region, read from the heatmaps in MediaPipe's way or a better one."""
-    raw, presence, heatmaps, world = _run(LANDMARK_MODEL, region.crop(picture, _LANDMARK_SIDE) / 255)
+    raw, presence, heatmaps, _ = run(LANDMARK_MODEL, region.crop(picture, _LANDMARK_SIDE) / 255)
     order = MIRRORED_POINTS if region.mirrored else list(range(len(POINT_NAMES)))
-    raw, world = raw.reshape(-1, 5).astype(float), world.reshape(-1, 3)[order].astype(float)
+    raw = raw.reshape(-1, 5).astype(float)
     points, sharpness = _refined(raw[:, :2] / _LANDMARK_SIDE, heatmaps)
     if not as_mediapipe:
         points = np.where(sharpness[:, None] >= _USABLE_PEAK, _expected(points, heatmaps), points)
-    world[:, :2] = world[:, :2] @ region.axes
     visibility = _sigmoid(raw[order, 3])
     points = region.to_picture(points[order])
     inside = ((points >= 0) & (points <= picture.shape[1::-1])).all(1)
-    return Sighting(points, world, visibility, sharpness[order], inside, float(presence[0]))
+    return Sighting(points, visibility, sharpness[order], inside, float(presence[0]))
 
 
 def _refined(points: np.ndarray, heatmaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
