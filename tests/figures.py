@@ -27,9 +27,9 @@ def render_mannequin(motion, folder, side=320):
     """For each pose: a picture, the limb joints in it (12, 2), and those joints in camera space (12, 3)."""
     from PIL import Image
 
-    from pose_lift.training import renders
     from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
     from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+    from pose_lift.training import renders
 
     rig = add_mannequin()
     lens, handle = renders.prepare_scene(side), rig_handle(rig)

@@ -86,7 +86,7 @@ def _distinct(figures: Iterable[Sighting], kept: Sequence[Sighting] = ()) -> lis
 def first_impression(picture: np.ndarray) -> Sighting | None:
     """Just what MediaPipe does: one pass of each network."""
     regions = propose(picture, whole_view(picture), _MEDIAPIPE_SCORE)
-    figure = measure(picture, regions[0], as_mediapipe=True) if regions else None
+    figure = measure(picture, regions[0]) if regions else None
     return figure if figure and figure.quality > 0 else None
 
 

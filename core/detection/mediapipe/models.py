@@ -7,7 +7,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...errors import InputError, setting
+from ...errors import InputError
 from ...storage import PRESETS, cache_folder
 
 PERSON_MODEL, LANDMARK_MODEL = "pose_detection.tflite", "pose_landmark_heavy.tflite"

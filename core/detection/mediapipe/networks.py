@@ -111,14 +111,13 @@ def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence
     return found
 
 
-def measure(picture: np.ndarray, region: Region, as_mediapipe: bool = False) -> Sighting:
-    """The landmarks of the person who fills this region, read from the heatmaps in MediaPipe's way or a better one."""
+def measure(picture: np.ndarray, region: Region) -> Sighting:
+    """The landmarks of the person who fills this region."""
     raw, presence, heatmaps, _ = run(LANDMARK_MODEL, region.crop(picture, _LANDMARK_SIDE) / 255)
     order = MIRRORED_POINTS if region.mirrored else list(range(len(POINT_NAMES)))
     raw = raw.reshape(-1, 5).astype(float)
     points, sharpness = _refined(raw[:, :2] / _LANDMARK_SIDE, heatmaps)
-    if not as_mediapipe:
-        points = np.where(sharpness[:, None] >= _USABLE_PEAK, _expected(points, heatmaps), points)
+    points = np.where(sharpness[:, None] >= _USABLE_PEAK, _expected(points, heatmaps), points)
     visibility = _sigmoid(raw[order, 3])
     points = region.to_picture(points[order])
     inside = ((points >= 0) & (points <= picture.shape[1::-1])).all(1)
