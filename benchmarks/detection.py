@@ -19,8 +19,9 @@ import numpy as np
 from ..core.detection.consensus import studied
 from ..core.detection.evidence import assembled, evidence
 from ..core.detection.mediapipe.models import unavailable
+from ..core.detection.mediapipe.networks import POINT_NUMBERS
 from ..core.detection.search import main_person
-from ..core.detection.sighting import LIMB_NAMES, POINT_NAMES
+from ..core.detection.sighting import LIMB_NAMES
 from ..core.io.media import PICTURE_SUFFIXES, read_picture
 from .data import data_path
 
@@ -84,7 +85,7 @@ def main() -> None:
             row[2:4] = [_distance_to_labels(landmarks, people, height) for landmarks in (found, thorough)]
             if reference and reference.pose_landmarks:
                 points = np.array([(point.x, point.y) for point in reference.pose_landmarks.landmark])
-                points = points[[POINT_NAMES.index(name) for name in found.names]] * picture.shape[1::-1]
+                points = points[POINT_NUMBERS[: len(found.names)]] * picture.shape[1::-1]
                 gaps = 100 * np.linalg.norm(points - found.points[0], axis=1)[seen] / height
                 row[:2] = gaps.mean(), gaps.max()
         rows.append(row)

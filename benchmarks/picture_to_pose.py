@@ -20,7 +20,7 @@ from ..core.body.vocabulary import JOINT_NAMES
 from ..core.detection.consensus import studied
 from ..core.detection.evidence import Detected, assembled, evidence
 from ..core.detection.mediapipe.models import LANDMARK_MODEL, unavailable
-from ..core.detection.mediapipe.networks import propose, run
+from ..core.detection.mediapipe.networks import POINT_NUMBERS, propose, run
 from ..core.detection.search import first_impression, main_person, whole_view
 from ..core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from ..core.io.media import pictures_in, read_picture
@@ -39,7 +39,7 @@ def aligned_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def own_pose(picture: np.ndarray) -> np.ndarray:
     """(12, 3) the limb joints of MediaPipe's own 3D pose, or NaN where it finds nobody."""
     for region in propose(picture, whole_view(picture), 0.5)[:1]:
-        return run(LANDMARK_MODEL, region.crop(picture, 256) / 255)[3].reshape(-1, 3)[LIMB_POINTS]
+        return run(LANDMARK_MODEL, region.crop(picture, 256) / 255)[3].reshape(-1, 3)[POINT_NUMBERS[LIMB_POINTS]]
     return np.full((len(LIMB_POINTS), 3), np.nan)
 
 

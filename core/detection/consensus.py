@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .mediapipe.networks import measure
+from .detector import DETECTOR
 from .sighting import Sighting
 
 # Scale, and turn in degrees. Every other look is mirrored. Crops that differ more than this are read worse.
@@ -15,12 +15,14 @@ _LOOKS = ((1, 0), (0.92, 0), (0.92, -4), (1, 4), (0.9, 4), (0.95, -4))
 STILL_LOOKS, SEQUENCE_LOOKS = 6, 1
 
 
-def further_looks(picture: np.ndarray, figure: Sighting, count: int) -> list[Sighting]:
+def studied(picture: np.ndarray, figure: Sighting, count: int = STILL_LOOKS) -> Sighting:
+    """The consensus of this figure and further looks."""
     own = figure.region
-    return [
-        measure(picture, replace(own, size=own.size * scale, angle=own.angle + np.radians(turn), mirrored=not look % 2))
+    regions = (
+        replace(own, size=own.size * scale, angle=own.angle + np.radians(turn), mirrored=not look % 2)
         for look, (scale, turn) in enumerate(_LOOKS[:count])
-    ]
+    )
+    return merged([figure, *(DETECTOR.measure(picture, region) for region in regions)])
 
 
 def merged(looks: Sequence[Sighting]) -> Sighting:
@@ -32,8 +34,3 @@ def merged(looks: Sequence[Sighting]) -> Sighting:
         for name in ("points", "visibility", "sharpness", "inside")
     )
     return Sighting(points, visibility, sharpness, inside > 0.5, max(look.presence for look in looks))
-
-
-def studied(picture: np.ndarray, figure: Sighting, looks: int = STILL_LOOKS) -> Sighting:
-    """The consensus of this figure and further looks."""
-    return merged([figure, *further_looks(picture, figure, looks)])

@@ -9,11 +9,8 @@ import numpy as np
 
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
-from ..body.vocabulary import LANDMARK_NAMES
-from .sighting import POINT_INDEX, POINT_NAMES, Sighting
+from .sighting import NAMES, Sighting
 
-NAMES = tuple(name for name in POINT_NAMES if name in LANDMARK_NAMES)
-_COLUMNS = [POINT_INDEX[name] for name in NAMES]
 _ERROR_AT_FULL_WEIGHT = 1.9
 
 
@@ -38,9 +35,8 @@ def _weights(figure: Sighting) -> np.ndarray:
 
 def evidence(figure: Sighting | None) -> np.ndarray:
     """(N, 3) x, y and weight of each of `NAMES`."""
-    if figure is None:
-        return np.zeros((len(NAMES), 3), np.float32)
-    return np.column_stack([figure.points, _weights(figure)])[_COLUMNS].astype(np.float32)
+    marks = np.column_stack([figure.points, _weights(figure)]) if figure else np.zeros((len(NAMES), 3))
+    return marks[: len(NAMES)].astype(np.float32)
 
 
 def assembled(

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from .mediapipe.networks import measure, propose
+from .detector import DETECTOR
 from .regions import Region
 from .sighting import Sighting
 
@@ -17,7 +17,7 @@ CLEAR = 0.52
 
 MAX_PEOPLE = 20
 
-_MEDIAPIPE_SCORE, _RETRY_SCORE = 0.5, 0.35
+_FIRST_SCORE, _RETRY_SCORE = 0.5, 0.35
 _PROMISING, _PLAUSIBLE = 0.3, 0.4
 _SMALLEST_VIEW = 160
 
@@ -31,19 +31,14 @@ def _turned(view: Region) -> Iterator[Region]:
     return (replace(view, angle=quarters * np.pi / 2) for quarters in (2, 1, 3))
 
 
-def _tiles(picture: np.ndarray, share: float) -> Iterator[Region]:
-    """Overlapping squares, each this share of the long side, from the middle outwards."""
+def _tiles(picture: np.ndarray, *shares: float) -> Iterator[Region]:
+    """Overlapping squares, each such a share of the long side, from the middle outwards."""
     size = np.array(picture.shape[1::-1], float)
-    side = share * size.max()
-    if side >= _SMALLEST_VIEW:
+    for side in (share * size.max() for share in shares if share * size.max() >= _SMALLEST_VIEW):
         reach = (size - side).clip(0) / 2
         lines = [np.linspace(-half, half, 1 + int(np.ceil(2 * half / (0.7 * side) - 0.2))) for half in reach]
         offsets = np.stack(np.meshgrid(*lines), -1).reshape(-1, 2)
         yield from (Region(size / 2 + offset, side) for offset in sorted(offsets, key=np.linalg.norm))
-
-
-def _closer_views(picture: np.ndarray) -> Iterator[Region]:
-    return chain(_tiles(picture, 0.5), _tiles(picture, 0.25))
 
 
 def settled(picture: np.ndarray, figure: Sighting) -> Sighting:
@@ -51,7 +46,7 @@ def settled(picture: np.ndarray, figure: Sighting) -> Sighting:
     for _ in range(3):
         if figure.quality < _PROMISING:
             break
-        again = measure(picture, figure.region)
+        again = DETECTOR.measure(picture, figure.region)
         gain = again.quality - figure.quality
         figure = again if gain > 0 else figure
         if gain < 0.03:
@@ -66,8 +61,8 @@ def people_in(picture: np.ndarray, views: Iterable[Region], known: Sequence[Sigh
         searched = -1
         while searched < len(found) < MAX_PEOPLE:
             searched = len(found)
-            for region in propose(picture, view, _RETRY_SCORE, found)[:3]:
-                figure = settled(picture, measure(picture, region))
+            for region in DETECTOR.propose(picture, view, _RETRY_SCORE, found)[:3]:
+                figure = settled(picture, DETECTOR.measure(picture, region))
                 rivals = [other.quality + 0.03 for other in found if figure.overlaps(other)]
                 if figure.quality >= max([CLEAR, *rivals]):
                     found.append(figure)
@@ -84,9 +79,9 @@ def _distinct(figures: Iterable[Sighting], kept: Sequence[Sighting] = ()) -> lis
 
 
 def first_impression(picture: np.ndarray) -> Sighting | None:
-    """Just what MediaPipe does: one pass of each network."""
-    regions = propose(picture, whole_view(picture), _MEDIAPIPE_SCORE)
-    figure = measure(picture, regions[0]) if regions else None
+    """One pass of each network."""
+    regions = DETECTOR.propose(picture, whole_view(picture), _FIRST_SCORE, ())
+    figure = DETECTOR.measure(picture, regions[0]) if regions else None
     return figure if figure and figure.quality > 0 else None
 
 
@@ -97,14 +92,14 @@ def main_person(picture: np.ndarray, thorough: bool = False) -> Sighting | None:
         return first
     if first and (better := settled(picture, first)).quality >= CLEAR:
         return better
-    views = chain(_turned(whole_view(picture)), _closer_views(picture), _tiles(picture, 0.125) if thorough else ())
+    views = chain(_turned(whole_view(picture)), _tiles(picture, 0.5, 0.25, *[0.125] * thorough))
     return next(people_in(picture, views), first) or _filling_the_page(picture)
 
 
 def _filling_the_page(picture: np.ndarray) -> Sighting | None:
     """A sketch has no face that the first network knows, but it often stands upright and fills its picture."""
     whole = whole_view(picture)
-    figure = settled(picture, measure(picture, replace(whole, size=1.2 * whole.size)))
+    figure = settled(picture, DETECTOR.measure(picture, replace(whole, size=1.2 * whole.size)))
     return figure if figure.quality >= CLEAR else None
 
 
@@ -114,7 +109,7 @@ def everyone(picture: np.ndarray, thorough: bool = False) -> list[Sighting]:
     if main is None:
         return []
     whole = whole_view(picture)
-    found = people_in(picture, chain([whole, next(_turned(whole))], _closer_views(picture)), [main])
+    found = people_in(picture, chain([whole, next(_turned(whole))], _tiles(picture, 0.5, 0.25)), [main])
     return [main, *sorted(_distinct(found, [main])[1:], key=lambda figure: -figure.height)]
 
 

@@ -1,4 +1,4 @@
-"""One person as the landmark network sees them."""
+"""One person as the detector sees them."""
 
 from __future__ import annotations
 
@@ -11,15 +11,9 @@ from ..body.skeleton import SIDES, mirrored_name
 from ..body.vocabulary import STICKS, both_sides
 from .regions import Region
 
-_PAIRS = ("shoulder", "elbow", "wrist", "pinky", "index", "thumb", "hip", "knee", "ankle", "heel", "big_toe")
-POINT_NAMES = (
-    "nose",
-    *both_sides("eye_inner", "eye", "eye_outer"),
-    *(f"{side}_{part}" for part in ("ear", "mouth", *_PAIRS) for side in SIDES),
-    "circle_centre",
-    "circle_top",
-)
-"""MediaPipe's 33 landmarks in its order, then the two that frame the body."""
+_PAIRS = "eye ear shoulder elbow wrist pinky index thumb hip knee ankle heel big_toe"
+NAMES = ("nose", *(f"{side}_{part}" for part in _PAIRS.split() for side in SIDES))
+POINT_NAMES = (*NAMES, "circle_centre", "circle_top")  # the last two frame the body
 
 POINT_INDEX = {name: index for index, name in enumerate(POINT_NAMES)}
 MIRRORED_POINTS = [POINT_INDEX[mirrored_name(name)] for name in POINT_NAMES]

@@ -6,17 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .mediapipe.networks import measure
+from .detector import DETECTOR
 from .search import CLEAR, everyone, people_in, whole_view
 from .sighting import Sighting
 
 _LOST = 0.35
 _CUT_CHANGE = 35.0
 _FRAMES_BETWEEN_SEARCHES = 30
-
-
-def _shows_someone(picture: np.ndarray) -> bool:
-    return any(people_in(picture, [whole_view(picture)]))
 
 
 def _clear_people(picture: np.ndarray) -> list[Sighting]:
@@ -52,7 +48,9 @@ class Tracker:
         return figure
 
     def _chosen(self, picture: np.ndarray) -> Sighting | None:
-        if self._missed % _FRAMES_BETWEEN_SEARCHES and (self.person > 1 or not _shows_someone(picture)):
+        if self._missed % _FRAMES_BETWEEN_SEARCHES and (
+            self.person > 1 or not any(people_in(picture, [whole_view(picture)]))
+        ):
             return None
         figures = _clear_people(picture)
         self.people = max(self.people, len(figures))
@@ -65,7 +63,7 @@ class Tracker:
         return chosen
 
     def _continued(self, picture: np.ndarray, last: Sighting, least_quality: float) -> Sighting | None:
-        figure = measure(picture, last.region)
+        figure = DETECTOR.measure(picture, last.region)
         if figure.quality >= CLEAR and not self._missed:
             return figure
         views = [replace(last.region, size=1.3 * last.region.size), whole_view(picture)]

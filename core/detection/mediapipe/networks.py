@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..regions import Region
-from ..sighting import MIRRORED_POINTS, POINT_NAMES, Sighting
+from ..sighting import MIRRORED_POINTS, Sighting
 from .models import LANDMARK_MODEL, PERSON_MODEL, read_model
 
 _PERSON_SIDE, _LANDMARK_SIDE, _HEATMAP_SIDE = 224, 256, 64
 # The model's list of output tensors, after its length. Unlisted, the silhouette is not computed: a sixth less work.
 _ALL_OUTPUTS = struct.pack("<6i", 5, 696, 701, 565, 641, 698)
 _OUTPUTS_BUT_SILHOUETTE = struct.pack("<6i", 4, 696, 701, 641, 698, 0)
+POINT_NUMBERS = np.array([0, 2, 5, 7, 8, *range(11, 35)])  # MediaPipe's number for each of `POINT_NAMES`
 _SAME_FACE_OVERLAP = 0.3
 _WINDOW = np.arange(-4, 5)
 _USABLE_PEAK, _REACH = 0.3, 0.18
@@ -84,10 +85,7 @@ def _painted_out(image: np.ndarray, view: Region, figure: Sighting) -> np.ndarra
 
 
 def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence[Sighting] = ()) -> list[Region]:
-    """The region of each person whom the network finds in this view, the likeliest first.
-
-    It was trained to find the most prominent person, so those who are known already are hidden from it.
-    """
+    """It was trained to find the most prominent person, so those who are known already are hidden from it."""
     image = view.crop(picture, _PERSON_SIDE, black_outside=True)
     for figure in known:
         image = _painted_out(image, view, figure)
@@ -114,7 +112,7 @@ def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence
 def measure(picture: np.ndarray, region: Region) -> Sighting:
     """The landmarks of the person who fills this region."""
     raw, presence, heatmaps, _ = run(LANDMARK_MODEL, region.crop(picture, _LANDMARK_SIDE) / 255)
-    order = MIRRORED_POINTS if region.mirrored else list(range(len(POINT_NAMES)))
+    order = POINT_NUMBERS[MIRRORED_POINTS] if region.mirrored else POINT_NUMBERS
     raw = raw.reshape(-1, 5).astype(float)
     points, sharpness = _refined(raw[:, :2] / _LANDMARK_SIDE, heatmaps)
     points = np.where(sharpness[:, None] >= _USABLE_PEAK, _expected(points, heatmaps), points)
