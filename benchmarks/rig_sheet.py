@@ -126,15 +126,15 @@ def _skin_with_bars(obj: Any) -> None:
         skin.vertex_groups.new(name=bone.name).add(range(8 * number, 8 * number + 8), 1, "REPLACE")
 
 
-def _rigs(files: list[Path]) -> Iterator[tuple[str, RigHandle]]:
-    if not files:
+def _rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
+    if not paths:
         files.open_empty()
         yield "mannequin", rig_handle(add_mannequin())
         files.open_empty()
         _skin_with_bars(rigify := add_rigify())
         yield "Rigify", rig_handle(rigify)
-        files = sorted(Path(data, "samples", "rigs").iterdir()) if (data := os.environ.get("POSE_LIFT_DATA")) else []
-    for path in files:
+        paths = sorted(Path(data, "samples", "rigs").iterdir()) if (data := os.environ.get("POSE_LIFT_DATA")) else []
+    for path in paths:
         yield path.name, scene.open_character(path)
 
 

@@ -13,14 +13,16 @@ from ..body.motion import Motion
 from ..body.skeleton import (
     BONE_INDEX,
     BONE_NAMES,
+    BONES,
+    LEGS,
     LENGTH_NAMES,
     MEAN_LENGTHS,
     MIRRORED_BONES,
     PARENTS,
-    SIDES,
     TIP_BASIS,
+    mirrored_name,
 )
-from .mapping.anatomy import ANKLE_HEIGHT, LEGS, MEAN_LEG, TOES, X, Y, Z, leg_length
+from .mapping.anatomy import ANKLE_HEIGHT, MEAN_LEG, TOES, X, Y, Z, leg_length
 from .rest_rig import RestRig, transforms
 
 COLOURS = {
@@ -34,12 +36,7 @@ COLOURS = {
 _SIDES_OF_A_TUBE = 16
 
 
-def _blender_name(name: str) -> str:
-    side, _, part = name.partition("_")
-    return f"{part}.{side[0].upper()}" if side in SIDES else name
-
-
-RIG_NAMES = tuple(map(_blender_name, BONE_NAMES))
+RIG_NAMES = tuple(b.name if b.name == mirrored_name(b.name) else f"{b.kind}.{b.name[0].upper()}" for b in BONES)
 """The canonical bones, with the side as Blender's mirroring tools expect it."""
 
 

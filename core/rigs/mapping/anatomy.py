@@ -9,16 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ...body import rotations
-from ...body.skeleton import (
-    BONE_INDEX,
-    BONE_NAMES,
-    HINGE_AXES,
-    LENGTH_NAMES,
-    LENGTH_SPREAD,
-    MEAN_LENGTHS,
-    SIDES,
-    TIP_BASIS,
-)
+from ...body.skeleton import ARMS, BODY, HINGE_AXES, LEGS, LENGTH_NAMES, LENGTH_SPREAD, MEAN_LENGTHS, SIDES, TIP_BASIS
 from ..rest_rig import RestRig
 from .bone_map import BoneMap
 
@@ -32,19 +23,10 @@ MEAN_LEG = MEAN["thigh"] + MEAN["shin"]
 ANKLE_HEIGHT = 0.09
 """Over the leg's length."""
 REST_DIRECTIONS = rotations.normalised(MEAN_LENGTHS @ TIP_BASIS)
-SPINE = [BONE_INDEX[f"spine_{part}"] for part in ("lower", "middle", "upper")]
-NECK = [BONE_INDEX["neck_lower"], BONE_INDEX["neck_upper"]]
-HEAD = BONE_INDEX["head"]
-LIMBS = np.array(
-    [
-        [BONE_INDEX[f"{side}_{part}"] for part in parts]
-        for parts in (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot"))
-        for side in SIDES
-    ]
-)
-"""(4, 3) the upper, lower and end bones of the left arm, right arm, left leg and right leg."""
-ARMS, LEGS = LIMBS[:2], LIMBS[2:]
-CLAVICLES, TOES = ARMS[:, 0] - 1, LEGS[:, 2] + 1
+SPINE, NECK, (HEAD,) = (BODY.of_kind(kind).tolist() for kind in ("spine", "neck", "head"))
+CLAVICLES, TOES, LIMBS = BODY.of_kind("clavicle"), BODY.of_kind("toe"), np.vstack([ARMS, LEGS])
+LIMB_ROLES = [[BODY.names[bone] for bone in limb] for limb in LIMBS]
+"""The upper, lower and end bones of the left arm, right arm, left leg and right leg."""
 
 _SPREAD = dict(zip(LENGTH_NAMES, LENGTH_SPREAD.tolist(), strict=True))
 _SPINE_LEAN = float(TIP_BASIS[SPINE, LENGTH_NAMES.index("spine"), 1].sum())
@@ -131,7 +113,7 @@ class _Fit:
         self.joints, self.tails = rig.heads @ self.facing, rig.tails @ self.facing
         self.bones = bone_map.canonical(rig)
         self.heads = self.joints[self.bones]
-        self.rest = np.tile(np.eye(3), (len(BONE_NAMES), 1, 1))
+        self.rest = np.tile(np.eye(3), (len(BODY.bones), 1, 1))
         self.size: dict[str, float] = {}
         trunk = (self.heads[ARMS[:, 0]] - self.heads[LEGS[:, 0]]).mean(0)
         self.scale = float(rotations.norm(trunk)) / (MEAN["hip_down"] + MEAN["spine"] + MEAN["shoulder_up"])
@@ -217,7 +199,7 @@ class _Fit:
         heads, rest, leg = self.heads, self.rest, self.size["thigh"] + self.size["shin"]
         ankles = heads[LEGS[:, 2], 2].copy()
         for side, (thigh, shin, foot) in enumerate(LEGS):
-            toe, splay = foot + 1, (heads[foot] - heads[shin]) * (1, 0, 1)
+            toe, splay = TOES[side], (heads[foot] - heads[shin]) * (1, 0, 1)
             if self.stance == "moving":
                 rest[foot] = rest[shin]
             elif angle(splay, -Z) > _SPLAYED:
@@ -230,7 +212,7 @@ class _Fit:
             elif angle(reach * (1, 1, 0), -Y) < 0.8:
                 rest[foot] = rest[foot] @ rotations.swing(-Y, reach * (1, 1, 0))
             rest[toe] = rest[foot]
-        self.size["foot"] = float(rotations.norm(heads[TOES] - heads[TOES - 1]).mean())
+        self.size["foot"] = float(rotations.norm(heads[TOES] - heads[LEGS[:, 2]]).mean())
         return float(ankles.mean() - ANKLE_HEIGHT * leg)
 
 

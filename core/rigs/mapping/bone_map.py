@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...body.skeleton import BONE_NAMES
+from ...body.skeleton import ARMS, BODY, BONE_NAMES, LEGS
 from ...body.vocabulary import both_sides
 from ...errors import InputError
 from ...storage import atomic_path
@@ -18,11 +18,11 @@ from ..rest_rig import RestRig
 
 VERSION = 1
 MAX_FILE_BYTES = 2**20
-LIMB_PARTS = ("clavicle", "upper_arm", "forearm", "hand", "thigh", "shin", "foot", "toe")
+LIMB_PARTS = tuple(bone.kind for bone in BODY.bones if bone.group in ("left_arm", "left_leg"))
 TRUNK_ROLES = ("root", "hips", "spine", "chest", "neck", "head")
 """`spine` and `chest` are the first and last bones of the back, `neck` the first of the neck."""
 ROLES = (*TRUNK_ROLES, *both_sides(*LIMB_PARTS))
-REQUIRED_ROLES = both_sides("upper_arm", "forearm", "thigh", "shin")
+REQUIRED_ROLES = tuple(BONE_NAMES[bone] for limbs in (ARMS, LEGS) for bone in limbs[:, :2].ravel())
 
 
 @dataclass(frozen=True)

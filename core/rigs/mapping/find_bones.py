@@ -11,18 +11,13 @@ from ...body import rotations
 from ...body.skeleton import SIDES, mirrored_name
 from ...errors import InputError
 from ..rest_rig import RestRig
-from .anatomy import angle, find_facing
+from .anatomy import LIMB_ROLES, angle, find_facing
 from .bone_map import REQUIRED_ROLES, ROLES, BoneMap, spelled
 from .limb_search import find_limbs
 from .names import TWIST_WORDS, mentions, parse
 from .presets import Preset, matches
 from .trunk_search import complete
 
-_LIMB_CHAINS = [
-    [f"{side}_{part}" for part in parts]
-    for parts in (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot"))
-    for side in SIDES
-]
 _UPPER_WORDS = ("arm", "upperarm", "leg", "upperleg", "upleg", "thigh")
 
 
@@ -33,13 +28,8 @@ def find_bones(rig: RestRig, forward: np.ndarray | None = None) -> BoneMap:
     if not rig.names or not (limbs := find_limbs(rig)):
         fault = _fault(rig, named_bones(rig).indices(rig)) or "its feet point backwards"
         raise InputError(f"not a humanoid rig: {fault}")
-    found = [limb.bones for pair in limbs for limb in pair]
-    roles = {
-        r: b
-        for chain, bones in zip(_LIMB_CHAINS, found, strict=True)
-        for r, b in zip(chain, bones, strict=True)
-        if b >= 0
-    }
+    found = [bone for pair in limbs for limb in pair for bone in limb.bones]
+    roles = {role: bone for role, bone in zip(np.ravel(LIMB_ROLES).tolist(), found, strict=True) if bone >= 0}
     _check_legs_are_whole(rig, roles)
     if not _sides_are_right(rig, roles, forward):
         roles = {mirrored_name(role): bone for role, bone in roles.items()}
@@ -85,7 +75,7 @@ def _marked(rig: RestRig, preset: Preset, roles: Mapping[str, int]) -> dict[str,
 def _limb_starts(rig: RestRig, roles: Mapping[str, int]) -> dict[str, int]:
     """The upper arms and thighs that start at some other bone than the one that a preset names."""
     starts = {}
-    for chain in (chain for chain in _LIMB_CHAINS if chain[0] in roles and chain[1] in roles):
+    for chain in (chain for chain in LIMB_ROLES if chain[0] in roles and chain[1] in roles):
         # One rig's "shoulder" and "hip" are the limbs' first bones; another's only carry them.
         names = {bone: rig.names[bone] for bone in rig.chain(roles[chain[0]], roles[chain[1]])[:-1]}
         limbs = [b for b, name in names.items() if mentions(name, *_UPPER_WORDS) and not mentions(name, *TWIST_WORDS)]
@@ -130,7 +120,7 @@ def _fault(rig: RestRig, roles: Mapping[str, int]) -> str:
             return f"{rig.names[bone]!r} is both {spelled(other)} and {spelled(role)}"
     head = {role: rig.heads[bone] for role, bone in roles.items()}
     down = head["left_thigh"] + head["right_thigh"] - head["left_upper_arm"] - head["right_upper_arm"]
-    for chain in _LIMB_CHAINS:
+    for chain in LIMB_ROLES:
         for start, end in pairwise(role for role in chain if role in roles):
             if rotations.norm(head[end] - head[start]) <= 0.02 * rotations.norm(down):
                 return f"{spelled(start)} and {spelled(end)} start at the same place"
@@ -169,7 +159,7 @@ def _sides_are_right(rig: RestRig, roles: Mapping[str, int], forward: np.ndarray
         return side == "left"
     ahead = -find_facing(rig, roles)[:, 1]
     if "left_foot" in roles:
-        hip, knee, ankle = rig.heads[[roles[f"left_{part}"] for part in ("thigh", "shin", "foot")]]
+        hip, knee, ankle = rig.heads[[roles[role] for role in LIMB_ROLES[2]]]
         shin, foot = rotations.normalised(ankle - knee), rotations.normalised(rig.tails[roles["left_foot"]] - ankle)
         tails_are_true = angle(rig.tails[roles["left_shin"]] - knee, shin) < 0.05
         if tails_are_true and abs(foot @ ahead) > 0.5:

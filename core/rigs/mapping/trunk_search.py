@@ -9,7 +9,7 @@ import numpy as np
 from ...body import rotations
 from ...body.skeleton import SIDES
 from ..rest_rig import RestRig
-from .anatomy import find_facing
+from .anatomy import LIMB_ROLES, find_facing
 from .limb_search import HELPER_WORDS
 from .names import mentions
 
@@ -52,17 +52,17 @@ def complete(rig: RestRig, known: Mapping[str, int]) -> dict[str, int]:
     above = rig.lineage(roles.get("hips", roles.get("spine", -1)))[1:]
     knee = points[roles["left_shin"], 2]
     offer("root", next((bone for bone in above[::-1] if points[bone, 2] < knee), -1))
-    for side, arm in zip(SIDES, arms, strict=True):
+    for number, (side, arm) in enumerate(zip(SIDES, arms, strict=True)):
         girdle = [bone for bone in _path(rig, fork, arm) if rotations.norm(points[bone] - points[arm]) > 0.03]
         offer(f"{side}_clavicle", girdle[-1] if girdle else -1)
-        for parts in (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot")):
-            upper, lower = (roles[f"{side}_{part}"] for part in parts[:2])
+        for limb in LIMB_ROLES[number::2]:
+            upper, lower = roles[limb[0]], roles[limb[1]]
             reach = 0.6 * rotations.norm(points[lower] - points[upper])
             ends = [bone for bone in rig.children[lower] if rotations.norm(points[bone] - points[lower]) > reach]
             ends = [bone for bone in ends if not mentions(rig.names[bone], *HELPER_WORDS, *_TIP_WORDS)]
             # Of several, the wrist or ankle is the nearest that carries others.
             ends = ends if len(ends) == 1 else [bone for bone in ends if rig.children[bone]]
-            offer(f"{side}_{parts[2]}", min(ends, key=lambda b: rotations.norm(points[b] - points[lower]), default=-1))
+            offer(limb[2], min(ends, key=lambda b: rotations.norm(points[b] - points[lower]), default=-1))
         if (foot := roles.get(f"{side}_foot", -1)) >= 0:
             ahead = [bone for bone in rig.descendants(foot) if points[bone, 1] < points[foot, 1] - 0.05]
             toes = [bone for bone in ahead if not mentions(rig.names[bone], *HELPER_WORDS, "share")]

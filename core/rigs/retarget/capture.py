@@ -11,12 +11,10 @@ from ...body.frames import chunks
 from ...body.kinematics import to_local
 from ...body.motion import Motion
 from ...body.placement import lowest_height
-from ...body.skeleton import HINGE_AXES, IS_HINGE, LENGTH_NAMES, PARENTS, TIP_BASIS
+from ...body.skeleton import ARMS, HINGE_AXES, IS_HINGE, LEGS, LENGTH_NAMES, PARENTS, TIP_BASIS
 from ..mapping.anatomy import (
-    ARMS,
     CLAVICLES,
     HEAD,
-    LEGS,
     LIMBS,
     MEAN_LEG,
     NECK,
