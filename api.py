@@ -16,7 +16,9 @@ from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
 from .core.errors import InputError
-from .core.io.landmarks.csv_writer import write_landmarks
+from .core.io.landmarks import csv_writer
+from .core.io.outputs import LANDMARKS, guarded
+from .core.io.text import naming
 from .core.library.prior import Prior
 from .core.lifting import solve
 from .core.pipeline import FilePath, Lifted, LiftOptions, lift, lift_all
@@ -43,6 +45,12 @@ __all__ = [
     "solve",
     "write_landmarks",
 ]
+
+
+def write_landmarks(path: FilePath, people: Landmarks | Sequence[Landmarks]) -> None:
+    """Write one or several people of one source as the landmarks CSV."""
+    with naming(Path(path)), guarded(Path(path), LANDMARKS):
+        csv_writer.write_landmarks(Path(path), people)
 
 
 def key(

@@ -196,6 +196,5 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1:])
-    files.remove_scratch_files()
     # With Rigify's classes registered, Blender would hang as the interpreter exits.
     os._exit(0)

@@ -18,8 +18,8 @@ def lift_or_key(args: argparse.Namespace) -> int:
     from .jobs import run_job, settings_from
 
     with progress_bar("Detecting", "frames") as progress:
-        outputs, notes = run_job(args.input, args.output, settings_from(args, args.in_blender), progress)
-    tell(args.input, notes)
+        outputs, notes, copies = run_job(args.input, args.output, settings_from(args, args.in_blender), progress)
+    tell(args.input, notes + copies)
     if len(outputs) > 1:
         tell(args.input, [f"wrote {', '.join(path.name for path in outputs)}"])
     return 0
@@ -34,8 +34,6 @@ def batch(args: argparse.Namespace) -> int:
 def build_library(args: argparse.Namespace) -> int:
     from ..core.library.poses import DEFAULT_BUDGET, build_library_file
 
-    if args.output.is_dir():
-        raise InputError(f"{args.output}: the output is a folder")
     with progress_bar("Reading", "clips") as progress:
         budget = DEFAULT_BUDGET if args.budget is None else args.budget
         report = build_library_file(args.folder, args.output, budget, progress)
@@ -59,6 +57,7 @@ def show_rig(args: argparse.Namespace) -> int:
     if args.output and args.output.suffix.lower() != ".json":
         raise InputError(f"{args.output}: a bone map is a .json file")
     import_bpy()
+    from ..core.io.outputs import BONE_MAP, guarded
     from ..core.rigs.mapping.bone_map import save_bone_map
     from ..pose_lift_addon.export.scene import check_rig
 
@@ -66,5 +65,7 @@ def show_rig(args: argparse.Namespace) -> int:
     for role, bone in bone_map.bones.items():
         print(f"{role:18}{bone}")
     if args.output:
-        save_bone_map(args.output, bone_map)
+        with guarded(args.output, BONE_MAP, [args.rig, args.bone_map]) as notes:
+            save_bone_map(args.output, bone_map)
+        tell(args.output, notes)
     return 0

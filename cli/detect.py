@@ -22,15 +22,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..core.detection.detect import detect
     from ..core.io.landmarks.csv_writer import write_landmarks
+    from ..core.io.outputs import LANDMARKS, check_output, guarded
 
     if args.output.suffix.lower() != ".csv":
         raise InputError(f"{args.output}: the output must be a .csv file")
+    check_output(args.output, LANDMARKS, [args.input])
     with progress_bar("Detecting", "frames") as progress:
         detected = detect(
             args.input, args.person, stills=args.stills, fps=args.fps, thorough=args.thorough, progress=progress
         )
-    write_landmarks(args.output, detected.landmarks)
-    tell(args.input, detected.notes)
+    with guarded(args.output, LANDMARKS) as kept:
+        write_landmarks(args.output, detected.landmarks)
+    tell(args.input, [*detected.notes, *kept])
     return 0
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from .. import api
 from ..core.errors import InputError
+from ..core.io.landmarks.containers import is_pattern
+from ..core.io.outputs import RESULTS, check_output, guarded
+from ..core.io.sources import source_files
 from ..core.progress import Progress
 from .options import KEY_FORMATS
 
@@ -28,7 +32,16 @@ class Settings:
 
     def files(self) -> list[Path]:
         """The files, besides the input, that the result depends on."""
-        return [path for path in (self.rig, self.bone_map, self.lift.prior.library, self.picture) if path]
+        return list(_paths_in(self))
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    """Found by their type, so that a new option's file is guarded and watched without a word more."""
+    if isinstance(value, Path):
+        yield value
+    elif is_dataclass(value) or isinstance(value, tuple | list):
+        for part in vars(value).values() if is_dataclass(value) else value:
+            yield from _paths_in(part)
 
 
 def _given(kind: Any, args: argparse.Namespace, **known: Any) -> Any:
@@ -52,43 +65,36 @@ def is_keyed(output: Path) -> bool:
     return output.suffix.lower()[1:] in KEY_FORMATS
 
 
-def check_files(source: Path, output: Path, settings: Settings) -> None:
-    """Refuse, before any work, what could only fail or would destroy an input."""
-    if output.is_dir():
-        raise InputError(f"{output}: the output is a folder")
-    for path in settings.files():
-        if not path.exists():
-            raise InputError(f"{path}: No such file or directory")
-    for path in (source, *settings.files()):
-        if output.exists() and path.exists() and output.samefile(path):
-            raise InputError(f"{output}: the output would replace an input; give it another name")
-
-
 def run_job(
     source: Path,
     output: Path,
     settings: Settings,
     progress: Progress | None = None,
-    before_writing: Callable[[Path], None] = lambda path: None,
-) -> tuple[list[Path], list[str]]:
-    """The files written, and the notes for the user."""
-    check_files(source, output, settings)
+    needs_copy: Callable[[Path], bool] = lambda path: False,
+) -> tuple[list[Path], list[str], list[str]]:
+    """The files written, the notes on the input, and those on copies that were kept of earlier files."""
+    for path in settings.files():
+        if not (path.exists() or is_pattern(path)):
+            raise InputError(f"{path}: No such file or directory")
+    kind = RESULTS[output.suffix.lower()]
+    check_output(output, kind, source_files(source, *settings.files()))  # before any work
     if settings.person == "all":
         people = api.lift_all(source, settings.lift, progress)
     else:
         people = [api.lift(source, settings.lift, settings.person, progress)]
     notes = list(dict.fromkeys(note for each in people for note in each.notes))
-    if is_keyed(output):
-        keys = replace(settings.keys or api.KeyOptions(), name=settings.clip_name or output.stem)
-        before_writing(output)
-        notes += api.key(
-            people, output, settings.rig, keys, settings.bone_map, settings.armature, settings.use_open_file
-        )
-        return [output], notes
-    outputs = [output, *(output.with_suffix(f".person{number}{output.suffix}") for number in range(2, len(people) + 1))]
-    for path in outputs[1:]:
-        check_files(source, path, settings)
-    for each, path in zip(people, outputs, strict=True):
-        before_writing(path)
-        each.save(path, settings.picture)
-    return outputs, notes
+    further = range(0) if is_keyed(output) else range(2, len(people) + 1)
+    outputs = [output, *(output.with_suffix(f".person{number}{output.suffix}") for number in further)]
+    copies: list[str] = []
+    with ExitStack() as guards:
+        for path in outputs:
+            inputs = source_files(source, *settings.files())
+            copies += guards.enter_context(guarded(path, kind, inputs, needs_copy(path)))
+        if is_keyed(output):
+            keys = replace(settings.keys or api.KeyOptions(), name=settings.clip_name or output.stem)
+            rig = settings.rig, keys, settings.bone_map, settings.armature, settings.use_open_file
+            notes += [note for note in api.key(people, output, *rig) if note not in copies]
+        else:
+            for each, path in zip(people, outputs, strict=True):
+                each.save(path, settings.picture)
+    return outputs, notes, copies

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -110,15 +108,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     had_bpy = "bpy" in sys.modules
     status = run(argv)
     if "bpy" in sys.modules and not had_bpy:
-        # The bpy module can crash or hang as the interpreter exits.
-        from ..pose_lift_addon.export.files import remove_scratch_files
+        from ..pose_lift_addon.export.runtime import leave
 
-        remove_scratch_files()
-        with suppress(OSError):
-            Path(sys.modules["bpy"].app.tempdir).rmdir()
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)
+        leave(status)
     return status
 
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import worded
-from ..core.io import media
-from ..core.io.landmarks.containers import frame_files, is_pattern
 from ..core.io.landmarks.layouts import layout_files, layout_path
+from ..core.io.sources import source_files
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
 from .messages import version
@@ -41,12 +39,6 @@ def stamp_path(output_dir: Path, output: Path) -> Path:
     return output_dir / STAMP_FOLDER / f"{output.relative_to(output_dir)}.stamp"
 
 
-def _source_files(source: Path, stills: bool | None) -> list[Path]:
-    if not (source.is_dir() or is_pattern(source)):
-        return [source]
-    return frame_files(source, stills)[0] or (media.pictures_in(source) if source.is_dir() else [])
-
-
 def _read_stamp(path: Path) -> dict[str, Any]:
     try:
         stamp = json.loads(path.read_bytes())
@@ -59,8 +51,8 @@ def make_output(
     source: Path, output: Path, stamp_file: Path, settings: Settings, shared_recipe: str, force: bool
 ) -> dict[str, Any]:
     """Run one job unless its output is up to date. A file that the batch did not leave there is kept as a backup."""
-    made_from = _digest(_source_files(source, settings.lift.read.stills), shared_recipe)
-    stamp, notes = _read_stamp(stamp_file), []
+    made_from = _digest(source_files(source), shared_recipe)
+    stamp = _read_stamp(stamp_file)
 
     def as_left(path: Path) -> bool:
         return path.is_file() and stamp["outputs"].get(path.name) == _digest([path])
@@ -69,14 +61,7 @@ def make_output(
     if not force and stamp["made_from"] == made_from and outputs and all(map(as_left, outputs)):
         return {"status": "skipped", "outputs": list(map(str, outputs)), "notes": stamp["notes"]}
 
-    def keep_edits(path: Path) -> None:
-        if path.is_file() and not as_left(path):
-            backups = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
-            backup = next(each for each in backups if not each.exists())
-            backup.write_bytes(path.read_bytes())
-            notes.append(f"{path.name} was not as a batch left it, and is kept as {backup.name}")
-
-    outputs, job_notes = run_job(source, output, settings, before_writing=keep_edits)
+    outputs, job_notes, notes = run_job(source, output, settings, needs_copy=lambda path: not as_left(path))
     job_notes = [worded(note, as_flag) for note in job_notes]
     stamp = {"made_from": made_from, "outputs": {path.name: _digest([path]) for path in outputs}, "notes": job_notes}
     with atomic_path(stamp_file) as scratch:

@@ -18,7 +18,9 @@ from .errors import InputError, setting
 from .io import media
 from .io.joints_csv import write_joints
 from .io.landmarks.containers import landmark_files
+from .io.outputs import PREVIEW, RESULTS, check_output, guarded
 from .io.preview_png import is_preview, write_preview
+from .io.sources import source_files
 from .io.text import naming
 from .library.prior import Prior
 from .lifting import solve
@@ -26,6 +28,7 @@ from .methods.registry import DEFAULT_METHOD
 from .progress import Progress
 from .reading import Person, ReadOptions, read_people
 from .rigs.keys.takes import Take
+from .storage import blender_text
 
 FilePath = str | PathLike[str]
 
@@ -61,12 +64,16 @@ class Lifted:
         """The result with its timing, as keying takes it."""
         landmarks = self.person.landmarks
         frames = landmarks.frames if landmarks.fps else self.person.rows + 1
-        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, self.person.labels)
+        labels = tuple(map(blender_text, self.person.labels))
+        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels)
 
     def save(self, output: FilePath, picture: FilePath | None = None) -> None:
         """Write the joints (.csv), the motion (.bvh) or a preview (.png), which is drawn over `picture`."""
         path, landmarks = Path(output), self.person.landmarks
-        with naming(path):
+        if path.suffix.lower() not in (".csv", ".bvh", ".png"):
+            raise InputError(f"{path}: the output must be a .csv, .bvh or .png file")
+        inputs = source_files(self.source, Path(picture) if picture else None)
+        with naming(path), guarded(path, RESULTS[path.suffix.lower()], inputs):
             match path.suffix.lower():
                 case ".csv":
                     write_joints(path, self.person.source_frames, self.joints())
@@ -77,8 +84,6 @@ class Lifted:
                 case ".png":
                     frames = self.person.source_frames[self.person.rows]
                     write_preview(path, landmarks, self.solution, self._backdrops(picture, path), frames)
-                case _:
-                    raise InputError("the output must be a .csv, .bvh or .png file")
 
     def _backdrops(self, picture: FilePath | None, output: Path) -> Callable[[int], np.ndarray | None]:
         """Each row's picture: the one given, the source itself, or one of the same name beside the source."""
@@ -101,8 +106,7 @@ class Lifted:
                 path = pictures[self.person.rows[row]]
             if path is None or is_preview(path):
                 return None
-            if output.exists() and output.samefile(path):
-                raise InputError("the output would replace the landmarks' own picture; give it another name")
+            check_output(output, PREVIEW, [path])
             return media.read_picture(path)
 
         return backdrop

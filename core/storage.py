@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import tempfile
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from .errors import InputError
 
 PRESETS = Path(__file__).resolve().parent.parent / "presets"
 MAX_ARCHIVE_BYTES = 2**30
+SCRATCH_PREFIX = ".pose-lift-"
 
 
 def cache_folder() -> Path:
@@ -26,14 +27,41 @@ def cache_folder() -> Path:
     return Path(os.environ.get("POSE_LIFT_CACHE") or user_cache_path("pose-lift", appauthor=False, opinion=False))
 
 
+def check_writable(path: Path) -> None:
+    """Renaming a new file over an old one would pay no heed to any of this."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"{path}: the output is {'a folder' if path.is_dir() else 'a device or a pipe'}")
+    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"{path}: the file is read-only, so it is not replaced")
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a scratch path of the same name, which replaces `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".pose-lift-", dir=path.parent) as folder:
-        scratch = Path(folder, path.name)
+    check_writable(path)
+    target = path.resolve() if path.is_symlink() else path
+    folder = target.parent / f"{SCRATCH_PREFIX}{os.urandom(4).hex()}"
+    scratch = folder / path.name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir()  # on Windows, a file from a folder of `tempfile` could be read by its owner only
         yield scratch
-        scratch.replace(path)
+        with suppress(OSError):  # there is no old file, or the disk has no permissions
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(folder), str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def blender_text(name: str) -> str:
+    """A file's name as text that Blender takes. Bytes that are not UTF-8 become question marks."""
+    return name.encode(errors="replace").decode()
 
 
 def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:

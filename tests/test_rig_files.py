@@ -129,7 +129,7 @@ def test_a_users_file_keeps_its_rate_and_other_armatures_and_runs_no_scripts(bpy
     write_scene([take], tmp_path / "out.blend", rig, bone_map=tmp_path / "map.json")
     assert bpy.data.objects["Extra"].animation_data and not bpy.data.objects["Hero"].pose_lift_bone_map
     for output, armature, cause in (
-        (rig, None, "also an input"),
+        (rig, None, "would replace an input"),
         ("x.glb", "Door", "not a humanoid"),
         ("x.glb", "Who", "only"),
     ):

@@ -14,6 +14,7 @@ from ..body.motion import Motion
 from ..body.skeleton import BONES, IS_MARK, MEAN_LENGTHS
 from ..body.vocabulary import LANDMARK_INDEX, LANDMARK_NAMES
 from ..errors import InputError
+from ..io.outputs import LIBRARY, check_output, guarded
 from ..progress import Progress
 from ..storage import load_arrays, save_arrays
 from .corpus import find_clips, stream_clips
@@ -103,8 +104,7 @@ def build_library_file(
     folder: Path, output: Path, budget: int = DEFAULT_BUDGET, progress: Progress | None = None
 ) -> LibraryReport:
     """Build and save the library of a folder of motion capture. `progress` counts its files."""
-    if output.exists() and any(map(output.samefile, filter(Path.exists, find_clips(folder)))):
-        raise InputError(f"{output}: the output would replace an input; give it another name")
+    check_output(output, LIBRARY, find_clips(folder))
     skipped: list[str] = []
     frames: list[int] = []
 
@@ -119,7 +119,8 @@ def build_library_file(
 
 
 def save_library(path: Path, library: Library) -> None:
-    save_arrays(path, _KIND, _VERSION, {"wxyz": library.originals, "lengths": library.lengths})
+    with guarded(path, LIBRARY):
+        save_arrays(path, _KIND, _VERSION, {"wxyz": library.originals, "lengths": library.lengths})
 
 
 def load_library(path: Path) -> Library:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from ctypes import CDLL
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import bpy
 
@@ -51,10 +54,35 @@ def quiet() -> Iterator[None]:
 
 
 @contextmanager
+def _interruptible() -> Iterator[None]:
+    """Blender's operators turn Ctrl-C into an error of their own, or swallow it and go on with a part missing."""
+    raised: list[BaseException] = []
+
+    def watched(handler: Any, *arguments: Any) -> None:
+        try:
+            handler(*arguments)
+        except BaseException as interruption:
+            raised.append(interruption)
+            raise
+
+    with ExitStack() as undo:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(handler := signal.getsignal(number)):
+                with suppress(ValueError):  # only the main thread hears signals
+                    undo.callback(signal.signal, number, signal.signal(number, partial(watched, handler)))
+        try:
+            yield
+        finally:
+            if raised:
+                raise raised[0]
+
+
+@contextmanager
 def _failing_as(message: str) -> Iterator[None]:
     """An operator's error holds a whole traceback; its last line but one names the cause."""
     try:
-        yield
+        with _interruptible():
+            yield
     except (RuntimeError, OSError) as error:
         lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
         raise InputError(f"{message}: {lines[-1].removeprefix('Error: ') if lines else 'unknown error'}") from error
@@ -70,42 +98,49 @@ def open_rig(path: Path) -> None:
         raise InputError(f"{path}: a rig must be one of {', '.join(RIG_SUFFIXES)}")
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    with _failing_as(f"{path}: cannot be opened"):
+    with _failing_as(f"{path}: cannot be opened"), tempfile.TemporaryDirectory(prefix="pose-lift-") as folder:
         source = path.resolve()
         if path.suffix.lower() != ".blend":
-            source = Path(_imported(source, path.stat().st_mtime_ns).name, "rig.blend")
+            content, source = _imported(source, path.stat().st_mtime_ns), Path(folder, "rig.blend")
+            source.write_bytes(content)
         bpy.ops.wm.open_mainfile(filepath=str(source), use_scripts=False)
 
 
-@lru_cache(maxsize=2)
-def _imported(path: Path, _modified: int) -> tempfile.TemporaryDirectory[str]:
-    """A folder that holds the file as rig.blend, which opens far faster than the file imports."""
+@lru_cache(maxsize=1)
+def _imported(path: Path, _modified: int) -> bytes:
+    """The file as a .blend, which opens far faster than it imports. In memory, so that no exit leaves it behind."""
     open_empty()
     if path.suffix.lower() == ".fbx":
         bpy.ops.import_scene.fbx(filepath=str(path), use_anim=False)
     else:
         bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
-    folder = tempfile.TemporaryDirectory(prefix="pose-lift-")
-    bpy.ops.wm.save_as_mainfile(filepath=str(Path(folder.name, "rig.blend")), compress=False, relative_remap=False)
-    return folder
+    with tempfile.TemporaryDirectory(prefix="pose-lift-") as folder:
+        bpy.ops.wm.save_as_mainfile(filepath=str(Path(folder, "rig.blend")), compress=False, relative_remap=False)
+        return Path(folder, "rig.blend").read_bytes()
 
 
-def remove_scratch_files() -> None:
-    """For a process that ends with `os._exit`, which skips the usual clean-up."""
-    _imported.cache_clear()
+def linked_files(rig: Path | None) -> list[Path]:
+    """What the open file, which came from `rig`, takes from other files: libraries, textures and glTF buffers."""
+    users = [*bpy.data.libraries, *bpy.data.images]
+    named = {bpy.path.abspath(each.filepath, library=each.library) for each in users if not each.packed_file}
+    if rig and rig.suffix.lower() == ".gltf":
+        content = json.loads(rig.read_bytes())
+        parts = [*content.get("buffers", ()), *content.get("images", ())]
+        named |= {str(rig.parent / unquote(part.get("uri", ""))) for part in parts}
+    return sorted(Path(name).resolve() for name in named if os.path.isfile(name))  # noqa: PTH113 (URIs may be data)
 
 
 def save_blend(path: Path) -> None:
-    """Blender writes to a scratch name itself, and only it can keep relative paths right.
+    """Blender writes to a scratch name itself, and only it can keep relative paths right. It also keeps a .blend1.
 
     The file is not compressed, because Blender then misses a full disk and leaves a cut-off file.
     """
-    paths = bpy.context.preferences.filepaths
-    versions, paths.save_version = paths.save_version, 0
+    paths, target = bpy.context.preferences.filepaths, path.resolve() if path.is_symlink() else path.absolute()
+    versions, paths.save_version = paths.save_version, max(paths.save_version, 1)
     try:
         with _failing_as(f"{path}: cannot be written (is the disk full, or the folder read-only?)"):
             path.parent.mkdir(parents=True, exist_ok=True)
-            bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True, compress=False, check_existing=False)
+            bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True, compress=False, check_existing=False)
     finally:
         paths.save_version = versions
 
@@ -128,10 +163,11 @@ def export(path: Path, objects: list[Any], clip: str, deform_only: bool) -> None
     try:
         with _failing_as(f"{path}: cannot be written"), atomic_path(path.absolute()) as scratch:
             written = scratch.with_name("clip" + path.suffix.lower())
-            if written.suffix == ".fbx":
-                _export_fbx(written, objects[0], deform_only)
-            else:
-                _export_glb(written, clip, deform_only)
+            with _interruptible():
+                if written.suffix == ".fbx":
+                    _export_fbx(written, objects[0], deform_only)
+                else:
+                    _export_glb(written, clip, deform_only)
             shutil.move(written, scratch)
     finally:
         scene.name = name
@@ -156,15 +192,21 @@ def _export_fbx(path: Path, armature: Any, deform_only: bool) -> None:
 
 
 def _export_glb(path: Path, clip: str, deform_only: bool) -> None:
-    bpy.ops.export_scene.gltf(
-        filepath=str(path),
-        export_format="GLB",
-        use_selection=True,
-        use_active_scene=True,
-        export_def_bones=deform_only,
-        export_animation_mode="ACTIVE_ACTIONS",
-        export_nla_strips_merged_animation_name=clip,
-        export_frame_range=True,
-        export_anim_slide_to_zero=True,
-        export_reset_pose_bones=False,
-    )
+    # The rate is fps / fps_base, but this exporter multiplies the two.
+    render = bpy.context.scene.render
+    base, render.fps_base = render.fps_base, 1 / render.fps_base
+    try:
+        bpy.ops.export_scene.gltf(
+            filepath=str(path),
+            export_format="GLB",
+            use_selection=True,
+            use_active_scene=True,
+            export_def_bones=deform_only,
+            export_animation_mode="ACTIVE_ACTIONS",
+            export_nla_strips_merged_animation_name=clip,
+            export_frame_range=True,
+            export_anim_slide_to_zero=True,
+            export_reset_pose_bones=False,
+        )
+    finally:
+        render.fps_base = base

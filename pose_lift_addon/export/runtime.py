@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import shutil
 import sys
+from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 from ...core.errors import InputError
 
@@ -44,8 +49,23 @@ def import_bpy() -> ModuleType:
     return bpy
 
 
+def leave(status: int) -> NoReturn:
+    """End a process that has loaded the bpy module, which can crash or hang as the interpreter exits."""
+    scratch = Path(sys.modules["bpy"].app.tempdir)
+    if scratch.name.startswith("blender_"):  # without a folder of its own, Blender names the system's
+        shutil.rmtree(scratch, ignore_errors=True)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # On Windows it still has the last word, about "not freed memory blocks".
+    for number in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+    os._exit(status)
+
+
 if __name__ == "__main__":
     try:
         import_bpy()
     except InputError as problem:
         sys.exit(str(problem))
+    leave(0)

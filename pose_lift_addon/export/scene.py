@@ -11,13 +11,14 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError, setting
+from ...core.io.outputs import RESULTS, guarded
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
 from ..armature import bone_map_storage
 from ..armature.keying import character_objects, key_takes
 from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
-from .files import OUTPUT_SUFFIXES, export, open_empty, open_rig, quiet, save_blend
+from .files import OUTPUT_SUFFIXES, export, linked_files, open_empty, open_rig, quiet, save_blend
 from .scene_camera import place_camera
 
 
@@ -41,9 +42,7 @@ def write_scene(
     With `use_open_file` and no `rig`, the open file is used, and is left keyed. Otherwise it is replaced.
     """
     use_open_file = use_open_file and rig is None
-    _check_output(
-        output, options, [rig, bone_map, Path(bpy.data.filepath) if use_open_file and bpy.data.filepath else None]
-    )
+    _check_output(output, options)
     is_export = output.suffix.lower() != ".blend"
     is_users_scene = rig.suffix.lower() == ".blend" if rig else use_open_file and bool(bpy.data.filepath)
     notes: list[str] = []
@@ -65,11 +64,13 @@ def write_scene(
         if options.root_motion == "root" and handle.retargeter.root < 0 and handle.obj.name.lower() == "root":
             # Unreal's root bone imports as the armature object.
             options = replace(options, root_motion="object")
-        if is_export:
-            _key_and_export(handle, takes, options, output, keep_name=bool(rig and rig.suffix.lower() == ".fbx"))
-        else:
-            _key_and_save(handle, takes, options, output, is_users_scene)
-    return notes
+        inputs = [rig, bone_map, Path(bpy.data.filepath), *linked_files(rig)]
+        with guarded(output, RESULTS[output.suffix.lower()], inputs) as kept:
+            if is_export:
+                _key_and_export(handle, takes, options, output, keep_name=bool(rig and rig.suffix.lower() == ".fbx"))
+            else:
+                _key_and_save(handle, takes, options, output, is_users_scene)
+    return notes + kept
 
 
 def _key_and_export(
@@ -108,13 +109,9 @@ def _key_and_save(
     save_blend(output)
 
 
-def _check_output(output: Path, options: KeyOptions, inputs: list[Path | None]) -> None:
+def _check_output(output: Path, options: KeyOptions) -> None:
     if output.suffix.lower() not in OUTPUT_SUFFIXES:
         raise InputError(f"{output}: the output must be one of {', '.join(OUTPUT_SUFFIXES)}")
-    if output.is_dir():
-        raise InputError(f"{output}: is a folder")
-    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
-        raise InputError(f"{output}: the output is also an input; choose another name")
     if options.destination == "assets" and output.suffix.lower() != ".blend":
         raise InputError(f"{output}: only a .blend file can hold pose assets")
 

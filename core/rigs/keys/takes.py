@@ -9,6 +9,7 @@ import numpy as np
 
 from ...body.solution import Solution
 from ...errors import InputError
+from ...storage import blender_text
 
 RootMotion = Literal["hips", "in_place", "root", "object"]
 Destination = Literal["action", "nla", "overwrite", "assets"]
@@ -42,6 +43,7 @@ class KeyOptions:
     """Of the action, and of the exported clip."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "name", blender_text(self.name))
         for value, choices in ((self.root_motion, ROOT_MOTIONS), (self.destination, DESTINATIONS)):
             if value not in choices:
                 raise InputError(f"unknown choice {value!r}; choose from {', '.join(choices)}")

@@ -81,7 +81,7 @@ def parse_bone_map(text: str | bytes, origin: object) -> dict[str, str]:
 
 def save_bone_map(path: Path, bone_map: BoneMap) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(bone_map_text(bone_map, path.stem), "utf-8")
+        scratch.write_text(bone_map_text(bone_map, path.stem), "utf-8", errors="replace")
 
 
 def load_bone_map(path: Path) -> BoneMap:

@@ -1,0 +1,21 @@
+"""The files behind a source, which may be a folder or a pattern."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import media
+from .landmarks.containers import frame_files, is_pattern, landmark_files
+
+
+def source_files(*sources: Path | None) -> Iterator[Path]:
+    """What lifting these sources reads."""
+    for source in filter(None, sources):
+        if is_pattern(source):
+            yield from frame_files(source)[0]
+        elif source.is_dir():
+            frames = frame_files(source, stills=True)[0]
+            yield from frames or [source / name for name in landmark_files(source)] or media.pictures_in(source)
+        else:
+            yield source
