@@ -24,7 +24,7 @@ PLATFORMS = {
 # Blender 4.2 to 5.0 have Python 3.11 and NumPy 1; later ones have Python 3.13 and NumPy 2.
 SCIPY = {"3.11": "scipy==1.15.3", "3.13": "scipy==1.18.1"}
 COMMON = ("pillow==13.0.0", "platformdirs==4.16.0", "threadpoolctl==3.8.0", "tqdm==4.70.2")
-DETECTOR = ("ai-edge-litert==2.4.1", "av==18.1.1")
+DETECTOR = ("ai-edge-litert==2.4.1", "av==18.1.1", "pillow-heif==1.9.0", "tifffile==2026.3.3")
 INTEL_MAC = "macos-x64"  # It has no LiteRT, and no Blender after 4.5.
 # The oldest Blender seen to choose among wheels for two Pythons. 4.2.0 takes the wrong ones.
 OLDEST_FOR_TWO_PYTHONS = "4.2.13"

@@ -6,7 +6,7 @@ import pytest
 BACKGROUND = (205, 200, 190)
 
 
-def write_video(path, pictures, rate=30, degrees=0, times=None):
+def write_video(path, pictures, rate=30, degrees=0, times=None, mirrored=False):
     """`degrees` is the anticlockwise turn that a player is to give it, and `times` are in frames."""
     av = pytest.importorskip("av")
     with av.open(str(path), "w") as video:
@@ -14,8 +14,8 @@ def write_video(path, pictures, rate=30, degrees=0, times=None):
         codec, options = ("mpeg4", {}) if path.suffix == ".avi" else ("h264", {"crf": "16"})
         stream = video.add_stream(codec, rate, {"g": "12", **options})
         stream.codec_context.width, stream.codec_context.height = width, height
-        if degrees:
-            stream.set_display_rotation(degrees)
+        if degrees or mirrored:
+            stream.set_display_rotation(degrees, hflip=mirrored)
         for time, picture in zip(times or range(len(pictures)), pictures, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture))
             frame.pts = time

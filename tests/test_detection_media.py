@@ -15,6 +15,7 @@ from scipy.ndimage import map_coordinates
 from pose_lift.core.detection.regions import Region
 from pose_lift.core.errors import InputError
 from pose_lift.core.io import media
+from pose_lift.core.posing.picture import upright
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 
@@ -112,10 +113,57 @@ def test_a_video_plays_upright_at_its_own_rate(tmp_path, quarters, orientation):
     assert np.abs(media.first_picture(path).astype(int) - corner_picture()).mean() < 4
 
 
-def test_dropped_frames_keep_their_time(tmp_path):
-    times = [0, 1, 2, 3, 4, 7, 8, 9, 10, 11]
-    write_video(tmp_path / "gap.mp4", [NOISE] * len(times), times=times)
-    assert [number - 1 for number, _ in media.open_footage(tmp_path / "gap.mp4").frames()] == times
+@pytest.mark.parametrize(("quarters", "orientation"), [(0, 2), (1, 7), (2, 4), (3, 5)])
+def test_a_videos_mirror_flag_mirrors_it(tmp_path, quarters, orientation):
+    stored = np.rot90(corner_picture()[:, ::-1], -quarters)
+    write_video(path := tmp_path / "selfie.mp4", [stored] * 2, degrees=90 * quarters, mirrored=True)
+    assert np.abs(media.first_picture(path).astype(int) - corner_picture()).mean() < 4
+    assert media.video_orientation(path) == orientation
+    assert np.array_equal(upright(stored, orientation), corner_picture())
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize(
+    "times",
+    [
+        [0, 4, 8, 12, 16, 28, 32, 36, 40, 44],
+        [*range(0, 120, 4), 600, 604],
+        [*range(0, 240, 12), *range(240, 260, 2)],
+        [*range(0, 400, 8), *range(400, 408), 416],
+    ],
+)
+def test_frames_of_a_variable_rate_all_keep_their_time(tmp_path, name, times):
+    write_video(tmp_path / name, [NOISE] * len(times), 120, times=times)
+    footage = media.open_footage(tmp_path / name)
+    seconds = [(number - 1) / footage.fps for number, _ in footage.frames()]
+    assert seconds == pytest.approx(np.divide(times, 120), abs=0.001 if len(times) == 10 else 0.1)
+
+
+def test_an_iphones_picture_is_turned_once(tmp_path):
+    heif = pytest.importorskip("pillow_heif")
+    exif = Image.Exif()
+    exif[0x0112], exif[0x8769] = 6, {0xA405: 26}
+    stored = heif.from_bytes("RGB", (48, 64), np.rot90(corner_picture()).tobytes())
+    stored.save(path := tmp_path / "IMG_1.HEIC", exif=exif.tobytes(), quality=95)
+    assert np.abs(media.first_picture(tmp_path).astype(int) - corner_picture()).mean() < 4
+    assert media.exif_focal(path) == pytest.approx(26 / 43.27 * 80)
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        ((NOISE / 255) ** 2.2, {}),
+        (np.float32(NOISE), {"compression": "zlib"}),
+        (np.float16((NOISE / 255) ** 2.2).transpose(2, 0, 1), {"planarconfig": "separate"}),
+        (np.float32(np.dstack([(NOISE / 255) ** 2.2, np.ones((48, 64))])), {}),
+        (np.float32(NOISE[..., 0]), {"photometric": "minisblack"}),
+        (np.float32(np.rot90(NOISE[..., 0])), {"photometric": "minisblack", "extratags": [(274, "H", 1, 6)]}),
+    ],
+)
+def test_a_tiff_of_floats(tmp_path, values, options):
+    pytest.importorskip("tifffile").imwrite(tmp_path / "a.tif", values, **{"photometric": "rgb", **options})
+    expected = NOISE if values.ndim == 3 else NOISE[..., :1]
+    assert np.abs(media.read_picture(tmp_path / "a.tif").astype(int) - expected).max() <= 1
 
 
 @pytest.mark.parametrize("name", ["long.mp4", "long.mkv", "long.avi"])

@@ -65,6 +65,21 @@ def test_a_bad_file_is_named_and_changes_nothing(bpy, tmp_path, operator):
     assert not (bpy.context.scene.pose_lift.references or bpy.data.images or bpy.data.actions)
 
 
+def test_an_iphones_picture_opens_and_is_saved_with_the_scene(bpy, tmp_path):
+    from pose_lift.pose_lift_addon.reference import pictures
+
+    exif, stored = Image.Exif(), np.zeros((32, 48, 3), np.uint8)
+    exif[0x0112], exif[0x8769], stored[:16, :16] = 6, {0xA405: 26}, 255
+    heif = pytest.importorskip("pillow_heif").from_bytes("RGB", (48, 32), stored.tobytes())
+    heif.save(tmp_path / "IMG.HEIC", exif=exif.tobytes())
+    bpy.ops.pose_lift.load_reference(filepath=str(tmp_path / "IMG.HEIC"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    reference = bpy.context.scene.pose_lift.references[0]
+    assert np.abs(pictures.upright_pixels(reference).astype(int) - picture.upright(stored, 6)).mean() < 4
+    assert reference.lens_source == "EXIF"
+
+
 @pytest.mark.parametrize("orientation", [1, 3, 5, 6, 8])
 def test_a_phone_photo_stands_upright(bpy, tmp_path, orientation):
     from pose_lift.pose_lift_addon.reference import pictures

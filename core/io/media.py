@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+import struct
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,16 +20,21 @@ from .landmarks.series import VIDEO_SUFFIXES, natural_order
 if TYPE_CHECKING:
     import numpy as np
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".tga")
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".tga", *HEIF_SUFFIXES)
 MAX_PIXELS = 128_000_000
 MAX_VIDEO_PIXELS = 8192 * 4608
 MAX_SIDE = 65_535
 MAX_FRAMES = 500_000
 
-_PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "TGA")
+_PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF", "TGA")
 # Playlists and other formats that name further files or addresses are not opened, whatever the suffix.
 _VIDEO_FORMATS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,ogg,asf,gif"
 _EXIF_DETAILS, _EXIF_FOCAL_35MM, _DIAGONAL_35MM = 0x8769, 0xA405, 43.27
+_TIMED = 20_000  # frames whose stamps are read to find the rate: ten minutes, without reading a whole film
+_ORIENTATIONS = {(1, 0, 0, 1): 1, (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4}
+_ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+"""The EXIF orientation that each display matrix of a video stands for."""
 
 
 @dataclass(frozen=True)
@@ -60,22 +69,43 @@ def _check_size(path: Path, width: int, height: int, limit: int) -> None:
         raise InputError(f"{path}: {width} × {height} pixels is past the limit of {MAX_SIDE:,} a side")
 
 
+def _start(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(8)
+    return b""
+
+
+def _deep_tiff(path: Path) -> Any:
+    """A TIFF of floats or of 32 bits, which Pillow refuses or clips, as a picture of bytes. None for any other file."""
+    if _start(path)[:2] not in (b"II", b"MM") or not find_spec("tifffile"):
+        return None
+    from .deep_tiff import read_deep_tiff
+
+    return read_deep_tiff(path, lambda width, height: _check_size(path, width, height, MAX_PIXELS))
+
+
 @contextmanager
 def _opened_picture(path: Path) -> Iterator[Any]:
     from PIL import Image, UnidentifiedImageError
 
     Image.init()
+    with suppress(ImportError):  # loaded only for such a file, whatever its suffix says
+        if "HEIF" not in Image.OPEN and _start(path)[4:8] == b"ftyp":
+            import_module("pillow_heif").register_heif_opener()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of odd metadata, and of sizes that are checked here
-            with Image.open(path, formats=[name for name in _PICTURE_FORMATS if name in Image.OPEN]) as image:
-                _check_size(path, *image.size, MAX_PIXELS)
+            formats = [name for name in _PICTURE_FORMATS if name in Image.OPEN]
+            with _deep_tiff(path) or Image.open(path, formats=formats) as image:
+                _check_size(path, image.width, image.height, MAX_PIXELS)
                 yield image
     except InputError:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: the picture is past the limit of {MAX_PIXELS / 1e6:.0f} megapixels") from error
     except UnidentifiedImageError as error:
+        if path.suffix.lower() in HEIF_SUFFIXES and not find_spec("pillow_heif"):
+            raise InputError(f"{path}: HEIC needs pillow-heif, which comes with Pose Lift's `detect` extra") from error
         raise InputError(f"{path}: not a picture in a known format ({', '.join(_PICTURE_FORMATS)})") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         raise InputError(f"{path}: cannot be read as a picture: {getattr(error, 'strerror', None) or error}") from error
@@ -130,12 +160,27 @@ def _opened_video(path: Path) -> Iterator[tuple[Any, Any]]:
         raise InputError(f"{path}: cannot be read as a video: {error.strerror or error}") from error
 
 
+def _frame_rate(video: Any, stream: Any) -> float:
+    """The header's rate or, where frames come unevenly, one at which each has a number of its own."""
+    nominal, average = float(stream.guessed_rate or 0), float(stream.average_rate or 0)
+    if nominal == 2 * average > 0 and stream.codec_context.name in ("h264", "mpeg2video"):  # two fields a frame
+        return average
+    if abs(nominal - average) < 0.002 * nominal and video.format.name.startswith(("mov", "avi")):
+        return nominal  # only these headers count the frames
+    import numpy as np
+
+    from .timing import even_clock
+
+    stamps = np.unique([each.pts for each in islice(video.demux(stream), _TIMED) if each.pts is not None])
+    if len(stamps) < 3:
+        return nominal or average
+    return even_clock(stamps * float(stream.time_base), nominal)[1]
+
+
 def open_video(path: Path, first: int = 1, last: int | None = None) -> Footage:
     """These frames of a video. They are numbered by their time, so that a dropped frame leaves a gap."""
     with _opened_video(path) as (video, stream):
-        fps = float(stream.guessed_rate or stream.average_rate or 0)
-        if stream.average_rate and fps > 1.5 * stream.average_rate:  # fields, or the clock of an uneven rate
-            fps = float(stream.average_rate)
+        fps = _frame_rate(video, stream)
         if not 0 < fps <= 10_000:
             raise InputError(f"{path}: the video has no usable frame rate")
         count = min(stream.frames or round((video.duration or 0) / 1e6 * fps), last or 2**62) - first + 1
@@ -146,18 +191,21 @@ def open_video(path: Path, first: int = 1, last: int | None = None) -> Footage:
     def frames() -> Iterator[tuple[int, np.ndarray]]:
         import numpy as np
 
-        shown = first - 1
+        shown, turn = first - 1, None
         with _opened_video(path) as (video, stream):
             for number, frame in _numbered(video, stream, fps, first):
                 if number >= first + MAX_FRAMES:
                     raise InputError(too_long)
+                if turn and number <= shown:  # stamps that crowd each other lose no frame
+                    number = shown + 1
                 if last and number > last:
                     break
                 if number > shown:
-                    shown = number
+                    turn = turn or _display_turn(frame)
+                    shown, (a, b, c, d) = number, turn
                     width = round(frame.width * min(max(stream.sample_aspect_ratio or 1, 0.25), 4))
                     pixels = frame.to_ndarray(width=width, format="rgb24")
-                    yield number, np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+                    yield number, np.ascontiguousarray(pixels.swapaxes(0, 1)[::b, ::c] if b else pixels[::d, ::a])
         if shown < first:
             raise InputError(f"{path}: the video has no frame {first} that can be decoded")
 
@@ -177,11 +225,19 @@ def _numbered(video: Any, stream: Any, fps: float, first: int) -> Iterator[tuple
         yield 1 + (round((frame.time - start) * fps) if timed else index), frame
 
 
+def _display_turn(frame: Any) -> tuple[int, int, int, int]:
+    """The frame's display matrix, in whole quarter turns. `frame.rotation` would take a mirror for half a turn."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 1, 0, 0, 1
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return max(_ORIENTATIONS, key=lambda turn: a * turn[0] + b * turn[1] + c * turn[2] + d * turn[3])
+
+
 def video_orientation(path: Path) -> int:
-    """The turn that makes a video's stored frames upright, as an EXIF orientation."""
+    """The turn or mirror that makes a video's stored frames upright, as an EXIF orientation."""
     with _opened_video(path) as (video, stream):
         frame = next(video.decode(stream), None)
-        return (1, 8, 3, 6)[round(frame.rotation / 90) % 4] if frame else 1
+        return _ORIENTATIONS[_display_turn(frame)] if frame else 1
 
 
 def open_sequence(path: Path, first: int, last: int, fps: float) -> Footage:

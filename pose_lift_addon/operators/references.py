@@ -41,6 +41,7 @@ class POSE_LIFT_OT_load_reference(FileChoice, Action, bpy.types.Operator):
 
     filter_image: BoolProperty(description="List pictures", default=True, options={"HIDDEN"})
     filter_movie: BoolProperty(description="List movies", default=True, options={"HIDDEN"})
+    filter_glob: StringProperty(description="List these too", default="*.heic;*.heif;*.hif", options={"HIDDEN"})
     filter_folder: BoolProperty(description="List folders", default=True, options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:

@@ -11,7 +11,7 @@ from mathutils import Matrix, Vector
 
 from ...core.body.landmarks import Landmarks
 from ...core.errors import InputError
-from ...core.io.media import MAX_PIXELS, exif_focal, video_orientation
+from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, read_picture, video_orientation
 from ...core.posing import picture
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
@@ -19,9 +19,22 @@ from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
 _EXIF_ORIENTATION = 0x0112
 
 
+def _packed_copy(path: Path) -> bpy.types.Image:
+    """Of a picture that Blender cannot decode, upright. It keeps the path, for the lens in the file's EXIF."""
+    from PIL import Image
+
+    Image.fromarray(read_picture(path)).save(file := io.BytesIO(), "JPEG", quality=95)
+    image = bpy.data.images.new(path.name, 1, 1)
+    image.pack(data=file.getvalue(), data_len=file.tell())
+    image.source, image.filepath_raw = "FILE", str(path)
+    return image
+
+
 def load_image(path: Path) -> bpy.types.Image:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
+    if path.suffix.lower() in HEIF_SUFFIXES:
+        return _packed_copy(path)
     try:
         image = bpy.data.images.load(str(path), check_existing=True)
     except RuntimeError as error:
