@@ -6,11 +6,13 @@ from poses import walking
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.kinematics import to_world
+from pose_lift.core.detection.evidence import ERROR_AT_FULL_WEIGHT, fitted_errors
+from pose_lift.core.detection.sighting import NAMES
 from pose_lift.core.methods.network import coding, layers, proposal
 
 torch = pytest.importorskip("torch")
 
-from pose_lift.training import bodies, model, network, scenes, symmetry, torch_body  # noqa: E402
+from pose_lift.training import bodies, detector_model, model, network, scenes, symmetry, torch_body  # noqa: E402
 
 
 def test_both_array_libraries_decode_the_same_rotations():
@@ -46,3 +48,16 @@ def test_an_untrained_network_treats_all_four_views_alike():
     views = np.random.default_rng(0).normal(size=len(untrained.entry)) @ symmetry.feature_views(sequence=False)
     outputs = untrained(torch_body.tensor(views[:, None]), torch_body.tensor(np.ones((4, 1))))[:, 0].detach().cpu()
     np.testing.assert_allclose(outputs, outputs[0].numpy() @ symmetry.output_views(), atol=1e-5)
+
+
+def test_the_simulated_detector_doubts_what_the_body_hides_and_its_weights_tell_its_errors():
+    torch.manual_seed(0)
+    facing = walking(1).joints(NAMES)[0] @ np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+    wrist, chest = NAMES.index("left_wrist"), facing[[NAMES.index("left_shoulder"), NAMES.index("right_hip")]].mean(0)
+    places = np.tile(facing - chest + (0, 0, 4), (2000, 1, 1, 1))
+    places[:1000, :, wrist], places[1000:, :, wrist] = (0, 0, 3.75), (0, 0, 4.25)
+    fitted = {name: torch_body.tensor(values) for name, values in fitted_errors().items()}
+    errors, weights = (table[:, 0, wrist].cpu() for table in detector_model.draw(torch_body.tensor(places), fitted))
+    assert weights[1000:].median() < 0.6 * weights[:1000].median()
+    told = (errors.norm(dim=-1) * weights)[weights < 1].median() / ERROR_AT_FULL_WEIGHT
+    assert 0.75 < told < 1.25

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..core.body.skeleton import LENGTH_NAMES, mirrored_name
 from ..core.body.vocabulary import LANDMARK_NAMES, LANDMARKS, MAIN_LANDMARKS, both_sides
+from ..core.detection.evidence import fitted_errors
+from . import detector_model
 from . import torch_body as tb
 from .torch_body import chance, drift, log_uniform, normal, pick, tensor, uniform
 
@@ -17,7 +20,7 @@ _FEET, _HANDS = both_sides("heel", "big_toe"), both_sides("thumb", "index", "pin
 _WHOLE_FEET = (*_FEET, *both_sides("small_toe"))
 # Share of the samples, chance of surface marking, points.
 _LAYOUTS = (
-    (0.16, 0.9, (*_LIMBS, *_FACE, *_FEET, *_HANDS)),  # the built-in detector's
+    (0.22, 0.9, (*_LIMBS, *_FACE, *_FEET, *_HANDS)),  # the built-in detector's
     (0.45, 0.12, MAIN_LANDMARKS),
     (0.10, 0.85, _LIMBS),
     (0.07, 0.9, (*_LIMBS, *_FACE)),
@@ -80,6 +83,10 @@ _MARK_RANGES = {
     "head_mark_up": (-0.06, 0.085),
 }
 _MARK_LOW, _MARK_HIGH = tensor([_MARK_RANGES.get(name, (0.0, 0.0)) for name in LENGTH_NAMES]).T
+_DETECTOR = {name: tensor(values) for name, values in fitted_errors().items()}
+_DETECTOR_OFFSETS = tensor(np.zeros((_COUNT, 3))).index_copy(0, detector_model.COLUMNS, _DETECTOR["offsets"])
+_DETECTOR_MARK_SPREAD = 0.013 * (_MARK_HIGH > _MARK_LOW)  # metres: about as its habits differ between the rigs surveyed
+_REAL_HARDSHIP = 0.85, 1.5  # factors on the errors measured on renders, which have no loose clothes or motion blur
 
 
 def layouts(count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -89,26 +96,24 @@ def layouts(count: int) -> tuple[Tensor, Tensor, Tensor]:
     extra = torch.where(_IS_RIGHT[:, 0] & chance(0.7, count, 1), extra[:, _MIRRORED], extra)
     extra |= _LAYOUT_MASKS[0] & chance(0.5, count, 1)
     present = _LAYOUT_MASKS[kind] | (extra & (kind == len(_LAYOUTS) - 1)[:, None])
-    return (
-        present,
-        chance(tensor([surface for _, surface, _ in _LAYOUTS])[kind], count),
-        (kind == 0) & chance(0.75, count),
-    )
+    detected = (kind == 0) & chance(0.82, count)
+    return present, detected | chance(tensor([surface for _, surface, _ in _LAYOUTS])[kind], count), detected
 
 
-def mark_lengths(surface: Tensor) -> Tensor:
+def mark_lengths(surface: Tensor, detected: Tensor) -> Tensor:
     """(S, 1, L) what surface marking adds to the lengths."""
-    return (_MARK_LOW + (_MARK_HIGH - _MARK_LOW) * uniform(0, 1, len(surface), 1, len(_MARK_LOW))) * surface[
-        :, None, None
-    ]
+    shape = len(surface), len(_MARK_LOW)
+    anyone = (_MARK_LOW + (_MARK_HIGH - _MARK_LOW) * uniform(0, 1, *shape)) * surface[:, None]
+    ours = _DETECTOR["marks"] + _DETECTOR_MARK_SPREAD * normal(*shape)
+    return torch.where(detected[:, None], ours, anyone)[:, None]
 
 
-def habitual_offsets(world: Tensor, habitual: Tensor) -> Tensor:
+def habitual_offsets(world: Tensor, habitual: Tensor, detected: Tensor) -> Tensor:
     """(S, T, N, 3) a labeller's own idea of where each point is: fixed to the bone, and the same on both sides."""
     offsets = normal(len(world), 1, _COUNT, 3) * _SURFACE_SLIP[:, None] * habitual[:, None, None, None]
     offsets = torch.where(_IS_RIGHT, offsets[:, :, _MIRRORED] * tensor([-1.0, 1, 1]), offsets)
     offsets[..., 0] *= ~_IS_CENTRAL
-    return tb.turn(world[:, :, tb.POINTS.bones], offsets)
+    return tb.turn(world[:, :, tb.POINTS.bones], offsets + _DETECTOR_OFFSETS * detected[:, None, None, None])
 
 
 def nearest_distance(seen: Tensor) -> Tensor:
@@ -118,6 +123,8 @@ def nearest_distance(seen: Tensor) -> Tensor:
 
 def _spans(rate: Tensor | float, longest: int, count: int, frames: int, channels: int) -> Tensor:
     """(S, T, C) runs of 1 to `longest` frames, each frame starting one with this chance."""
+    if frames == 1:
+        return chance(rate, count, frames, channels)
     time = torch.arange(frames, device=tb.DEVICE)[:, None]
     ends = (time + 1 + uniform(0, longest, count, frames, channels).floor()) * chance(rate, count, frames, channels)
     return ends.cummax(1).values > time
@@ -139,18 +146,31 @@ def visibility(present: Tensor, frames: int) -> Tensor:
 
 def whole_frame_gaps(count: int, frames: int) -> Tensor:
     """(S, T, 1) frames with no landmarks: a lost person, or a source with a low frame rate."""
-    skipped = torch.arange(frames, device=tb.DEVICE) % (1 + pick([0.92, 0.04, 0.02, 0.01, 0.01], count))[:, None] > 0
+    skipped = torch.arange(frames, device=tb.DEVICE) % (1 + pick([0.85, 0.06, 0.07, 0.01, 0.01], count))[:, None] > 0
     return skipped[..., None] | _spans(0.015 * chance(0.2, count, 1, 1), 14, count, frames, 1)
 
 
 def errors(noise: Tensor, faulty: Tensor, detected: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     """Each landmark's error in metres (S, T, N, 2) and its confidence (S, T, N), for standard errors (S,).
 
-    `places` (S, T, N, 3) are the true ones in camera space.
+    `places` (S, T, N, 3) are the true ones in camera space. The built-in detector's errors have their own size.
     """
+    error, confidence = torch.zeros_like(places[..., :2]), torch.ones_like(places[..., 0])
+    if (others := ~detected).any():
+        error[others], confidence[others] = _anyones_errors(noise[others], faulty[others], places[others])
+    if detected.any():
+        rows, columns = detected.nonzero(), detector_model.COLUMNS
+        ours, weights = detector_model.draw(places[detected][:, :, columns], _DETECTOR)
+        error[rows, :, columns] = (ours * log_uniform(*_REAL_HARDSHIP, len(ours), 1, 1, 1)).transpose(1, 2)
+        confidence[rows, :, columns] = weights.mT
+    return error, confidence
+
+
+def _anyones_errors(noise: Tensor, faulty: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """Those of a person who clicks, or of a detector that we know nothing about."""
     count, frames = places.shape[:2]
     shape = (count, frames, _COUNT)
-    has_confidence = (faulty & (detected | chance(0.33, count)))[:, None, None]
+    has_confidence = (faulty & chance(0.33, count))[:, None, None]
     difficulty = drift(*shape, 9) * torch.where(has_confidence, 0.55, 0.3 * chance(0.3, count, 1, 1))
     # A detector guesses a hidden far limb, whole: like the near one, or just somewhere else.
     behind = (places - places[:, :, _MIRRORED])[:, :, _LIMB_ENDS, 2] > 0.05
@@ -167,12 +187,11 @@ def errors(noise: Tensor, faulty: Tensor, detected: Tensor, places: Tensor) -> t
     error = error * _OWN_NOISE + error[:, :, _LEADERS] * (1 - _OWN_NOISE**2).sqrt()
     rate = log_uniform(0.001, 0.015, count, 1, 1) * faulty[:, None, None]
     wrong = chance(rate, *shape) | _spans(rate / 4 * chance(0.3, count, 1, 1), 5, *shape)
-    error = error + guess + wrong[..., None] * normal(*shape, 2) * uniform(0.1, 0.35, *shape, 1)
+    error, outliers = error + guess, int(wrong.sum())
+    error[wrong] += normal(outliers, 2) * uniform(0.1, 0.35, outliers, 1)
     doubt = difficulty + 0.25 * normal(*shape) + (wrong + guessed) * uniform(0, 1.4, *shape)
     score = (uniform(0.5, 3.5, count, 1, 1) - 2.5 * doubt).sigmoid()
-    calibrated = 0.014 / (noise[:, None, None] * doubt.exp())
-    confidence = torch.where(detected[:, None, None], calibrated, score).clamp(0.05, 1)
-    return error, torch.where(has_confidence, confidence, 1.0)
+    return error, torch.where(has_confidence, score.clamp(min=0.05), 1.0)
 
 
 def swapped(pixels: Tensor, faulty: Tensor) -> Tensor:

@@ -105,7 +105,7 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
     present, surface, detected = labelling.layouts(count)
     projected = chance(PROJECTED_SHARE * is_still, count) & ~bodies.stylised & ~detected
     surface &= ~projected
-    lengths = bodies.lengths + labelling.mark_lengths(surface)
+    lengths = bodies.lengths + labelling.mark_lengths(surface, detected)
     seen = labelling.visibility(present, frames)
     rotation, pelvis = _cameras(bodies.root, projected, labelling.nearest_distance(seen))
     to_ray = tb.quaternion_matrix(tb.unit(torch.cat([1 + tb.unit(pelvis)[..., 2:], tb.cross(tb.unit(pelvis), _Z)], -1)))
@@ -119,7 +119,7 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
     noise = torch.where(chance(0.8, count), 0.014 * (0.4 * normal(count)).exp(), log_uniform(0.002, 0.012, count))
     noise = torch.where(projected, 0.002, noise * (1 + bodies.stylised + uniform(0.1, 1.3, count) * detected))
     error, confidence = labelling.errors(noise, ~projected, detected, marks)
-    habits = labelling.habitual_offsets(world, surface & (detected | chance(0.6, count)))
+    habits = labelling.habitual_offsets(world, surface & (detected | chance(0.6, count)), detected)
     pixels = project(marks + habits) + error / pelvis[:, :, None, 2:]
     pixels = pixels if is_still else labelling.swapped(pixels, ~projected)
     centre, spread = _framing(pixels, seen, bodies.valid)

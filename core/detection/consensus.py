@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .detector import DETECTOR
+from .regions import Region
 from .sighting import Sighting
 
 # Scale, and turn in degrees. Every other look is mirrored. Crops that differ more than this are read worse.
@@ -15,14 +16,15 @@ _LOOKS = ((1, 0), (0.92, 0), (0.92, -4), (1, 4), (0.9, 4), (0.95, -4))
 STILL_LOOKS, SEQUENCE_LOOKS = 6, 1
 
 
+def varied(region: Region, look: int) -> Region:
+    """The region as this one of a series of looks takes it."""
+    scale, turn = _LOOKS[look % len(_LOOKS)]
+    return replace(region, size=region.size * scale, angle=region.angle + np.radians(turn), mirrored=not look % 2)
+
+
 def studied(picture: np.ndarray, figure: Sighting, count: int = STILL_LOOKS) -> Sighting:
     """The consensus of this figure and further looks."""
-    own = figure.region
-    regions = (
-        replace(own, size=own.size * scale, angle=own.angle + np.radians(turn), mirrored=not look % 2)
-        for look, (scale, turn) in enumerate(_LOOKS[:count])
-    )
-    return merged([figure, *(DETECTOR.measure(picture, region) for region in regions)])
+    return merged([figure, *(DETECTOR.measure(picture, varied(figure.region, look)) for look in range(count))])
 
 
 def merged(looks: Sequence[Sighting]) -> Sighting:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
-from .sighting import NAMES, Sighting
+from ..storage import PRESETS, load_arrays
+from .sighting import MIRRORED_POINTS, NAMES, Sighting
 
-_ERROR_AT_FULL_WEIGHT = 1.9
+ERROR_AT_FULL_WEIGHT = 0.019
+"""Metres. A point's weight is this over its typical error, and at most 1. The lifter's networks are trained on that."""
+ERRORS_FILE, ERRORS_KIND, ERRORS_VERSION = PRESETS / "models" / "detector_errors.npz", "model of the detector", 1
+_WHICH = np.maximum(np.eye(len(NAMES)), np.eye(len(NAMES))[MIRRORED_POINTS[: len(NAMES)]])  # both sides alike
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,24 @@ class Detected(Frames):
     """Lines to show the user."""
 
 
-def _weights(figure: Sighting) -> np.ndarray:
-    """The solver's unit of error over each point's own."""
-    # Regressed on renders: the median distance from the true joint, in centimetres.
-    error = np.exp(3.65 - 2.34 * figure.sharpness - 0.49 * figure.visibility) - 1
-    return np.minimum(_ERROR_AT_FULL_WEIGHT / error, figure.visibility.clip(0.3)) * figure.inside
+@cache
+def fitted_errors() -> dict[str, np.ndarray]:
+    """What training has measured of the detector."""
+    return load_arrays(ERRORS_FILE, ERRORS_KIND, ERRORS_VERSION)
+
+
+def clues(figure: Sighting) -> np.ndarray:
+    """(N, 2 + N) what tells the log of each point's error: its sharpness, its visibility, and which point it is."""
+    return np.column_stack([figure.sharpness[: len(NAMES)], figure.visibility[: len(NAMES)], _WHICH])
 
 
 def evidence(figure: Sighting | None) -> np.ndarray:
     """(N, 3) x, y and weight of each of `NAMES`."""
-    marks = np.column_stack([figure.points, _weights(figure)]) if figure else np.zeros((len(NAMES), 3))
-    return marks[: len(NAMES)].astype(np.float32)
+    if figure is None:
+        return np.zeros((len(NAMES), 3), np.float32)
+    error = np.exp(clues(figure) @ fitted_errors()["calibration"])
+    weights = np.minimum(ERROR_AT_FULL_WEIGHT / error, 1) * figure.inside[: len(NAMES)]
+    return np.column_stack([figure.points[: len(NAMES)], weights]).astype(np.float32)
 
 
 def assembled(

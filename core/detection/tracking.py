@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .consensus import varied
 from .detector import DETECTOR
 from .search import CLEAR, everyone, people_in, whole_view
 from .sighting import Sighting
@@ -33,12 +34,13 @@ class Tracker:
     _last: Sighting | None = None
     _others: list[Sighting] = field(default_factory=list)
     _missed: int = 0
+    _frames: int = 0
     _thumbnail: np.ndarray | None = None
 
     def follow(self, picture: np.ndarray) -> Sighting | None:
         thumbnail = whole_view(picture).crop(picture, 24)
         changed = self._thumbnail is not None and np.abs(thumbnail - self._thumbnail).mean() > _CUT_CHANGE
-        self._thumbnail = thumbnail
+        self._thumbnail, self._frames = thumbnail, self._frames + 1
         figure = self._continued(picture, self._last, CLEAR if changed else _LOST) if self._last else None
         if figure is None and changed:
             self._last, self._missed = None, 0
@@ -63,7 +65,7 @@ class Tracker:
         return chosen
 
     def _continued(self, picture: np.ndarray, last: Sighting, least_quality: float) -> Sighting | None:
-        figure = DETECTOR.measure(picture, last.region)
+        figure = DETECTOR.measure(picture, varied(last.region, self._frames))
         if figure.quality >= CLEAR and not self._missed:
             return figure
         views = [replace(last.region, size=1.3 * last.region.size), whole_view(picture)]
