@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import unicodedata
@@ -10,10 +11,22 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.io import media
-from ..core.io.landmarks.containers import FRAME_SUFFIXES, SHORTEST_CLIP, holds_one_picture, landmark_files, main_series
+from ..core.io.landmarks.containers import (
+    FRAME_SUFFIXES,
+    LANDMARK_SUFFIXES,
+    SHORTEST_CLIP,
+    frame_files,
+    holds_one_picture,
+    is_pattern,
+    landmark_files,
+    main_series,
+)
+from ..core.io.landmarks.layouts import known_layouts, layout_path, read_layout
 from ..core.io.landmarks.series import find_series, natural_order
+from ..core.io.sources import source_files
 
 REPORT_NAME = "pose-lift-report.json"
+_MOSTLY = 0.8
 Plan = dict[Path, Path]
 """Source: output. A source is a file, a folder of frames or a pattern for some of a folder's files."""
 
@@ -69,6 +82,22 @@ def _search(root: Path, output_dir: Path, counts: Collection[int]) -> Iterator[t
         yield source, Path(Path(os.path.abspath(root)).name, folder.relative_to(root), name or "")  # noqa: PTH100
 
 
+def point_counts(layout: str | None) -> set[int]:
+    return {len(each) for each in ([read_layout(layout_path(layout))] if layout else known_layouts())}
+
+
+def expanded(given: Path, layout: str | None = None) -> list[Path]:
+    """What a wildcard matches, as Windows' shells leave that to the program. A pattern for a clip's frames stays."""
+    if os.path.lexists(given) or not any(sign in str(given) for sign in "*?"):
+        return [given]
+    pattern = str(given).replace("[", "[[]")
+    matches = sorted(glob.glob(pattern), key=natural_order)  # noqa: PTH207 (like a shell, it leaves hidden files out)
+    frames = frame_files(given)[0] if is_pattern(given) and os.path.isdir(given.parent) else []  # noqa: PTH112
+    is_clip = frames and holds_one_picture(frames[0], point_counts(layout))
+    # A stray file beside the frames, such as meta.json, does not make each frame a clip.
+    return [given] if is_clip and len(frames) >= _MOSTLY * len(matches) else [*map(Path, matches)] or [given]
+
+
 def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Collection[int]) -> Plan:
     """The contents of a single folder go straight into `output_dir`; several keep their own names."""
     plan: Plan = {}
@@ -80,6 +109,22 @@ def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Co
             inner = place.parts[1:] if len(inputs) == 1 and len(place.parts) > 1 else place.parts
             plan.setdefault(source, output_dir.joinpath(*inner[:-1], f"{inner[-1]}.{suffix}"))
     return plan
+
+
+def passed_over(inputs: Sequence[Path], output_dir: Path, plan: Plan) -> dict[Path, str]:
+    """The files under the input folders that no job reads, each with the reason."""
+
+    def reason(path: Path) -> str:
+        if media.is_media(path):
+            return "pictures and videos that lie among landmark files are taken only when named"
+        if path.suffix.lower() in LANDMARK_SUFFIXES:
+            return "not among the frames of the folder's clip"
+        return "not a kind of file that is read"
+
+    taken = set(source_files(*plan))
+    folders = (found for given in inputs if os.path.isdir(given) for found in _folders(given, output_dir))  # noqa: PTH112
+    files = (folder / name for folder, names in folders for name in names if name != REPORT_NAME)
+    return {path: reason(path) for path in files if path not in taken}
 
 
 def check_collisions(plan: Plan, others: Sequence[Path]) -> None:

@@ -15,8 +15,12 @@ def lift_or_key(args: argparse.Namespace) -> int:
         listed = ", ".join(f".{name}" for name in args.formats)
         other = "key" if args.command == "lift" else "lift"
         raise InputError(f"{args.output}: `{args.command}` writes {listed}; see also `pose-lift {other}`")
+    from .batch_plan import expanded
     from .jobs import run_job, settings_from
 
+    if len(matches := expanded(args.input, args.layout)) > 1:
+        raise InputError(f"{args.input}: it matches {len(matches):,} files; give one, or use `pose-lift batch`")
+    args.input = matches[0]
     with progress_bar("Detecting", "frames") as progress:
         outputs, notes, copies = run_job(args.input, args.output, settings_from(args, args.in_blender), progress)
     tell(args.input, notes + copies)

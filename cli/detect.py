@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 from ..core.errors import InputError
@@ -48,7 +49,8 @@ def run_models(args: argparse.Namespace) -> int:
     from ..core.detection.mediapipe.models import download_folder
 
     folder = args.folder or download_folder()
-    fetch_models(folder, args.wheel, args.model)
+    is_online = not args.in_blender or sys.modules["bpy"].app.online_access
+    fetch_models(folder, args.wheel, args.model, is_online)
     advice = "" if folder == download_folder() else f"; to use them, set POSE_LIFT_MODELS to {folder.resolve()}"
     print(f"The models are in {folder}{advice}")
     return 0

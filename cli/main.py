@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import io
+import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -86,8 +89,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _write_any_text() -> None:
+    """On Windows a pipe takes the local code page, and elsewhere a file's name need not be text at all."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_default = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if is_default else None, errors="backslashreplace")
+
+
 def run(argv: Sequence[str] | None = None, in_blender: bool = False) -> int:
     """Run a command and return its status. In Blender, `key` with no `--rig` uses the open file's armature."""
+    _write_any_text()
     try:
         args = _parser().parse_args(argv, argparse.Namespace(in_blender=in_blender))
         return args.action(args)
@@ -105,6 +117,7 @@ def run(argv: Sequence[str] | None = None, in_blender: bool = False) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The console script."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
     had_bpy = "bpy" in sys.modules
     status = run(argv)
     if "bpy" in sys.modules and not had_bpy:

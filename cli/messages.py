@@ -15,7 +15,8 @@ def tell(about: Path, notes: Iterable[str]) -> None:
 
 def one_line(error: BaseException) -> str:
     named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-    text = named or worded(str(error), as_flag) or "there is not enough memory"
+    text = named or worded(str(error), as_flag)
+    text = text or ("there is not enough memory" if isinstance(error, MemoryError) else "no cause was given")
     return "".join(character if character.isprintable() else " " for character in text)
 
 

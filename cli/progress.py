@@ -21,6 +21,7 @@ def progress_bar(doing: str, unit: str) -> Iterator[Progress]:
             if bar is None:
                 from tqdm import tqdm
 
+                tqdm.monitor_interval = 0  # no thread, since this process may be Blender
                 bar = stack.enter_context(tqdm(desc=doing, total=total, unit=f" {unit}", delay=0.5, leave=False))
             bar.total = total
             bar.update(done - bar.n)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,19 @@ from .options import as_flag
 STAMP_FOLDER = ".pose-lift"
 
 
+@dataclass(frozen=True)
+class Stamp:
+    made_from: str = ""
+    """A digest of the input and the recipe."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """A digest for each name."""
+    notes: list[str] = field(default_factory=list)
+    source: str = ""
+    """The input's path, and in `content` its digest. Version 1 had neither, nor its own number."""
+    content: str = ""
+    version: int = 2
+
+
 def _digest(paths: Iterable[Path], *texts: str) -> str:
     """Of the files' names and content. Times would miss a file that was put back, and count a copy as a change."""
     total = hashlib.sha256(ascii(texts).encode())
@@ -28,42 +42,45 @@ def _digest(paths: Iterable[Path], *texts: str) -> str:
     return total.hexdigest()
 
 
-def recipe(settings: Settings) -> str:
-    """A digest of the options, the files that they name, and the version."""
+def recipe(settings: Settings, linked: Sequence[Path] = ()) -> str:
+    """A digest of the options, the files that they name or that the rig links, and the version."""
     layout = settings.lift.read.layout
     layouts = [layout_path(layout)] if layout else list(layout_files().values())
-    return _digest([*settings.files(), *layouts], repr(settings), version())
+    return _digest([*source_files(*settings.files()), *layouts, *linked], repr(settings), version())
 
 
 def stamp_path(output_dir: Path, output: Path) -> Path:
     return output_dir / STAMP_FOLDER / f"{output.relative_to(output_dir)}.stamp"
 
 
-def _read_stamp(path: Path) -> dict[str, Any]:
+def _read_stamp(path: Path) -> Stamp:
     try:
-        stamp = json.loads(path.read_bytes())
-        return {"made_from": stamp["made_from"], "outputs": dict(stamp["outputs"]), "notes": list(stamp["notes"])}
+        stored = json.loads(path.read_bytes())
+        return Stamp(**stored | {"outputs": dict(stored["outputs"]), "notes": list(stored["notes"])})
     except (OSError, ValueError, LookupError, TypeError):
-        return {"made_from": None, "outputs": {}, "notes": []}
+        return Stamp()
 
 
 def make_output(
-    source: Path, output: Path, stamp_file: Path, settings: Settings, shared_recipe: str, force: bool
+    source: Path, output: Path, stamp_file: Path, settings: Settings, shared_recipe: str, force: bool, reported: str
 ) -> dict[str, Any]:
-    """Run one job unless its output is up to date. A file that the batch did not leave there is kept as a backup."""
-    made_from = _digest(source_files(source), shared_recipe)
-    stamp = _read_stamp(stamp_file)
+    """Run one job unless its output is up to date. A copy is kept of any file that no batch made from this input.
+
+    `reported` is the output's input according to the last report, for a stamp that does not name it.
+    """
+    stamp, content = _read_stamp(stamp_file), _digest(source_files(source))
+    made_from = _digest([], content, shared_recipe)
+    is_same_input = (stamp.source or reported) == str(source) or stamp.content == content
 
     def as_left(path: Path) -> bool:
-        return path.is_file() and stamp["outputs"].get(path.name) == _digest([path])
+        return is_same_input and path.is_file() and stamp.outputs.get(path.name) == _digest([path])
 
-    outputs = [output.parent / name for name in stamp["outputs"]]
-    if not force and stamp["made_from"] == made_from and outputs and all(map(as_left, outputs)):
-        return {"status": "skipped", "outputs": list(map(str, outputs)), "notes": stamp["notes"]}
-
-    outputs, job_notes, notes = run_job(source, output, settings, needs_copy=lambda path: not as_left(path))
-    job_notes = [worded(note, as_flag) for note in job_notes]
-    stamp = {"made_from": made_from, "outputs": {path.name: _digest([path]) for path in outputs}, "notes": job_notes}
+    outputs = [output.parent / name for name in stamp.outputs]
+    if not force and stamp.made_from == made_from and outputs and all(map(as_left, outputs)):
+        return {"status": "skipped", "outputs": list(map(str, outputs)), "notes": stamp.notes}
+    outputs, notes, copies = run_job(source, output, settings, needs_copy=lambda path: not as_left(path))
+    notes = [worded(note, as_flag) for note in notes]
+    stamp = Stamp(made_from, {path.name: _digest([path]) for path in outputs}, notes, str(source), content)
     with atomic_path(stamp_file) as scratch:
-        scratch.write_text(json.dumps(stamp))
-    return {"status": "done", "outputs": list(map(str, outputs)), "notes": job_notes + notes}
+        scratch.write_text(json.dumps(asdict(stamp)))
+    return {"status": "done", "outputs": list(map(str, outputs)), "notes": notes + copies}

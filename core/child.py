@@ -1,76 +1,177 @@
-"""Running one of the project's functions in a child process, which can be watched and stopped at any moment."""
+"""Running the project's functions in a child process, which can be watched and stopped at any moment.
+
+The parent needs no thread, which Blender forbids: calls, progress and results pass as files in a private folder.
+Nothing else is unpickled.
+"""
 
 from __future__ import annotations
 
+import os
 import pickle
+import shutil
+import struct
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Generator
+import traceback
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from .errors import InputError
+from .windows_runtime import load_newest_runtime
 
-_BOOTSTRAP = """
-import sys, types
-sys.path[:] = {path!r}
-parts = {package!r}.split(".")
-for count in range(1, len(parts) + 1):
-    name = ".".join(parts[:count])
-    if name not in sys.modules:
-        sys.modules[name] = types.ModuleType(name)
-        sys.modules[name].__path__ = [{root!r}]
-"""
-_POLL_SECONDS = 0.02
+POLL_SECONDS = 0.002
+"""Short beside the quickest job, a still of about 20 ms."""
+IDLE_SECONDS = 30
+"""A child that has had no call for this long ends, so that a cluster's workers do not keep Blender in memory."""
+_PROGRESS = struct.Struct("qq")
 
 
-def bootstrap_code() -> str:
-    """Source that makes this package importable in a child under its name here, which inside Blender is no folder's."""
-    return _BOOTSTRAP.format(path=sys.path, package=__name__.rsplit(".", 2)[0], root=str(Path(__file__).parent.parent))
+class Call(NamedTuple):
+    function: Callable[..., Any]
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = {}
+    with_progress: bool = False
+    """Gives the function a keyword argument `progress(done, total)`."""
 
 
-def call(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], with_progress: bool = False
-) -> Generator[float | None, None, Any]:
-    """Yield the share done, or None, until the function's result can be returned. Closing this stops the child.
+def _search_path(folder: Path) -> str:
+    """Where a child finds what this process does. An extension's name is no folder's, so `folder` gets a signpost."""
+    signpost = folder.joinpath(*__name__.split(".")[:-2], "__init__.py")
+    signpost.parent.mkdir(parents=True)
+    signpost.write_text(f"__path__ = [{str(Path(__file__).parent.parent)!a}]\n")
+    # Once imported, the bpy module puts a folder on the path whose own `bpy` would hide it from a child.
+    return os.pathsep.join([str(folder), *sorted(sys.path, key=lambda entry: entry.endswith("modules"))])
 
-    `with_progress` gives the function a keyword argument `progress(done, total)`.
-    """
-    # Only what this process and its child wrote, in a private folder, is unpickled.
-    with tempfile.TemporaryDirectory(prefix="pose-lift-") as name:
-        folder = Path(name)
-        (folder / "call").write_bytes(pickle.dumps((function, args, kwargs, with_progress)))
-        (folder / "progress").touch()
-        code = f"{bootstrap_code()}\nfrom {__name__} import serve\nserve({name!r})"
-        flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        child = subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.DEVNULL, creationflags=flags)
+
+class Child:
+    """Runs one call after another, in Python or else in this Blender executable. `quiet` keeps its output back."""
+
+    def __init__(self, blender: str | None = None, environment: Mapping[str, str] = {}, quiet: bool = False) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="pose-lift-"))
+        self.idle_since = time.monotonic()
+        # It is killed in the end, so its own scratch files go where the parent removes them.
+        variables = {**os.environ, **environment, **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))}
+        if not blender:
+            variables["PYTHONPATH"] = _search_path(self.folder / "package")
+        program = [blender, "--background", "--python-expr"] if blender else [sys.executable, "-P", "-c"]
+        output = subprocess.DEVNULL if blender else None
+        self.process = subprocess.Popen(
+            [*program, f"from {__name__} import serve; serve({str(self.folder)!a}, {quiet})"],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            bufsize=0,
+            env=variables,
+            # Ctrl-C is the parent's to handle. On Windows the child has a hidden console of its own.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    def can_take_more(self) -> bool:
+        return self.process.poll() is None and time.monotonic() - self.idle_since < IDLE_SECONDS / 2
+
+    def begin(self, call: Call) -> None:
+        (self.folder / "progress").write_bytes(_PROGRESS.pack(0, 0))
+        (self.folder / "call").write_bytes(pickle.dumps(call))
+        with suppress(OSError):  # `result` says why it has ended
+            self.process.stdin.write(b"!")  # type: ignore[union-attr]
+
+    def progress(self) -> tuple[int, int]:
+        return _PROGRESS.unpack((self.folder / "progress").read_bytes())
+
+    def is_done(self) -> bool:
+        return (self.folder / "result").exists() or self.process.poll() is not None
+
+    def result(self) -> Any:
+        """What the call returned. Raises what it raised."""
+        answer, log = self.folder / "result", self.folder / "log"
+        if not answer.exists():
+            said = log.read_bytes()[-200:].decode(errors="replace").strip() if log.exists() else ""
+            last_words = said.splitlines()[-1] if said else "the console has the details"
+            raise InputError(f"its process ended with status {self.process.returncode}: {last_words}")
+        result = pickle.loads(answer.read_bytes())
+        answer.unlink()
+        self.idle_since = time.monotonic()
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def close(self) -> None:
+        with suppress(OSError), self.process:
+            self.process.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def watch(call: Call) -> Generator[tuple[int, int], None, Any]:
+    """Yield the steps done and their total, until the call's result can be returned. Closing this stops the child."""
+    with closing(Child()) as child:
+        child.begin(call)
+        while not child.is_done():
+            yield child.progress()
+            time.sleep(POLL_SECONDS)
+        return child.result()
+
+
+def _answer(folder: Path) -> bytes:
+    with (folder / "progress").open("r+b", buffering=0) as file:
+
+        def progress(done: int, total: int) -> None:
+            file.seek(0)
+            file.write(_PROGRESS.pack(done, total))
+
         try:
-            while child.poll() is None:
-                percent = (folder / "progress").stat().st_size
-                yield percent / 100 if percent else None
-                time.sleep(_POLL_SECONDS)
-        finally:
-            child.kill()
-            child.wait()
-        if child.returncode:
-            raise InputError(f"the work stopped with status {child.returncode}; the console has the details")
-        result = pickle.loads((folder / "result").read_bytes())
-    if isinstance(result, Exception):
-        raise result
-    return result
-
-
-def serve(name: str) -> None:
-    """The child's side of `call`. The size of the progress file is the percentage done."""
-    folder = Path(name)
-    function, args, kwargs, with_progress = pickle.loads((folder / "call").read_bytes())
-    with (folder / "progress").open("wb", buffering=0) as file:
-        if with_progress:
-            kwargs["progress"] = lambda done, total: file.truncate(int(100 * done / max(total, 1)))
-        try:
-            result = function(*args, **kwargs)
+            call = pickle.loads((folder / "call").read_bytes())
+            kwargs = {**call.kwargs, "progress": progress} if call.with_progress else call.kwargs
+            return pickle.dumps(call.function(*call.args, **kwargs))
         except (InputError, OSError) as error:
-            result = error
-    (folder / "result").write_bytes(pickle.dumps(result))
+            return pickle.dumps(error)
+        except MemoryError:
+            return pickle.dumps(InputError("there is not enough memory"))
+        except Exception as error:  # it may be of a type that only this process knows
+            traceback.print_exc()
+            return pickle.dumps(InputError(f"an unexpected {type(error).__name__}: {error}"))
+
+
+def serve(name: str, quiet: bool) -> NoReturn:
+    """The child's side. A byte from the parent announces a call; when the parent goes, so does it, even in mid-call."""
+    import queue
+    import threading
+
+    folder, calls = Path(name), queue.SimpleQueue[bytes]()
+    # On Windows, a thread that waits on descriptor 0 blocks the loading of libraries.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if quiet:
+        log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+
+    def end() -> NoReturn:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+    def listen() -> None:
+        with suppress(OSError):
+            while announcement := os.read(parent, 1):
+                calls.put(announcement)
+        end()
+
+    threading.Thread(target=listen, daemon=True).start()
+    load_newest_runtime()
+    try:
+        while True:
+            try:
+                calls.get(timeout=IDLE_SECONDS)
+            except queue.Empty:
+                if (folder / "result").exists():  # the parent has been paused
+                    continue
+                end()
+            (folder / "partial").write_bytes(_answer(folder))
+            (folder / "partial").replace(folder / "result")
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # with Blender loaded, an ordinary exit can hang

@@ -1,5 +1,8 @@
 import json
 import os
+import signal
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -11,7 +14,8 @@ from pose_lift.api import LiftOptions
 from pose_lift.cli import stamps
 from pose_lift.cli.batch_plan import plan_batch
 from pose_lift.cli.main import run
-from pose_lift.cli.workers import isolated, local_executor
+from pose_lift.cli.workers import local_runner
+from pose_lift.core.child import Call
 
 
 def batch(tmp_path, *flags, inputs=("in",), kind="csv"):
@@ -94,13 +98,94 @@ def test_collisions_are_refused_before_any_work(tmp_path, capsys, inputs, cause)
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.csv"]
 
 
-def test_a_stuck_or_crashed_job_costs_only_itself():
-    with local_executor(1) as executor:
-        jobs = [(time.sleep, (600,), 0.5), (os._exit, (9,), 60), (dict, ({"fine": 1},), 60)]
-        stuck, crashed, fine = (executor.submit(isolated, *job).result() for job in jobs)
+def test_a_stuck_or_crashed_job_costs_only_itself_and_no_thread():
+    threads = threading.active_count()
+    with local_runner(1) as run_jobs:
+        ((_, stuck),) = run_jobs([Call(time.sleep, (600,))], 0.5)
+        jobs = [Call(os._exit, (9,)), Call(int, ("x",)), Call(dict, ({"fine": 1},))]
+        crashed, buggy, fine = (reply for _, reply in run_jobs(jobs, 60))
+        assert threading.active_count() <= threads
     assert "stopped after 0.5 seconds" in stuck["error"]
     assert "status 9" in crashed["error"]
-    assert fine == {"fine": 1}
+    assert "unexpected ValueError" in buggy["error"]
+    assert fine["fine"] == 1
+
+
+@pytest.mark.parametrize("report", ["in/b.csv", "in/c/2.json", "other.json"])
+def test_the_report_replaces_nothing_but_a_report(tmp_path, capsys, report):
+    write(tmp_path, {"in": {"b.csv": own_csv(), "c": SOURCES["old_keys"]}, "other.json": SOURCES["comfy.json"]})
+    before = (tmp_path / report).read_bytes()
+    assert batch(tmp_path, "--report", tmp_path / report) == (2, {})
+    assert Path(report).name in capsys.readouterr().err
+    assert (tmp_path / report).read_bytes() == before and not (tmp_path / "out").exists()
+
+
+def test_a_report_among_the_inputs_is_no_input(tmp_path):
+    report = write(tmp_path / "in", {"a.csv": own_csv()}) / "log.json"
+    assert [batch(tmp_path, "--report", report)[0] for _ in range(2)] == [0, 0]
+    assert json.loads(report.read_text())["passed_over"] == []
+
+
+def test_what_was_made_from_another_input_is_kept(tmp_path):
+    write(tmp_path, {"monday": {"walk.csv": own_csv()}, "tuesday": {"walk": SOURCES["openpose"]}})
+    batch(tmp_path, inputs=["monday"])
+    mondays = (tmp_path / "out" / "walk.csv").read_text()
+    (tmp_path / "monday").rename(tmp_path / "moved")
+    assert statuses(batch(tmp_path, "--force", inputs=["moved"])[1]) == {"walk.csv": "done"}
+    assert not list(tmp_path.glob("out/*.bak"))
+    assert "kept as walk.csv.1.bak" in batch(tmp_path, inputs=["tuesday"])[1]["walk"]["notes"][-1]
+    assert (tmp_path / "out" / "walk.csv.1.bak").read_text() == mondays
+
+
+@pytest.mark.parametrize(("folder", "copies"), [("in", 0), ("other", 1)])
+def test_a_stamp_of_version_1_takes_its_input_from_the_report(tmp_path, folder, copies):
+    write(tmp_path, {name: {"a.csv": own_csv()} for name in ("in", "other")})
+    batch(tmp_path)
+    stamp = tmp_path / "out" / ".pose-lift" / "a.csv.stamp"
+    stamp.write_text(json.dumps({"made_from": "0", "outputs": json.loads(stamp.read_text())["outputs"], "notes": []}))
+    assert statuses(batch(tmp_path, inputs=[folder])[1]) == {"a.csv": "done"}
+    assert len(list(tmp_path.glob("out/*.bak"))) == copies
+
+
+def test_notes_and_what_was_passed_over_are_told(tmp_path, capsys):
+    frames = SOURCES["openpose"] | {"meta.json": {}}
+    write(tmp_path / "in", {"a.csv": own_csv(), "b.xlsx": "", "c.mp4": "", "walk": frames, ".hidden.csv": ""})
+    assert batch(tmp_path)[0] == 0
+    said = capsys.readouterr()
+    passed = json.loads((tmp_path / "out" / "pose-lift-report.json").read_text())["passed_over"]
+    assert [Path(entry["input"]).name for entry in passed] == ["b.xlsx", "c.mp4", "meta.json"]
+    assert "30 a second" in said.err and "passed over b.xlsx" in said.err and "3 passed over" in said.out
+
+
+def test_wildcards_need_no_shell(tmp_path):
+    write(tmp_path / "in [1]", {"a.csv": own_csv(), "b.csv": own_csv(), "walk": SOURCES["old_keys"]})
+    status, files = batch(tmp_path, inputs=["in [1]/*.csv", "in [1]/walk/*.json"])
+    assert (status, statuses(files)) == (0, {"a.csv": "done", "b.csv": "done", "*.json": "done"})
+    lifts = [["lift", str(tmp_path / "in [1]" / name), "-o", str(tmp_path / "one.bvh")] for name in ("a*", "?.csv")]
+    assert [*map(run, lifts)] == [0, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a name be any bytes")
+def test_a_name_that_is_not_utf8_is_keyed(bpy, tmp_path):
+    write(tmp_path / "in" / os.fsdecode(b"caf\xe9.csv"), own_csv())
+    assert batch(tmp_path, "--timeout", 60, kind="glb")[0] == 0
+
+
+def test_a_change_in_a_linked_library_is_noticed(bpy, tmp_path):
+    source, hero = write(tmp_path / "in" / "a.csv", own_csv()), tmp_path / "hero.blend"
+    assert run(["key", str(source), "-o", str(hero)]) == 0
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(hero), link=True) as (found, linked):
+        linked.armatures = found.armatures
+    bpy.context.scene.collection.objects.link(bpy.data.objects.new("Hero", linked.armatures[0]))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+
+    def status():
+        return batch(tmp_path, "--rig", tmp_path / "shot.blend", kind="blend")[1]["a.csv"]["status"]
+
+    assert [status(), status()] == ["done", "skipped"]
+    assert run(["key", str(source), "--stills", "-o", str(hero)]) == 0
+    assert status() == "done"
 
 
 def test_clips_are_keyed_on_a_rig(bpy, tmp_path):
@@ -137,3 +222,37 @@ def test_a_cluster_finishes_when_a_worker_is_killed_halfway(tmp_path):
     assert (status, files.pop("bad.csv")["status"]) == (1, "failed")
     assert set(statuses(files).values()) <= {"done", "skipped"}
     assert len({(tmp_path / "out" / f"clip{k}.csv").read_text() for k in range(count)}) == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+def test_a_batch_ends_when_its_scheduler_dies_or_falls_silent(tmp_path, monkeypatch, capsys, fate):
+    distributed = pytest.importorskip("distributed")
+    from pose_lift.cli import cluster
+
+    monkeypatch.setattr(cluster, "_SILENCE_SECONDS", 2)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 3)
+    write(tmp_path / "in", {"a.csv": own_csv()})
+    program = """
+import asyncio, distributed
+async def main():
+    async with distributed.Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0") as scheduler:
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+asyncio.run(main())
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as scheduler:
+        submit = distributed.Client.submit
+
+        def submit_and_strike(*args, **kwargs):
+            future = submit(*args, **kwargs)
+            scheduler.send_signal(getattr(signal, fate))
+            return future
+
+        monkeypatch.setattr(distributed.Client, "submit", submit_and_strike)
+        try:
+            assert batch(tmp_path, "--scheduler", scheduler.stdout.readline().strip())[0] == 2
+        finally:
+            scheduler.kill()
+    said = capsys.readouterr().err
+    assert "has no workers" in said and "scheduler has gone" in said

@@ -1,6 +1,7 @@
 """Fetching the detector's models, from stand-ins on the disk."""
 
 import hashlib
+import subprocess
 import tarfile
 import zipfile
 
@@ -66,3 +67,10 @@ def test_missing_and_damaged_models_name_the_command(tmp_path, monkeypatch):
         (tmp_path / name).write_text("cut off")
     with pytest.raises(InputError, match=r"damaged.*pose-lift get-models"):
         models.read_model(models.PERSON_MODEL)
+
+
+def test_nothing_is_downloaded_while_blender_is_offline(bpy, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("a download began"))
+    assert not bpy.app.online_access
+    assert run(["get-models", "--folder", str(tmp_path / "models")], in_blender=True) == 2
+    assert "online access is off" in capsys.readouterr().err

@@ -139,14 +139,14 @@ def result_of(steps):
 
 
 def test_a_child_gives_its_result_or_its_error(tmp_path):
-    assert result_of(child.call(os.getpid, (), {})) != os.getpid()
+    assert result_of(child.watch(child.Call(os.getpid))) != os.getpid()
     with pytest.raises(InputError, match="absent"):
-        result_of(child.call(read_archive, (tmp_path / "absent.npz",), {}))
+        result_of(child.watch(child.Call(read_archive, (tmp_path / "absent.npz",))))
 
 
 def test_closing_stops_the_child():
-    steps = child.call(time.sleep, (600,), {})
+    steps = child.watch(child.Call(time.sleep, (600,)))
     next(steps)
-    process = steps.gi_frame.f_locals["child"]
+    process = steps.gi_frame.f_locals["child"].process
     steps.close()
     assert process.poll() is not None

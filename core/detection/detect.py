@@ -15,6 +15,7 @@ from ..io import media
 from ..progress import Progress
 from .consensus import SEQUENCE_LOOKS, STILL_LOOKS, studied
 from .evidence import Detected, assembled, evidence
+from .isolation import on_a_usable_runtime
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .sighting import Sighting
 from .tracking import Tracker
@@ -23,6 +24,7 @@ FOLDER_FPS = 30.0
 COMPANY = "there are several people; the most prominent one was taken"
 
 
+@on_a_usable_runtime
 def detect(
     path: Path,
     person: int = 1,
@@ -99,6 +101,7 @@ def detect_footage(
     return replace(assembled(rows, size, numbers, footage.fps), notes=tuple(notes))
 
 
+@on_a_usable_runtime
 def count_people(path: Path) -> int:
     """How many people the first picture or frame shows."""
     return len(everyone(media.first_picture(path), thorough=True))

@@ -13,6 +13,7 @@ from ..progress import Progress
 from .consensus import studied
 from .detect import COMPANY, detect_footage, in_still
 from .evidence import Detected, assembled, evidence
+from .isolation import on_a_usable_runtime
 from .search import person_at
 
 
@@ -51,6 +52,7 @@ class Crop:
         return replace(detected, landmarks=replace(landmarks, points=points, image_size=self.size))
 
 
+@on_a_usable_runtime
 def detect_still(
     source: np.ndarray | Film, crop: Crop, near: tuple[float, float] | None = None, clicked: bool = False
 ) -> Detected:
@@ -68,6 +70,7 @@ def detect_still(
     return replace(detected, notes=(COMPANY,) * (people > 1))
 
 
+@on_a_usable_runtime
 def detect_film(
     film: Film, crop: Crop, near: tuple[float, float] | None = None, progress: Progress | None = None
 ) -> Detected:

@@ -94,14 +94,15 @@ class Job(Action):
         """The result of a function that needs no bpy: from a child process, if there is a window to keep alive."""
         if not self.is_modal:
             return function(*args, **kwargs)
-        from ...core.child import call
+        from ...core.child import Call, watch
 
-        with closing(call(function, args, kwargs, progress)) as shares:
+        with closing(watch(Call(function, args, kwargs, progress))) as steps:
             while True:
                 try:
-                    yield next(shares), text
+                    done, total = next(steps)
                 except StopIteration as stop:
                     return stop.value
+                yield done / total if done and total else None, text
 
     def run(self, context: bpy.types.Context) -> None:
         for _ in self.steps(context):

@@ -34,18 +34,23 @@ _MAX_BYTES = 2**25  # more than either model
 _PATIENCE_SECONDS = 60
 
 
-def fetch_models(folder: Path, wheel: Path | None = None, model: Path | None = None) -> None:
+def fetch_models(folder: Path, wheel: Path | None = None, model: Path | None = None, is_online: bool = True) -> None:
     """Put what `folder` lacks into it: the models and their licence. What is not given as a file is downloaded."""
 
     def lacks(name: str) -> bool:
         return not ((folder / name).is_file() and is_genuine(name, (folder / name).read_bytes()))
 
+    def download_place(scratch: str) -> Path:
+        if not is_online:
+            raise InputError("Blender's online access is off, so nothing is downloaded; --online-mode allows it")
+        return Path(scratch)
+
     files: dict[str, bytes] = {}
     with tempfile.TemporaryDirectory() as scratch:
         if lacks(PERSON_MODEL) or not (folder / "LICENSE").is_file():
-            files |= _from_wheel(wheel or _download_wheel(Path(scratch)))
+            files |= _from_wheel(wheel or _download_wheel(download_place(scratch)))
         if lacks(LANDMARK_MODEL):
-            files[LANDMARK_MODEL] = _from_file(model) if model else _download_model(Path(scratch))
+            files[LANDMARK_MODEL] = _from_file(model) if model else _download_model(download_place(scratch))
     if files or not (folder / "NOTICE").is_file():
         for name, content in {**files, "NOTICE": NOTICE.encode()}.items():
             with atomic_path(folder / name) as path:

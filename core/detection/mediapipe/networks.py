@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import InputError
+from ...windows_runtime import REMEDY, runtime_is_too_old
 from ..regions import Region
 from ..sighting import MIRRORED_POINTS, Sighting
 from .models import LANDMARK_MODEL, PERSON_MODEL, read_model
@@ -47,7 +49,12 @@ def _interpreter(model: str) -> Any:
     content = read_model(model)
     if model == LANDMARK_MODEL:
         content = content.replace(_ALL_OUTPUTS, _OUTPUTS_BUT_SILHOUETTE)
-    from ai_edge_litert.interpreter import Interpreter
+    if runtime_is_too_old():
+        raise InputError(f"detection needs a newer C++ runtime: {REMEDY}")
+    try:
+        from ai_edge_litert.interpreter import Interpreter
+    except (ImportError, OSError) as error:
+        raise InputError(f"LiteRT cannot load ({error})" + f": {REMEDY}" * (os.name == "nt")) from error
 
     with _silenced_stderr():
         # One thread: more of them spin while they wait, which slows a batch that has a process on each core.
