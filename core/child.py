@@ -113,6 +113,7 @@ def watch(call: Call) -> Generator[tuple[int, int], None, Any]:
         while not child.is_done():
             yield child.progress()
             time.sleep(POLL_SECONDS)
+        yield child.progress()
         return child.result()
 
 

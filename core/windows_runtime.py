@@ -1,4 +1,7 @@
-"""Microsoft's C++ runtime. A process has only one, and LiteRT crashes on the one that Blender 4.2 to 5.0 load."""
+"""Loading libraries on Windows, inside Blender.
+
+A process has only one C++ runtime, and LiteRT crashes on the one that Blender 4.2 to 5.0 load.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import os
 import struct
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 REMEDY = "install the latest Microsoft Visual C++ Redistributable (x64), from Microsoft"
@@ -48,3 +52,10 @@ def runtime_is_too_old() -> bool:
     load_newest_runtime()
     library = _loaded()
     return library is not None and file_version(library) < _OLDEST_USABLE
+
+
+def find_stray_libraries(package: str) -> None:
+    """Blender 4.2 leaves the DLLs of a wheel's `.data` folder there, where the package does not look."""
+    if sys.platform == "win32" and (spec := find_spec(package)) and spec.origin:
+        for folder in Path(spec.origin).parent.parent.glob(f"{package}-*.data/platlib"):
+            os.add_dll_directory(str(folder))

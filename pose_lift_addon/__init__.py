@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
@@ -32,6 +33,10 @@ def register(command: Callable[[list[str]], int]) -> None:
     import bpy
 
     with ExitStack() as undo:
+        if __name__.startswith("bl_ext.") and "POSE_LIFT_CACHE" not in os.environ:
+            # An upgrade leaves this folder, and uninstalling removes it. Child processes inherit the variable.
+            os.environ["POSE_LIFT_CACHE"] = bpy.utils.extension_path_user(__name__.rpartition(".")[0], path="cache")
+            undo.callback(os.environ.pop, "POSE_LIFT_CACHE", None)
         for name in MODULES:
             module = import_module(f".{name}", __name__)
             for cls in getattr(module, "CLASSES", ()):

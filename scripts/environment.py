@@ -15,6 +15,14 @@ PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 BPY_PYTHONS = ("3.11", "3.13")
 # Blender 4 before 4.5 cannot open a .blend from Blender 5.
 OLDER_BPY = "bpy<5; python_version < '3.12'"
+# Blender's name for a platform: pip's names, those of the oldest systems first.
+PLATFORMS = {
+    "linux-x64": ("manylinux2014_x86_64", "manylinux_2_27_x86_64", "manylinux_2_28_x86_64"),
+    "windows-x64": ("win_amd64",),
+    "macos-arm64": ("macosx_12_0_arm64", "macosx_14_0_arm64"),
+    "macos-x64": ("macosx_11_0_x86_64",),
+}
+INTEL_MAC = "macos-x64"  # It has no LiteRT, and no Blender after 4.5.
 
 
 def run(*command: str | Path) -> None:

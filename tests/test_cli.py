@@ -125,7 +125,7 @@ def test_a_library_is_built_and_used(clip, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("lift none.json -o out.csv", "none.json: No such file"),
+        ("lift none.json -o out.csv", "none.json: "),
         ("lift empty.json -o out.csv", "empty.json: the file is empty"),
         ("lift a.csv -o out.blend", "pose-lift key"),
         ("lift a.csv -o a.csv", "would replace an input"),

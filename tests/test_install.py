@@ -18,11 +18,14 @@ from pose_lift.pose_lift_addon.export import runtime
 ROOT = Path(__file__).parent.parent
 EXAMPLES, SCRIPTS = ROOT / "examples", ROOT / "tests" / "blender_scripts"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-NOT_IN_BLENDER = ("scipy", "pil", "tqdm", "platformdirs", "threadpoolctl", "av", "ai_edge", "pose_lift", "__editable__")
+IN_BLENDER = ("bpy", "numpy", "zstandard", "requests", "certifi", "charset", "idna", "urllib3", "attr", "cattr")
+IN_BLENDER += ("typing_extensions",)  # for cattrs
 
 
 def run(*command, profile, status=0):
-    environment = {name: value for name, value in os.environ.items() if name != "POSE_LIFT_MODELS"}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("POSE_LIFT_MODELS", "POSE_LIFT_CACHE")
+    }
     environment["BLENDER_USER_RESOURCES"] = str(profile)
     done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=400)
     output = done.stdout + done.stderr
@@ -80,7 +83,7 @@ def test_the_zip_runs_in_a_clean_profile_without_scipy(archive, tmp_path):
     bare = tmp_path / "site"
     bare.mkdir()
     for entry in Path(site.getsitepackages()[-1]).iterdir():
-        if not entry.name.lower().startswith(NOT_IN_BLENDER):
+        if entry.name.lower().startswith(IN_BLENDER):
             (bare / entry.name).symlink_to(entry)
     start = f"""
 import importlib.util, runpy, sys
@@ -99,6 +102,8 @@ def test_the_command_keys_the_open_file(blender, tmp_path):
     assert b'"animations"' in output.read_bytes()
     blender("--command", "pose_lift", "key", EXAMPLES / "kick.csv", "--rig", output, "-o", tmp_path / "kick.fbx")
     assert (tmp_path / "kick.fbx").exists()
+    batch = ("batch", EXAMPLES / "kick.csv", "--output-dir", tmp_path / "all", "--format", "glb")
+    assert "1 done" in blender("--background", blender.shot, "--command", "pose_lift", *batch)
     said = blender("--command", "pose_lift", "lift", tmp_path / "absent.csv", "-o", tmp_path / "x.csv", status=2)
     assert "absent.csv" in said
 

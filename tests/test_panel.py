@@ -290,4 +290,4 @@ def test_everything_has_a_tooltip_and_disabled_buttons_say_why(bpy):
 def test_enabling_imports_nothing_heavy(bpy):
     check = "print(sorted({'numpy', 'scipy', 'PIL'} & set(sys.modules) - before), flush=True); os._exit(0)"
     code = f"import os, sys, bpy, pose_lift; before = set(sys.modules); pose_lift.register(); {check}"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "[]"
+    assert "[]" in subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..windows_runtime import find_stray_libraries
 from .landmarks.series import VIDEO_SUFFIXES, natural_order
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ def _opened_picture(path: Path) -> Iterator[Any]:
     Image.init()
     with suppress(ImportError):  # loaded only for such a file, whatever its suffix says
         if "HEIF" not in Image.OPEN and _start(path)[4:8] == b"ftyp":
+            find_stray_libraries("pillow_heif")
             import_module("pillow_heif").register_heif_opener()
     try:
         with warnings.catch_warnings():

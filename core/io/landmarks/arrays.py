@@ -53,7 +53,9 @@ def read_npy(path: Path, counts: Collection[int]) -> Detections:
     try:
         # Mapping checks the header against the file's length before any memory is taken.
         array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError, OverflowError, SyntaxError, TypeError, TokenError) as error:
+    except (ValueError, EOFError, OverflowError, SyntaxError, TypeError, TokenError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:  # Windows refuses the mapping with an error that names none
+            raise
         if "Python objects" in str(error):
             raise InputError(PICKLED) from error
         raise InputError("not a whole .npy array: it is cut off or something else") from error
