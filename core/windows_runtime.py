@@ -51,7 +51,7 @@ def runtime_is_too_old() -> bool:
     """Whether LiteRT would crash this process. Always False on other systems."""
     load_newest_runtime()
     library = _loaded()
-    return library is not None and file_version(library) < _OLDEST_USABLE
+    return library is not None and (0, 0) < file_version(library) < _OLDEST_USABLE  # Wine's own names no version
 
 
 def find_stray_libraries(package: str) -> None:

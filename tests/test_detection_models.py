@@ -74,3 +74,10 @@ def test_nothing_is_downloaded_while_blender_is_offline(bpy, tmp_path, monkeypat
     assert not bpy.app.online_access
     assert run(["get-models", "--folder", str(tmp_path / "models")], in_blender=True) == 2
     assert "online access is off" in capsys.readouterr().err
+
+
+def test_another_projects_licence_is_not_replaced(sources, tmp_path, capsys):
+    (tmp_path / "project").mkdir()
+    (licence := tmp_path / "project" / "LICENSE").write_text("mine")
+    assert run(["get-models", "--folder", str(licence.parent), "--wheel", str(tmp_path / "mediapipe.whl")]) == 2
+    assert "LICENSE" in capsys.readouterr().err and licence.read_text() == "mine"

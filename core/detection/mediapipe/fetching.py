@@ -45,6 +45,10 @@ def fetch_models(folder: Path, wheel: Path | None = None, model: Path | None = N
             raise InputError("Blender's online access is off, so nothing is downloaded; --online-mode allows it")
         return Path(scratch)
 
+    if not (folder / PERSON_MODEL).exists() and (taken := [*folder.glob("LICENSE"), *folder.glob("NOTICE")]):
+        notice = folder / "NOTICE"
+        if not (notice.is_file() and PERSON_MODEL.encode() in notice.read_bytes()):
+            raise InputError(f"{taken[0]}: the models' own would replace it; give them a folder to themselves")
     files: dict[str, bytes] = {}
     with tempfile.TemporaryDirectory() as scratch:
         if lacks(PERSON_MODEL) or not (folder / "LICENSE").is_file():
