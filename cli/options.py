@@ -58,6 +58,7 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add("--layout", metavar="NAME", help="the order of the points: a name from `pose-lift layouts`, or a JSON file")
     add("--person", type=_person, default=1, metavar="N", help="who to lift: 1 is the main person; or `all`")
     add("--sides", choices=("person", "picture"), default="person", help="whose left and right the file means")
+    add("--axes", choices=("y-down", "y-up", "yx"), help="y points down or up, or comes before x (default: judged)")
     add("--min-confidence", type=between(0, 1), metavar="C", help="hide points below this (default: 0.1 for detectors)")
 
     add = parser.add_argument_group("solving").add_argument

@@ -28,6 +28,7 @@ from .methods.registry import DEFAULT_METHOD
 from .progress import Progress
 from .reading import Person, ReadOptions, read_people
 from .rigs.keys.takes import Take
+from .sequence.sides import with_sides_mended
 from .storage import blender_text
 
 FilePath = str | PathLike[str]
@@ -65,7 +66,8 @@ class Lifted:
         landmarks = self.person.landmarks
         frames = landmarks.frames if landmarks.fps else self.person.rows + 1
         labels = tuple(map(blender_text, self.person.labels))
-        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels)
+        numbers = self.person.source_frames[self.person.rows] if landmarks.fps else None
+        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels, numbers)
 
     def save(self, output: FilePath, picture: FilePath | None = None) -> None:
         """Write the joints (.csv), the motion (.bvh) or a preview (.png), which is drawn over `picture`."""
@@ -112,6 +114,12 @@ class Lifted:
         return backdrop
 
 
+def _sides_mended(person: Person) -> tuple[Person, tuple[str, ...]]:
+    landmarks, count = with_sides_mended(person.landmarks)
+    note = f"left and right were exchanged in {count} frames, and were put back"
+    return replace(person, landmarks=landmarks), (note,) * bool(count)
+
+
 def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
     if options.lens_mm:
         if not person.landmarks.image_size:
@@ -134,9 +142,9 @@ def _from_media(path: Path, number: int, options: LiftOptions, progress: Progres
     from .detection.detect import detect
 
     found = detect(path, number, stills=options.read.stills, fps=options.read.fps, thorough=True, progress=progress)
-    person = Person.from_landmarks(found.landmarks, found.labels)
+    person, mended = _sides_mended(Person.from_landmarks(found.landmarks, found.labels))
     hints = replace(options.hints, focal=options.hints.focal or found.focal)
-    return Lifted(person, _solved(person, hints, options), found.notes, path)
+    return Lifted(person, _solved(person, hints, options), found.notes + mended, path)
 
 
 def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, progress: Progress | None) -> list[Lifted]:
@@ -149,11 +157,15 @@ def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, prog
             numbers = range(1, max(count_people(path), 1) + 1) if who == "all" else [who]
             return [_from_media(path, number, options, progress) for number in numbers]
     reading = read_people(path, options.read)
-    people = [reading.person(number) for number in (range(1, reading.count + 1) if who == "all" else [who])]
+    numbers = range(1, reading.count + 1) if who == "all" else [who]
+    people, mended = zip(*(_sides_mended(reading.person(number)) for number in numbers), strict=True)
     with naming(path):
         main = _solved(people[0], options.hints, options)
         solutions = [main, *(_solved_beside(main, each, options) for each in people[1:])]
-    return [Lifted(each, solution, reading.notes, path) for each, solution in zip(people, solutions, strict=True)]
+    return [
+        Lifted(each, solution, reading.notes + more, path)
+        for each, solution, more in zip(people, solutions, mended, strict=True)
+    ]
 
 
 def lift(
@@ -165,8 +177,8 @@ def lift(
     """
     options = options or LiftOptions()
     if isinstance(source, Landmarks):
-        given = Person.from_landmarks(source)
-        return Lifted(given, _solved(given, options.hints, options))
+        given, mended = _sides_mended(Person.from_landmarks(source))
+        return Lifted(given, _solved(given, options.hints, options), mended)
     return _lift_file(Path(source), person, options, progress)[0]
 
 

@@ -55,6 +55,16 @@ def layout_property() -> Any:
     return StringProperty(name="Layout", description=description, search=layout_names)
 
 
+def axes_property() -> Any:
+    items = choices(
+        ("AUTO", "Automatic", "As the file says, or else as puts the person on a floor"),
+        ("y-down", "Y Down", "x points right and y down"),
+        ("y-up", "Y Up", "x points right and y up"),
+        ("yx", "Y Before X", "The first number is y, pointing down, and the second is x"),
+    )
+    return EnumProperty(name="Axes", description="Which way the file's coordinates run", items=items, options=set())
+
+
 def _roll(name: str) -> Any:
     description = f"Turn the {name.lower()} about its own length"
     return FloatProperty(name=name, description=description, subtype="ANGLE", options=set(), update=_then("show"))

@@ -154,6 +154,72 @@ def _sources():
     yield "channels_first.npy", npy(points(HALPE).swapaxes(1, 2))
     yield "arrays", {f"{k}.npy": npy(row) for k, row in enumerate(points(HALPE, 0.9))}
     yield "named.npz", npz(keypoints=points(LIMBS), scores=np.ones((FRAMES, 12)), names=LIMBS, fps=25)
+    yield from _from_annotation_tools()
+    yield from _from_phones_and_sports()
+
+
+def _marks(scale=1):
+    return [list(zip(COCO, row, strict=True)) for row in points(COCO, scale=scale).tolist()]
+
+
+def _from_annotation_tools():
+    size = {"original_width": SIZE[0], "original_height": SIZE[1]}
+    values = [
+        [{"x": x, "y": y, "width": 0.3, "keypointlabels": [name]} for name, (x, y) in row]
+        for row in _marks(np.divide(SIZE, 100))
+    ]
+    box = {"type": "rectanglelabels", "value": {"x": 1, "y": 2, "width": 3, "height": 4, "rectanglelabels": ["person"]}}
+    results = [[box, *({"type": "keypointlabels", "value": value, **size} for value in row[::-1])] for row in values]
+    done = [[{"result": row}, {"result": results[0][:9], "was_cancelled": True}] for row in results]
+    yield "studio.json", [{"data": {"img": f"/a/{k}.jpg"}, "annotations": row} for k, row in enumerate(done)]
+    yield "studio_min.json", [{"img": f"{k}.jpg", "kp": [v | size for v in row]} for k, row in enumerate(values)]
+    shapes = [[{"label": n, "points": [at], "group_id": None, "shape_type": "point"} for n, at in r] for r in _marks()]
+    about = {"imagePath": "a.jpg", "imageWidth": SIZE[0], "imageHeight": SIZE[1]}
+    yield "labelme", {f"{k}.json": {"shapes": row, **about} for k, row in enumerate(shapes)}
+    tags = ["".join(f'<points label="{n}" outside="0" points="{x},{y}"/>' for n, (x, y) in row) for row in _marks()]
+    hidden = '<points label="left_heel" outside="1" points="5,5"/>'
+    images = "".join(f'<image name="{k}.jpg"><skeleton>{row}{hidden}</skeleton></image>' for k, row in enumerate(tags))
+    yield "cvat_images.xml", f"<annotations>{images}</annotations>"
+    images = "".join(f'<image name="{k}.jpg">{row}</image>' for k, row in enumerate(tags))
+    yield "cvat_points.xml", f"<annotations>{images}</annotations>"
+    track = "".join(f'<skeleton frame="{k}">{row}</skeleton>' for k, row in enumerate(tags))
+    yield "cvat_video.xml", f'<?xml version="1.0"?>\n<annotations><track id="3">{track}</track></annotations>'
+    person = {"x": 900, "y": 500, "width": 300, "height": 700, "class": "person"}
+    kept = [[{"x": x, "y": y, "confidence": 0.9, "class": n} for n, (x, y) in row[2:]] for row in _marks()]
+    image = {"width": SIZE[0], "height": SIZE[1]}
+    yield "roboflow.json", [{"predictions": [person | {"keypoints": row}], "image": image} for row in kept]
+
+
+def _from_phones_and_sports():
+    bones = ("shoulder_1", "forearm", "hand", "upLeg", "leg", "foot")
+    raw = ["head_joint", "neck_1_joint", "root", *(f"{name}_joint" for name in both_sides(*bones))]
+    upwards = points(["nose", "shoulder_centre", "hip_centre", *LIMBS], scale=SIZE) * (1, -1) + (0, 1)
+    yield (
+        "vision.json",
+        [{"frame": k, "joints": dict(zip(raw, r, strict=True))} for k, r in enumerate(upwards.tolist())],
+    )
+    people = np.full((FRAMES, 1, 6, 56), 0.05)
+    people[:, 0, 2, :51] = points(COCO, 0.9, scale=SIZE)[..., [1, 0, 2]].reshape(FRAMES, -1)
+    people[:, 0, 2, 51:] = 0.1, 0.3, 0.9, 0.7, 0.8
+    yield "multipose.npy", npy(people)
+    yield "multipose.json", people[:, 0].tolist()
+    rows = [{"0": row} for row in points(COCO18[::-1], 0.9).tolist()]
+    names = ["neck" if name == "shoulder_centre" else name for name in COCO18[::-1]]
+    yield "skeleton.json", {"keypoints": rows, "skeleton": dict(enumerate(names))}
+    names = [name.replace("ankle", "foot") for name in H36M]
+    names[0], names[7:11] = "root", ["spine", "thorax", "neck_base", "head"]
+    frames = [{"frame_id": k, "instances": [{"keypoints": row}]} for k, row in enumerate(points(H36M).tolist())]
+    yield "h36m.json", {"meta_info": {"keypoint_id2name": dict(enumerate(names))}, "instance_info": frames}
+    yield "percent.npy", npy(points(HALPE, 90, scale=np.divide(SIZE, 100)))
+    yield "large_scores.npy", npy(points(HALPE, 13.5))
+    yield "sports2d.trc", trc(points(LIMBS, 0))
+
+
+def trc(values):
+    head = ["PathFileType\t4\t(X/Y/Z)\ta.trc", "DataRate\tNumFrames\tUnits", f"30\t{FRAMES}\tm"]
+    head += ["Frame#\tTime\t" + "\t\t\t".join(LIMBS), "\t\t" + "X1\tY1\tZ1\t" * 12, ""]
+    rows = [[k, round(k / 30, 5), *row.ravel()] for k, row in enumerate(values)]
+    return "\n".join(head) + "\n" + table([], rows).replace(",", "\t")
 
 
 def records_of(order):

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from landmark_files import (
     COCO18,
+    H36M,
     HALPE,
     LIMBS,
     SIZE,
@@ -22,6 +23,7 @@ from landmark_files import (
     openpose,
     own_csv,
     points,
+    trc,
     write,
 )
 from poses import stepping
@@ -35,6 +37,9 @@ from pose_lift.core.reading import ReadOptions, read_people
 
 ROW = flat(COCO18, 0.9)[0]
 IN_3D = stepping(4).joints(tuple(HALPE))
+LIFTED = stepping(4).joints(tuple(H36M))
+LIFTED[..., :2] -= LIFTED[:, :1, :2]  # as MMPose has them: about the root, with z up from the floor
+NOSE = '<points label="nose" points="4,5"/>'
 
 
 def claiming(shape):
@@ -73,7 +78,7 @@ BAD = [
     ("a.csv", own_csv().replace("\n2,", "\n2.5,"), "2.5 cannot be a frame"),
     ("a.csv", own_csv().replace("left_knee_y", "note"), "left_knee has no y"),
     ("a.csv", own_csv().replace("left_knee", "Tail Base"), "animal"),
-    ("a.csv", own_csv().encode("utf-16"), "not UTF-8"),
+    ("a.csv", b"\x89PNG\r\n\x1a\n" + bytes(40), "not a text file"),
     ("a.csv", "name,age\nAda,36\n", "no landmark columns"),
     ("a.csv", joints_csv(), "3D"),
     ("a.txt", "0 0.5 0.5 0.2 0.8\n", "box with no landmarks"),
@@ -87,6 +92,15 @@ BAD = [
     ("a.npy", claiming((10**9, 17, 3)), "cut off"),
     ("a.npy", npy(np.ones((7, 7, 7))), "shape"),
     ("a.npz", npz(a=points(LIMBS), b=points(LIMBS)), "name the array"),
+    ("a.trc", trc(stepping(6).joints(LIMBS)), "only 3D"),
+    ("a.trc", trc(stepping(6).joints(LIMBS) * 1000), "only 3D"),
+    ("a.trc", "PathFileType\t4\n", "not a whole TRC"),
+    ("a.npy", npy(LIFTED), "only 3D"),
+    ("a.json", [{"keypoints": pose, "keypoint_scores": [1] * 17} for pose in LIFTED.tolist()], "only 3D"),
+    ("a.xml", "<annotations><image>", "not valid XML"),
+    ("a.xml", "<svg/>", "not CVAT's"),
+    ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotations/>', "DOCTYPE"),
+    ("a.xml", f"<annotations><image>{NOSE * 2}</image></annotations>", "'nose' is marked twice"),
     ("a.bvh", "HIERARCHY", "3D"),
     ("clip", {"0.json": openpose(ROW), "1.json": "{"}, r"1\.json: not valid JSON"),
     ("clip", {"0.json": [openpose(ROW)] * 2, "1.json": openpose(ROW)}, "batch"),

@@ -66,6 +66,7 @@ def _cells(change):
 SAVED_AS = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "tabs": lambda text: text.replace(",", "\t"),
+    "unicode text": lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "decimal comma": lambda text: text.replace(",", ";").replace(".", ","),
     "quoted decimal comma": _cells(lambda cells: [f'"{cell.replace(".", ",")}"' for cell in cells]),
     "title": lambda text: "My clip, take 2\n\n" + text,

@@ -57,6 +57,20 @@ def test_stated_identities_hold_across_a_jump(tmp_path):
     assert_follows(film(tmp_path, [first, second], label=lambda who, place: who + 5, absent={(0, 0)}), 1, first, 59)
 
 
+@pytest.mark.parametrize(
+    ("labels", "jump", "count"),
+    [(("ada", "bo"), 0, 2), ((1, 2), 900, 2), (("track_0", "track_1"), 900, 2), ((1, 7), 0, 1)],
+)
+def test_tracks_one_after_the_other_are_one_person_only_if_a_tracker_lost_count(tmp_path, labels, jump, count):
+    first, second = walker(300, 400, 1), walker(300 + jump, 400 + jump, 1)
+    absent = {(int(frame < 35), frame) for frame in range(COUNT)}
+    reading = film(tmp_path, [first, second], absent, lambda who, place: labels[who])
+    assert reading.count == count
+    assert_follows(reading, 1, first, 35 if count == 2 else COUNT)
+    if count == 2:
+        assert_follows(reading, 2, second, COUNT - 35)
+
+
 def test_one_person_stays_one_through_a_cut_and_a_stray_sighting(tmp_path):
     main = walker(300, 400, 1)
     main[30:, :, 0] += 1200

@@ -17,7 +17,24 @@ MAX_FILE_BYTES = 2**30
 MAX_ITEMS = 20_000_000
 """A table's lines, or the lists and objects of JSON: each takes far more memory than text."""
 
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "missing", "undefined", "-", "--", "?"}
+SHEET_ERRORS = ("#n/a", "#nv", "#n/d", "#value!", "#div/0!", "#num!", "#ref!", "#null!", "#name?")
+"""What a spreadsheet writes in a cell that has no value."""
+_MISSING = {
+    *SHEET_ERRORS,
+    "",
+    "nan",
+    "na",
+    "n/a",
+    "<na>",
+    "null",
+    "none",
+    "nil",
+    "missing",
+    "undefined",
+    "-",
+    "--",
+    "?",
+}
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -43,11 +60,13 @@ def check_size(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     check_size(path)
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))  # UTF-8 or, as in Excel's "Unicode text", UTF-16
+    text = path.read_text(encoding, errors="replace")
     if not text or text.isspace():
         raise InputError("the file is empty")
     if text.count("\0", 0, 200) > 2:
-        raise InputError("not UTF-8 text")
+        raise InputError("not a text file")
     return text
 
 

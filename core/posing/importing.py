@@ -14,13 +14,18 @@ from ..reading import ReadOptions, read_people
 
 
 def import_row(
-    path: Path, layout: str | None, person: int, row: int, size: tuple[int, int] | None, picture_names: Collection[str]
+    path: Path,
+    options: ReadOptions,
+    person: int,
+    row: int,
+    size: tuple[int, int] | None,
+    picture_names: Collection[str],
 ) -> tuple[Landmarks, tuple[str, ...]]:
     """One row in the pixels of a picture of this size, and notes for the user.
 
     `row` counts from 1. With 0 it is the row that is labelled with one of the picture's names, or else the first.
     """
-    reading = read_people(path, ReadOptions(layout=layout))
+    reading = read_people(path, options)
     chosen, stems = reading.person(person), {PureWindowsPath(name).stem.casefold() for name in picture_names}
     landmarks = chosen.landmarks
     if row > len(landmarks):

@@ -107,15 +107,39 @@ def _are_identities(sightings: Landmarks, picture: np.ndarray, identity: np.ndar
     return not (jumps & (np.diff(identity[order]) == 0)).any()
 
 
+def _one_at_a_time(sightings: Landmarks, times: np.ndarray, identity: np.ndarray, are_named: bool) -> np.ndarray:
+    """(D,) a track for each, where no two are seen together. A tracker's new number may be the same person."""
+    if are_named and (identity >= 0).all():
+        return identity
+    order = np.argsort(times, kind="stable")
+    stated = order[(identity[order] >= 0) & sightings.solvable()[order]]
+    changes = np.flatnonzero(np.diff(identity[stated]))
+    if not changes.size or len(stated) < _SHORTEST_TRACK * len(changes):  # such numbers count sightings, not people
+        return np.zeros(len(times), int)
+    owner = {int(identity[stated[0]]): 0}
+    for before, after in zip(stated[changes], stated[changes + 1], strict=True):
+        old, new = sightings[before], sightings[after]
+        apart = _distances(_complex(old), _complex(new), new.centre_and_spread()[1])[0, 0]
+        goes_on = apart < min(2 * _FOLLOWS_ON + _REACH_PER_SECOND * (times[after] - times[before]), _REACH)
+        owner.setdefault(int(identity[after]), owner[int(identity[before])] if goes_on else len(owner))
+    latest = np.searchsorted(times[stated], times, "right").clip(min=1) - 1
+    return np.array([owner[who] for who in identity[stated].tolist()])[latest]
+
+
 def follow_people(
-    sightings: Landmarks, picture: np.ndarray, times: np.ndarray, identity: np.ndarray
+    sightings: Landmarks, picture: np.ndarray, times: np.ndarray, identity: np.ndarray, are_named: bool = False
 ) -> list[np.ndarray]:
-    """Each person's rows, the main person first, from each row's picture, its time in seconds and stated identity."""
+    """Each person's rows, the main person first, from each row's picture, its time in seconds and stated identity.
+
+    `are_named` says that the identities are somebody's names for people, not a tracker's numbers.
+    """
     crowded = np.bincount(picture) > 1
-    if not crowded.any():
-        return [np.arange(len(picture))]
-    stated = _are_identities(sightings, picture, identity)
-    track = identity if stated else _by_continuity(sightings, times, identity)
+    if stated := not crowded.any():
+        track = _one_at_a_time(sightings, times, identity, are_named)
+    elif stated := _are_identities(sightings, picture, identity):
+        track = identity
+    else:
+        track = _by_continuity(sightings, times, identity)
     weight = prominence(sightings)
     people = sorted(_by_picture(track), key=lambda rows: -weight[rows].sum())
     if not stated and crowded.sum() < 0.05 * len(np.unique(picture)):
@@ -127,7 +151,7 @@ def follow_people(
         others = [np.setdiff1d(rows, main) for rows, main in zip(people[1:], kept[1:], strict=True)]
         people = [np.concatenate(kept), *others]
     shortest = min(_SHORTEST_TRACK, len(people[0]) / 2)
-    return [rows for rows in people if len(rows) >= shortest]
+    return [rows for rows in people if len(rows) >= shortest and weight[rows].any()]
 
 
 def rank_people(sightings: Landmarks, picture: np.ndarray) -> list[np.ndarray]:

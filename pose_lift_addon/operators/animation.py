@@ -16,7 +16,7 @@ from bpy.props import (
 )
 
 from ...core.errors import InputError
-from ..properties import PATH_OPTIONS, any_rig, choices, layout_property, rig_obstacle, target_rig
+from ..properties import PATH_OPTIONS, any_rig, axes_property, choices, layout_property, rig_obstacle, target_rig
 from .jobs import Job, Steps
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
         max=10_000,
         **_FIXED,
     )
+    axes: axes_property()
     picture_sides: BoolProperty(
         name="Sides as in Picture", description="The file's left is the picture's left, not the person's", **_FIXED
     )
@@ -127,6 +128,7 @@ def _lift_options(scene: bpy.types.Scene) -> "LiftOptions":
         image_size=tuple(settings.image_size) if all(settings.image_size) else None,
         fps=settings.fps or None,
         stills={"AUTO": None, "SEQUENCE": False, "STILLS": True}[settings.rows],
+        axes=None if settings.axes == "AUTO" else settings.axes,
         sides="picture" if settings.picture_sides else "person",
     )
     hints = Hints(smoothing=settings.smoothing, in_place=settings.moving_camera)

@@ -17,6 +17,7 @@ Steps = Generator[tuple[float | None, str], None, Any]
 _SLICE_SECONDS, _REDRAW_SECONDS = 0.015, 0.2
 _BUTTONS = {"fps": "Frame Rate", "stills": "Rows: Stills", "sides": "Sides as in Picture"}
 """The settings whose label in the panel is not their name."""
+_CHOICES = {"y-down": "Y Down", "y-up": "Y Up", "yx": "Y Before X"}
 
 running: list[Job] = []
 """The job that has the window, if any."""
@@ -32,7 +33,7 @@ def redraw(context: bpy.types.Context) -> None:
 
 
 def as_button(name: str, value: str) -> str:
-    return _BUTTONS.get(name) or f"{name.replace('_', ' ').title()} {value}".strip()
+    return _BUTTONS.get(name) or f"{name.replace('_', ' ').title()} {_CHOICES.get(value, value)}".strip()
 
 
 class Action:

@@ -9,6 +9,7 @@ from ...core.posing.guide import picking_order
 from ..properties import (
     Reference,
     active_reference,
+    axes_property,
     in_scene,
     layout_property,
     mode_obstacle,
@@ -205,16 +206,19 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         options={"SKIP_SAVE"},
     )
     joint_layout: layout_property()
+    axes: axes_property()
 
     def run(self, context: bpy.types.Context) -> None:
         from ...core.posing.importing import import_row
+        from ...core.reading import ReadOptions
         from ..reference import markers, pictures, posing
 
         reference = active_reference(context)
         image = reference.image if reference else None
         size = tuple(reference.size) if reference and image else None
         names = (image.name, bpy.path.basename(image.filepath)) if image else ()
-        landmarks, notes = import_row(self.path, self.joint_layout or None, self.person, self.row, size, names)
+        options = ReadOptions(layout=self.joint_layout or None, axes=None if self.axes == "AUTO" else self.axes)
+        landmarks, notes = import_row(self.path, options, self.person, self.row, size, names)
         if not (reference and image):
             reference = pictures.blank_reference(context, self.path.stem, landmarks)
         markers.write(reference, landmarks, keep_moved=False)

@@ -253,7 +253,17 @@ class POSE_LIFT_PT_animation(Sidebar, bpy.types.Panel):
 
 class POSE_LIFT_PT_source(OfAnimation, bpy.types.Panel):
     bl_label = "Source"
-    names = ("joint_layout", "rows", "fps", "image_size", "picture_sides", "moving_camera", "use_range", "frame_range")
+    names = (
+        "joint_layout",
+        "axes",
+        "rows",
+        "fps",
+        "image_size",
+        "picture_sides",
+        "moving_camera",
+        "use_range",
+        "frame_range",
+    )
 
 
 class POSE_LIFT_PT_keys(OfAnimation, bpy.types.Panel):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from tokenize import TokenError
@@ -12,8 +13,9 @@ import numpy as np
 from ...errors import InputError
 from ...storage import read_archive
 from ..text import check_size
-from .detections import MAX_FRAMES, ONLY_3D, Detections, Facts, check_amount, stride, three_values
+from .detections import MAX_FRAMES, ONLY_3D, Detections, Facts, check_amount, is_multipose, stride, three_values
 from .json_files import key_role
+from .stamps import read_stamps, time_unit
 
 PICKLED = "it holds pickled Python objects, which are never loaded; save plain arrays of numbers"
 
@@ -21,6 +23,9 @@ PICKLED = "it holds pickled Python objects, which are never loaded; save plain a
 def _frames_people_points(array: np.ndarray, counts: Collection[int]) -> np.ndarray:
     """An array with its axes in any order as (F, P, N, C), or flat rows as (F, 1, L)."""
     array, shape = array.squeeze(), array.shape
+    if array.ndim <= 3 and is_multipose(array):
+        has_people = array.ndim == 3 or shape[-2:-1] == (6,)
+        return array.reshape(-1, array.shape[-2] if has_people else 1, shape[-1])
     axes = sorted(permutations(range(array.ndim), 2), key=lambda pair: (-sum(pair), pair[0]))
     channelled = [(points, values) for points, values in axes if 2 <= array.shape[values] <= 4]
     known = [pair for pair in channelled if array.shape[pair[0]] in counts]
@@ -94,4 +99,8 @@ def read_npz(path: Path, counts: Collection[int]) -> Detections:
     size = np.concatenate([roles[key].ravel() for key in ("width", "height", "size") if key in roles] or [np.empty(0)])
     if size.size == 2:
         found.sizes[:] = size
-    return found
+    stamped = [key for key in arrays if key_role(key) == "time" and arrays[key].shape == found.numbers.shape]
+    if not stamped:
+        return found
+    stamps, facts.time_unit = read_stamps(arrays[stamped[0]], time_unit(stamped[0]))
+    return replace(found, stamps=stamps)

@@ -9,6 +9,7 @@ from ...errors import InputError
 from ..text import number
 from .detections import Collector, Picture
 from .json_files import JsonWalk
+from .json_points import records
 from .point_names import animal_part, landmark_columns
 
 _HUMAN = {"person", "people", "human", "pedestrian"}
@@ -18,14 +19,9 @@ def is_coco(document: Any) -> bool:
     return isinstance(document, dict) and all(isinstance(document.get(key), list) for key in ("images", "annotations"))
 
 
-def _records(document: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    listed = document.get(key)
-    return [record for record in listed if isinstance(record, dict)] if isinstance(listed, list) else []
-
-
 def _human_categories(document: dict[str, Any]) -> dict[str, tuple[str, ...]] | None:
     """The points' names by category id. None if no category speaks of points, which leaves all in."""
-    categories = [each for each in _records(document, "categories") if isinstance(each.get("keypoints"), list)]
+    categories = [each for each in records(document.get("categories")) if isinstance(each.get("keypoints"), list)]
     found = {}
     for category in categories:
         names = tuple(map(str, category["keypoints"]))
@@ -39,10 +35,10 @@ def _human_categories(document: dict[str, Any]) -> dict[str, tuple[str, ...]] | 
 
 def read_coco(document: dict[str, Any], collector: Collector) -> None:
     facts, categories = collector.facts, _human_categories(document)
-    facts.usual_layouts = ("coco17",)
+    facts.usual_layouts, facts.axes = ("coco17",), "y-down"
     if categories:
         facts.names = max(categories.values(), key=lambda names: len(landmark_columns(names))) or None
-    images = {str(image.get("id")): image for image in _records(document, "images")}
+    images = {str(image.get("id")): image for image in records(document.get("images"))}
     videos = {str(image.get("vid_id", image.get("video_id"))) for image in images.values()}
     if len(videos) > 1:
         facts.stills = True
@@ -50,12 +46,15 @@ def read_coco(document: dict[str, Any], collector: Collector) -> None:
         key: Picture(str(image.get("file_name", key)), size=(number(image.get("width")), number(image.get("height"))))
         for key, image in images.items()
     }
-    walk = JsonWalk(collector)
-    for annotation in _records(document, "annotations"):
+    walk, is_mixed = JsonWalk(collector), len(set((categories or {}).values())) > 1
+    for annotation in records(document.get("annotations")):
         category = str(annotation.get("category_id"))
         if annotation.get("keypoints") and (not categories or category in categories or category == "None"):
             key = str(annotation.get("image_id"))
             person = {name: value for name, value in annotation.items() if name.endswith(("_kpts", "track_id"))}
             picture = replace(pictures.get(key) or Picture(key))
-            walk.visit({"keypoints": annotation["keypoints"], **person}, picture, inside=True)
+            points, names = annotation["keypoints"], (categories or {}).get(category, ())
+            if is_mixed and isinstance(points, list) and len(points) == 3 * len(names):  # each has its own category's
+                points = {name: points[3 * place : 3 * place + 3] for place, name in enumerate(names)}
+            walk.visit({"keypoints": points, **person}, picture, inside=True)
     facts.scored = True

@@ -14,14 +14,19 @@ from ...errors import InputError, setting
 from ..text import naming, parse_json, read_text
 from .arrays import PICKLED, read_npy, read_npz
 from .coco import is_coco, read_coco
+from .cvat import read_cvat
 from .detections import MAX_FRAMES, Collector, Detections, Picture, Points
 from .json_files import JsonWalk, key_role
+from .kinovea import is_kinovea, read_kinovea
+from .label_studio import is_label_studio, read_label_studio
+from .labelme import is_labelme, read_labelme
 from .series import WILDCARD, find_series, natural_order
 from .table_files import read_table
 from .table_header import header_merit
+from .trc import is_trc, read_trc
 from .yolo import is_yolo, read_yolo
 
-LANDMARK_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".npy", ".npz")
+LANDMARK_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".npy", ".npz", ".xml", ".trc")
 FRAME_SUFFIXES = (".json", ".txt", ".npy")
 """The kinds that tools write a file a frame."""
 
@@ -29,7 +34,7 @@ SHORTEST_CLIP = 5
 _REFUSALS = {
     (".pkl", ".pickle", ".p", ".pt", ".pth"): PICKLED,
     (".h5", ".hdf5", ".slp", ".mat", ".xlsx", ".xls", ".parquet"): "this kind of file is not read; export it as CSV",
-    (".bvh", ".c3d", ".trc", ".amc", ".fbx", ".glb", ".blend"): "it holds 3D data; Pose Lift needs 2D landmarks",
+    (".bvh", ".c3d", ".amc", ".fbx", ".glb", ".blend"): "it holds 3D data; Pose Lift needs 2D landmarks",
 }
 
 
@@ -57,13 +62,25 @@ def _read_file(path: Path, collector: Collector) -> Detections | None:
     if suffix in (".npy", ".npz"):
         return (read_npy if suffix == ".npy" else read_npz)(path, collector.counts)
     text = read_text(path)
+    if is_trc(text):
+        return read_trc(text)
+    if suffix == ".xml":
+        read_cvat(text, collector)
+        return None
     if "json" in suffix or re.match(r"\s*[\[{]\s*[\[{\"]", text):
         document = parse_json(text, or_lines=True)
+        from_label_studio = is_label_studio(document, text)
         del text
         if table := _as_table(document):
             return read_table(table, collector.counts)
         if is_coco(document):
             read_coco(document, collector)
+        elif from_label_studio:
+            read_label_studio(document, collector)
+        elif is_labelme(document):
+            read_labelme(document, collector)
+        elif is_kinovea(document):
+            read_kinovea(document, collector)
         else:
             JsonWalk(collector).visit(document, Picture())
         return None
@@ -85,6 +102,7 @@ def _read_frame(path: Path, collector: Collector) -> None:
                 collector.add(pictures[min(picture, 1)], Points(values, names))
             collector.facts.scored |= whole.facts.scored
             collector.facts.has_depth |= whole.facts.has_depth
+            collector.facts.axes, collector.facts.usual_layouts = whole.facts.axes, whole.facts.usual_layouts
         if len(collector.pictures) > before + 1:
             raise InputError("it holds several frames, so give it alone; `pose-lift batch` takes a folder of clips")
     if len(collector.pictures) == before:

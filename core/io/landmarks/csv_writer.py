@@ -1,4 +1,4 @@
-"""Writing the project's own landmarks CSV. `table_landmarks.py` reads it, with its many relatives."""
+"""Writing the project's own landmarks CSV. `table_files.py` reads it, with its many relatives."""
 
 from __future__ import annotations
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...body.landmarks import Marking
 from ...body.vocabulary import both_sides
 from ...errors import InputError
 from .layouts import MAX_POINTS
+from .stamps import read_stamps
 
 MAX_FRAMES = 1_000_000
 MAX_VALUES = 50_000_000
@@ -20,6 +22,12 @@ MAX_VALUES = 50_000_000
 ONLY_3D = "it holds only 3D points; Pose Lift needs 2D landmarks in a picture"
 EXTRA_NAMES = (*both_sides("thumb", "index", "middle", "pinky"), *both_sides("big_toe", "small_toe", "heel"))
 """Landmarks that some formats keep beside the body's points."""
+
+Axes = Literal["y-down", "y-up", "yx"]
+"""x right and y down; x right and y up; or y down first, then x right."""
+
+_MULTIPOSE = 17 * 3 + 5
+_LEAST_PERSON_SCORE = 0.15  # MoveNet fills its six places with guesses, which score less
 
 
 @dataclass
@@ -37,9 +45,21 @@ class Facts:
     """Whether the third value is known to be a confidence or a visibility flag."""
     is_own_table: bool = False
     """Whether this is the project's CSV, whose names and confidences are taken as they are."""
+    is_own_format: bool = False
+    """Whether it also has that format's `frame` column, so that its pixels have y down."""
     has_depth: bool = False
     has_3d: bool = False
     """Whether points that are only 3D were passed over."""
+    axes: Axes | None = None
+    """Where the file or its format states them."""
+    units: Literal["percent", "lengths"] | None = None
+    """Where they are stated, and are not pixels or fractions."""
+    within_picture: bool = False
+    """Whether the tool puts no point outside the picture."""
+    time_unit: float | None = None
+    """Of the stamps, in seconds."""
+    named_people: bool = False
+    """Whether identities are somebody's names for people, and not a tracker's numbers."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -62,6 +82,8 @@ class Detections:
     facts: Facts
     extras: np.ndarray | None = None
     """(D, 14, 3) `EXTRA_NAMES`."""
+    stamps: np.ndarray | None = None
+    """(P,) the times that the file states, or NaN."""
 
 
 class Points(NamedTuple):
@@ -76,7 +98,7 @@ class Picture:
     label: str = ""
     number: float | None = None
     size: tuple[float, float] = (np.nan, np.nan)
-    time: float | None = None
+    time: Any = None
     index: int | None = None
 
 
@@ -87,28 +109,28 @@ def check_amount(people: int, points: int) -> None:
         raise InputError(f"{people} people of {points} points is over the limit of {MAX_VALUES:,} points in all")
 
 
-def timed_frames(times: np.ndarray, frames: np.ndarray | None, facts: Facts) -> np.ndarray | None:
-    """Take the frame rate from time stamps, and the frame numbers too if there are none."""
-    if not np.isfinite(times).all() or not (steps := np.diff(np.unique(times))).size:
-        return frames
-    step = steps[steps < 1.5 * np.median(steps)].mean() if frames is None else np.ptp(times) / max(np.ptp(frames), 1)
-    fps = (1000 if step > 2 else 1) / step  # no clip has frames two seconds apart, so those are milliseconds
-    if not 0.5 <= fps <= 1000:
-        return frames
-    facts.fps = facts.fps or round(float(fps), 2)
-    if frames is not None:
-        return frames
-    moments, moment = np.unique(times, return_inverse=True)
-    return np.cumsum(np.rint(np.diff(moments, prepend=moments[0]) / step).clip(min=1))[moment]
-
-
 def stride(length: int, counts: Collection[int]) -> int | None:
     """How many numbers make a point, in a flat row that holds one of these counts of points."""
     return next((step for step in (3, 2, 4) if length % step == 0 and length // step in counts), None)
 
 
+def is_multipose(rows: np.ndarray) -> bool:
+    """Whether rows (..., 56) are MoveNet MultiPose's: 17 × (y, x, score), a box of fractions, and its score."""
+    if rows.shape[-1:] != (_MULTIPOSE,) or (np.abs(rows - 0.5) > 1).any():
+        return False
+    return not (rows[..., -5:-3] > rows[..., -3:-1] + 0.02).any() and bool((rows[..., -5:-3] < rows[..., -3:-1]).any())
+
+
+def _holds_scores(fourth: np.ndarray) -> bool:
+    """OpenPose's fourth value numbers the points; MediaPipe's is their visibility."""
+    return not (fourth > 2).any() or not ((fourth > 100).any() or (np.diff(fourth) > 0).mean() > 0.8)
+
+
 def three_values(values: np.ndarray, counts: Collection[int], facts: Facts) -> np.ndarray:
     """Flat rows (D, L) or points (D, N, 2 to 4) as (D, N, 3)."""
+    if values.ndim == 2 and is_multipose(values):
+        facts.axes, facts.scored, facts.usual_layouts = "yx", True, ("coco17",)
+        return np.where(values[:, -1:] < _LEAST_PERSON_SCORE, np.nan, values[:, :-5]).reshape(-1, 17, 3)
     if values.ndim == 2:
         length = values.shape[1]
         step = stride(length, counts) or next((step for step in (3, 2) if length % step == 0), None)
@@ -117,7 +139,7 @@ def three_values(values: np.ndarray, counts: Collection[int], facts: Facts) -> n
         values = values.reshape(len(values), length // step, step)
     if values.shape[2] == 2:
         return np.dstack([values, np.full(values.shape[:2], np.nan)])
-    if values.shape[2] > 3 and not (values[..., 3] > 2).any():
+    if values.shape[2] > 3 and _holds_scores(values[..., 3]):
         facts.scored = facts.has_depth = True
         return values[..., [0, 1, 3]]
     return values[..., :3]
@@ -132,6 +154,13 @@ class Identities(dict[Hashable, int]):
             return -1
         self[who] = int(text) if text.isascii() and text.isdigit() and len(text) < 4 else 1000 + len(self)
         return self[who]
+
+    def are_names(self) -> bool:
+        return bool(self) and not any(character.isdigit() for who in self for character in str(who))
+
+
+_Block = tuple[list[int], tuple[str, ...] | None, np.ndarray]
+"""Sightings of one form: their rows, their points' names, and their values."""
 
 
 class Collector:
@@ -167,6 +196,18 @@ class Collector:
             self._extras[len(self._sightings)] = extras
         self._sightings.append((self.register(picture), self._identities[who]))
 
+    def _of_one_count(self, blocks: list[_Block]) -> list[_Block]:
+        """Without the few people who have another number of points than the rest, in an order that nothing states."""
+        people = Counter[int]()
+        for rows, _, block in blocks:
+            people[block.shape[1]] += len(rows)
+        usual, most = people.most_common(1)[0]
+        if 2 * most <= people.total():
+            raise InputError(f"the people have different numbers of points: {', '.join(map(str, sorted(people)[:5]))}")
+        if others := people.total() - most:
+            self.facts.notes.append(f"passed over {others} of {people.total()} people, who do not have {usual} points")
+        return [block for block in blocks if block[2].shape[1] == usual]
+
     def _values(self) -> np.ndarray:
         counts = {len(self.facts.names)} if self.facts.names else set()
         blocks = []
@@ -174,13 +215,13 @@ class Collector:
             known = counts if stride(shape[0], counts) else self.counts
             blocks.append((rows, names, three_values(np.array(arrays), known, self.facts)))
         places: dict[str, int] = {}
+        if not all(names for _, names, _ in blocks):
+            blocks = self._of_one_count(blocks)
         if all(names for _, names, _ in blocks):
             for _, names, _ in blocks:
                 places.update({name: places.setdefault(name, len(places)) for name in names or ()})
             self.facts.names = tuple(places)
-        elif len(counts := {block.shape[1] for *_, block in blocks}) > 1:
-            raise InputError(f"the people have different numbers of points: {', '.join(map(str, sorted(counts)[:5]))}")
-        count = len(places) or counts.pop()
+        count = len(places) or blocks[0][2].shape[1]
         check_amount(len(self._sightings), count)
         values = np.full((len(self._sightings), count, 3), np.nan)
         for rows, names, block in blocks:
@@ -201,11 +242,8 @@ class Collector:
             extras[list(self._extras)] = list(self._extras.values())
         picture, identity = np.array(self._sightings).T
         numbers = np.array([each.number for each in self.pictures], float)
-        times = np.array([each.time for each in self.pictures], float)
-        if (timed := timed_frames(times, numbers if np.isfinite(numbers).all() else None, self.facts)) is not None:
-            numbers = timed
-        labels = tuple(each.label for each in self.pictures)
+        stamps, self.facts.time_unit = read_stamps([each.time for each in self.pictures], self.facts.time_unit)
+        labels = tuple(each.label for each in self.pictures) if any(each.label for each in self.pictures) else ()
+        self.facts.named_people |= self._identities.are_names()
         sizes = np.array([each.size for each in self.pictures], float)
-        return Detections(
-            self._values(), picture, identity, numbers, labels if any(labels) else (), sizes, self.facts, extras
-        )
+        return Detections(self._values(), picture, identity, numbers, labels, sizes, self.facts, extras, stamps)

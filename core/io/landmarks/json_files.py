@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from ...body.landmarks import MIN_LANDMARKS
 from ...errors import InputError
 from ..text import number, numbers
 from .detections import Collector, Picture, Points
 from .json_points import hands_and_feet, read_points, squeezed, with_scores
-from .point_names import words
+from .point_names import landmark_columns, words
 from .series import VIDEO_SUFFIXES
+from .stamps import TIME_TITLES, time_unit
 
 MAX_DEPTH = 12
 _RUN_TOGETHER = {(18 * people, 2) for people in range(2, 20)}
@@ -32,7 +34,7 @@ PICTURE_KEYS = {
     "label": "image imageid imagename imagepath imagefile img imgname imgpath imgid file filename picture path",
     "width": "width canvaswidth imagewidth framewidth videowidth imgwidth",
     "height": "height canvasheight imageheight frameheight videoheight imgheight",
-    "time": "time times timesec timeseconds timems timestamp timestamps timestampms timestampsec seconds t",
+    "time": TIME_TITLES,
     "fps": "fps framerate videofps",
     "who": "trackid track personid person individual trackerid trackingid",
 }
@@ -48,15 +50,18 @@ _KEYS = PICTURE_KEYS | {
     "frames": "frames sequence",
     "list": "instanceinfo annotations poses predictions results data",
     "size": "imagesize framesize videosize resolution",
-    "names": "names keypointnames jointnames landmarknames keypointid2name",
+    "names": "names keypointnames jointnames landmarknames keypointid2name bodyparts nodenames",
     "about": "metainfo metadata meta info videoinfo",
     "box": "bbox box",
+    "origin": "origin coordinateorigin coordinatesystem coordinatespace yaxis",
     "left_hand": "handleftkeypoints2d handleftkeypoints lefthandkpts",
     "right_hand": "handrightkeypoints2d handrightkeypoints righthandkpts",
     "feet": "footkpts",
 }
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
 _CONTAINER_ROLES = ("points", "people", "frames", "list")
+_TOOLS_KEYS = {"pose_keypoints_2d", "pose_keypoints", "keypoint_scores", "joints_vis", "category_id", "candidate"}
+"""Keys of OpenPose, MMPose, MPII, COCO, AlphaPose and DWPose, whose axes are known."""
 _OTHER_PARTS = {"hand", "hands", "face", "faces", "box", "skeleton", "connections", "colors", "segmentation", "angles"}
 
 
@@ -80,6 +85,8 @@ def _by_role(record: dict[str, Any]) -> dict[str, Any]:
     roles: dict[str, Any] = {}
     for key, role in _keys_with_roles(tuple(record)):
         value = record[key]
+        if role in ("width", "height") and key == role and "x" in record and "y" in record:
+            role = "box"  # of a person, not of the picture
         if role in _CONTAINER_ROLES and not isinstance(value, list | dict | None):
             continue  # such as "pose": "warrior", or "frames": 120
         if roles.get(role) in (None, []):
@@ -101,6 +108,19 @@ def _identity(value: Any) -> Hashable:
     if (found := _scalar(value)) is not None:
         return found if found >= 0 else None
     return value if isinstance(value, str) and value else None
+
+
+def _names(table: Any) -> tuple[str, ...] | None:
+    """From a list of names, a table from number to name or from name to number, or an object that holds one."""
+    if isinstance(table, dict) and table:
+        if all(isinstance(place, int) for place in table.values()):
+            table = {str(place): name for name, place in table.items()}
+        if all(map(str.isdecimal, table)):
+            table = [table.get(str(place + ("0" not in table))) for place in range(len(table))]
+        else:
+            table = next((table[key] for key in table if key_role(key) in ("names", "points") or key == "nodes"), None)
+    is_flat = isinstance(table, list) and table and not any(isinstance(name, list | dict) for name in table)
+    return tuple(map(str, table)) if is_flat else None
 
 
 class JsonWalk:
@@ -134,18 +154,20 @@ class JsonWalk:
     def _described(self, roles: dict[str, Any], picture: Picture) -> Picture:
         """The picture that a record speaks of, after taking note of what it says about the whole file."""
         if isinstance(roles.get("about"), dict):
-            roles = {**_by_role(roles["about"]), "label": None, "number": None, **roles}
+            roles = {**_by_role(roles["about"]), "label": None, "number": None, "time": None, **roles}
         if (fps := _scalar(roles.get("fps"))) and fps > 0:
             self.facts.fps = fps
-        if names := roles.get("names"):
-            if isinstance(names, dict):
-                names = [names.get(str(place)) for place in range(len(names))]
-            self.facts.names = tuple(map(str, names)) if isinstance(names, list) else None
+        self.facts.names = _names(roles.get("names")) or self.facts.names
+        if isinstance(origin := roles.get("origin"), str):
+            if {"bottom", "lower", "up", "bottomleft", "lowerleft"}.intersection(words(origin)):
+                self.facts.axes = "y-up"
+            elif {"top", "upper", "down", "topleft", "upperleft"}.intersection(words(origin)):
+                self.facts.axes = "y-down"
         self.facts.has_3d |= bool(roles.get("3d"))
-        size = roles.get("size")
+        size = roles.get("size") or roles.get("label")  # Roboflow's `image` is an object
         if isinstance(size, list) and len(size) == 2:
             size = dict(zip(("width", "height"), size, strict=True))
-        size = size if isinstance(size, dict) else roles
+        size = size if isinstance(size, dict) and "width" in size else roles
         if (width := _scalar(size.get("width"))) and (height := _scalar(size.get("height"))):
             picture.size = (width, height)
         label, frame = roles.get("label"), _scalar(roles.get("number"))
@@ -155,16 +177,28 @@ class JsonWalk:
             picture = Picture("", frame, picture.size)
         elif isinstance(label, str | int | float) and not str(label).lower().endswith(VIDEO_SUFFIXES):
             picture = Picture(f"{label:.0f}" if isinstance(label, float) else str(label), None, picture.size)
-        if "time" in roles:
-            picture.time = _scalar(roles["time"])
+        if isinstance(roles.get("time"), int | float | str):
+            picture.time = roles["time"]
         return picture
+
+    def _note_format(self, record: dict[str, Any], roles: dict[str, Any]) -> None:
+        facts = self.facts
+        if not _TOOLS_KEYS.isdisjoint(record):
+            facts.axes = facts.axes or "y-down"
+        if "version" in record and "people" in record and "width" not in roles:  # OpenPose itself, not an editor
+            facts.within_picture = True
+        if "time" in roles and not facts.time_unit:
+            facts.time_unit = time_unit(next(key for key, role in _keys_with_roles(tuple(record)) if role == "time"))
+        if (names := _names(record.get("skeleton"))) and len(landmark_columns(names)) >= MIN_LANDMARKS:
+            facts.names = names
 
     def _record(self, record: dict[str, Any], outer: Picture, inside: bool, who: Hashable, depth: int) -> None:
         if "animals" in record and not record.get("people"):
             raise InputError("it holds animal poses; Pose Lift lifts people only")
         roles = _by_role(record)
+        self._note_format(record, roles)
         picture = self._described(roles, outer)
-        inside |= picture is not outer
+        inside |= picture is not outer or isinstance(roles.get("label"), dict)
         who = _identity(roles["who"]) if "who" in roles else who
         if "candidate" in record and "subset" in record:
             self._subsets(record, picture)

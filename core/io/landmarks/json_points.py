@@ -19,6 +19,7 @@ SCORE_WORDS += ("prob", "probability", "c", "v", "p", "s", "presence")
 """What a confidence is called, the most telling first."""
 
 _NAME_WORDS: tuple[str, ...] = ("name", "part", "landmarkname", "label", "joint", "keypoint", "bodypart")
+_NAME_WORDS += ("jointname", "keypointname", "classname", "class", "classid")
 _NAME_WORDS += ("landmark", "type", "id", "index", "idx", "landmarkid", "landmarkindex")
 _NUMBER = re.compile(r"[ ']-?[0-9.]+[',]")
 _KNUCKLES = [2, 5, 9, 17]
@@ -28,6 +29,11 @@ _KNUCKLES = [2, 5, 9, 17]
 def squeezed(key: str) -> str:
     """A key without its style: `pose_landmarks`, `poseLandmarks` and `Pose Landmarks` are one."""
     return "".join(words(key))
+
+
+def records(listed: Any) -> list[dict[str, Any]]:
+    """The objects of what should be a list of them."""
+    return [record for record in listed if isinstance(record, dict)] if isinstance(listed, list) else []
 
 
 @lru_cache(maxsize=256)
@@ -42,7 +48,8 @@ def _fields(keys: tuple[str, ...]) -> tuple[str, str, str | None, str | None, bo
 
 
 def _flattened(point: dict[str, Any]) -> dict[str, Any]:
-    return point | point["position"] if isinstance(point.get("position"), dict) else point
+    place = point.get("position", point.get("location"))
+    return point | place if isinstance(place, dict) else point
 
 
 def _is_scalar(value: Any) -> bool:
@@ -57,18 +64,20 @@ def _is_point(value: Any) -> bool:
     return isinstance(value, list) and 2 <= len(value) <= 5 and all(map(_is_scalar, value))
 
 
-def _from_records(records: list[Any], example: dict[str, Any], facts: Facts) -> Points:
-    if "position" in example:
-        example, records = _flattened(example), [_flattened(r) if isinstance(r, dict) else r for r in records]
+def _from_records(listed: list[Any], example: dict[str, Any], facts: Facts) -> Points:
+    if "position" in example or "location" in example:
+        example, listed = _flattened(example), [_flattened(r) if isinstance(r, dict) else r for r in listed]
     x, y, score, name, has_depth = _fields(tuple(example)) or ("x", "y", None, None, False)
-    records = [record if isinstance(record, dict) else {} for record in records]
+    listed = [record if isinstance(record, dict) else {} for record in listed]
     keys = (x, y, score) if score else (x, y)
-    values = numbers([[record.get(key) for record in records] for key in keys])
+    values = numbers([[record.get(key) for record in listed] for key in keys])
     facts.scored, facts.has_depth = True, facts.has_depth or has_depth
     names = None
-    if name and all(name in record for record in records):
-        names = tuple([str(record[name]).strip("[]") for record in records])
-    if values.size != len(keys) * len(records):
+    if name and squeezed(name).startswith("class"):  # Roboflow
+        facts.axes = facts.axes or "y-down"
+    if name and all(name in record for record in listed):
+        names = tuple([str(record[name]).strip("[]") for record in listed])
+    if values.size != len(keys) * len(listed):
         raise InputError("a point's x and y must be single numbers")
     return Points(values.reshape(len(keys), -1).T, names if names and len(set(names)) == len(names) else None)
 
@@ -118,7 +127,7 @@ def with_scores(points: Points, scores: Any, facts: Facts) -> Points:
         values = values.reshape(len(column), -1)
     elif values.ndim == 1 or len(values) != len(column):
         return points
-    if values.shape[1] > 2 and ((values[:, 2] < 0) | (values[:, 2] > 2)).any():
+    if values.shape[1] > 2 and not np.isin(values[:, 2], (0, 1, 2)).all() and np.ptp(values[:, 2] - column) > 0.01:
         facts.has_depth = True
     facts.scored = True
     return Points(np.column_stack([values[:, :2], column]), points.names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from ...body.vocabulary import LANDMARK_INDEX
@@ -21,7 +22,7 @@ _CENTRAL = {
     "chest": ("chest",),
     "pelvis": ("pelvis", "pelv"),
     "shoulder_centre": ("shouldercentre", "shouldercenter", "midshoulder", "centershoulder", "thorax", "thrx"),
-    "hip_centre": ("hipcentre", "hipcenter", "midhip", "mhip", "chip", "centerhip", "hip", "hips"),
+    "hip_centre": ("hipcentre", "hipcenter", "midhip", "mhip", "chip", "centerhip", "hip", "hips", "root"),
 }
 _SIDED = {
     "shoulder": ("shoulder", "sho", "shldr"),
@@ -46,6 +47,12 @@ _SPELLINGS = _CENTRAL | {
     for side in ("left", "right")
     for part, spellings in _SIDED.items()
 }
+_APPLE_SIDED = {"shoulder1": "shoulder", "forearm": "elbow", "upleg": "hip", "leg": "knee"}
+_APPLE = {f"{side}_{bone}": f"{side}_{joint}" for side in ("left", "right") for bone, joint in _APPLE_SIDED.items()}
+_APPLE |= {"head": "nose", "neck1": "shouldercentre"}
+"""Apple Vision's and ARKit's raw names, which are those of the bones that start at the joints."""
+_SWIFT = re.compile(r".*rawValue: *(\w+)\)*")
+_NOT_BODY = re.compile(r"face|mouth|inner|outer|finger|thumb|hand.*(\d|root)|^(left_|right_)?$|^none$")
 
 
 @lru_cache(maxsize=4096)
@@ -57,7 +64,7 @@ def words(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """One spelling for all styles of a name: `LBigToe`, `big_toe.L` and `leftbigtoe` all give `left_bigtoe`."""
-    parts = [word for word in words(name) if word not in _FILLERS]
+    parts = [word for word in words(_SWIFT.sub(r"\1", name[:200])) if word not in _FILLERS]
     for place in (0, -1):
         if len(parts) > 1 and parts[place] in _SIDES:
             side = _SIDES[parts.pop(place)]
@@ -77,9 +84,27 @@ def is_own_name(name: str) -> bool:
     return plain(name) in _OWN_NAMES
 
 
+def are_apples(names: tuple[str, ...]) -> bool:
+    return len({plain(name) for name in names}.intersection(_APPLE) - {"head", "left_leg", "right_leg"}) > 2
+
+
+def kinovea_name(drawing: str, point: str) -> str:
+    """Kinovea names a track or marker and numbers its one point, or names the points of a whole figure."""
+    return point if landmark_columns((point,)) or not (point == "0" or landmark_columns((drawing,))) else drawing
+
+
+def unknown_names(names: tuple[str, ...], used: Collection[int]) -> list[str]:
+    """The names of the points that are not used, but for those of the face and the fingers."""
+    return [name for place, name in enumerate(names) if place not in used and not _NOT_BODY.search(plain(name))]
+
+
 def landmark_columns(names: tuple[str, ...]) -> dict[str, int]:
     """For each landmark that these names cover, the place of its name."""
     places = {plain(name): place for place, name in enumerate(names)}
+    if are_apples(names):
+        places = {_APPLE.get(name, name): place for name, place in places.items()}
+    elif {"head", "thorax", "spine"} <= places.keys():  # Human3.6M, whose head is the crown
+        places.setdefault("headtop", places.pop("head"))
     found = {
         landmark: [places[spelling] for spelling in spellings if spelling in places]
         for landmark, spellings in _SPELLINGS.items()

@@ -6,17 +6,18 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ..text import MAX_ITEMS, number
+from ..text import MAX_ITEMS, SHEET_ERRORS, number
 from .detections import MAX_VALUES
 
 _SEPARATORS = ",;\t| "
 _HEADER_LINES, _HEADER_CHARACTERS = 40, 500_000
+_GROUPED = re.compile(r"(?<![\d.,])([1-9]\d?)\.(\d{3})(?![\d.,])")
 _THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 
 
@@ -39,6 +40,10 @@ class Table:
             return self._clean_columns(numeric, textual)
         except ValueError:
             return self._careful_columns(numeric, textual)
+
+    def ungrouped(self) -> Table:
+        """The table in which `1.015` is 1015, as it is where decimals have commas."""
+        return replace(self, body=_GROUPED.sub(r"\1\2", self.body.replace(",", "\0")).replace("\0", ","))
 
     def _clean_columns(self, numeric: Sequence[int], textual: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """NumPy's parser, for a table in which nothing is amiss but empty cells."""
@@ -63,7 +68,7 @@ class Table:
         reader = _reader(self.body, self.separator)
         for cells in reader:
             filled = [place for place, cell in enumerate(cells) if cell and not cell.isspace()]
-            if not filled or cells[0].startswith(("#", "```")):
+            if not filled or (cells[0].startswith(("#", "```")) and cells[0].strip().lower() not in SHEET_ERRORS):
                 continue
             line = self.lines_above + reader.line_num
             if filled[-1] >= len(self.head[-1]) or (len(cells) < width and filled[-1] > 2):
@@ -77,7 +82,7 @@ class Table:
             rows = self._rows()
         except csv.Error as error:
             raise InputError(f"not a table: {error}") from error
-        if rows and not re.search(r"\d|nan", "".join(rows[0][1]), re.IGNORECASE):
+        if rows and not re.search(r"\d|nan|#", "".join(rows[0][1]), re.IGNORECASE):
             del rows[0]  # a row of units
         if not rows:
             raise InputError("there are no rows below the header")
@@ -102,7 +107,7 @@ def _plain_decimals(with_commas: list[str]) -> Callable[[str], str]:
         return lambda cell: re.sub(r"(?<=\d),(?=\d{3}(\D|$))", "", cell)
     if all(_THOUSANDS.fullmatch(cell.strip()) for cell in with_commas):
         raise InputError(f"{with_commas[0]!r} could have a decimal or a thousands comma; save it without grouping")
-    return lambda cell: re.sub(r"(?<=\d)[.\s](?=\d{3},)", "", cell).replace(",", ".")
+    return lambda cell: re.sub(r"(?<=\d)[.\s](?=\d{3},)", "", _GROUPED.sub(r"\1\2", cell)).replace(",", ".")
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -133,7 +138,9 @@ def headerless_table(text: str) -> tuple[np.ndarray, bool] | None:
     first = text[:_HEADER_CHARACTERS].lstrip().partition("\n")[0]
     separator = next((mark for mark in ";\t, " if mark in first), "")
     cells = first.strip().split(separator if separator.strip() else None)
-    words = [place for place, cell in enumerate(cells) if not re.fullmatch(r"[-+.,\s\de]*|nan", cell, re.IGNORECASE)]
+    words = [
+        place for place, cell in enumerate(cells) if not re.fullmatch(r"[-+.,\s\de]*|nan|#n/a", cell, re.IGNORECASE)
+    ]
     start = words[-1] + 1 if words else 0
     if not separator or start > 2 or len(cells) - start < (20 if start else 2):
         return None

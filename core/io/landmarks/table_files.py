@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +12,10 @@ from ...errors import InputError
 from ...sequence.people import occurrence
 from ..text import numbers
 from .arrays import from_array
-from .detections import MAX_FRAMES, ONLY_3D, Detections, Facts, Identities, check_amount, stride, timed_frames
+from .detections import MAX_FRAMES, ONLY_3D, Detections, Facts, Identities, check_amount, stride
 from .json_points import SCORE_WORDS, squeezed
 from .point_names import is_own_name, landmark_columns
+from .stamps import read_stamps, time_unit
 from .table import Table, find_table, headerless_table
 from .table_header import Header, header_merit, read_header
 
@@ -37,26 +38,28 @@ def _codes(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
     return np.array([places.setdefault(cell.strip(), len(places)) for cell in cells], int), list(places)
 
 
-def _decimals(cells: np.ndarray) -> np.ndarray:
-    return numbers([cell.replace(",", ".") for cell in cells])
+def _frame_numbers(cells: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Each row's frame, or NaN. A frame column of file names becomes the labels."""
+    if "number" not in cells or all(cell.strip() in ("", "nan") for cell in cells["number"]):
+        return None
+    texts = [cell.replace(",", ".") for cell in cells["number"]]
+    try:
+        frames = numbers(texts)
+    except InputError as error:
+        if not any(map(str.isalpha, texts[0])):
+            raise InputError(f"frame {error}") from error
+        cells["label"] = cells["number"]
+        return None
+    if (frames % 1 > 0).any() and all(re.fullmatch(r"\d{1,3}(\.\d{3})*", text.strip()) for text in texts):
+        return numbers([text.replace(".", "") for text in texts]) if frames[0] >= 1 or "." not in texts[0] else frames
+    return frames
 
 
-def _frame_numbers(cells: dict[str, np.ndarray], facts: Facts) -> np.ndarray | None:
-    """Each row's frame from the frame or time column. A frame column of file names becomes the labels."""
-    frames = times = None
-    if "number" in cells and any(cell.strip() not in ("", "nan") for cell in cells["number"]):
-        try:
-            frames = _decimals(cells["number"])
-        except InputError as error:
-            if not any(map(str.isalpha, cells["number"][0])):
-                raise InputError(f"frame {error}") from error
-            cells["label"] = cells["number"]
-        if frames is not None and not np.isfinite(frames).all():
-            raise InputError(f"row {np.argmin(np.isfinite(frames)) + 1} below the header has no frame number")
-    if "time" in cells:
-        with suppress(InputError):  # dates and clock times say nothing that the order of the rows does not
-            times = _decimals(cells["time"])
-    return frames if times is None else timed_frames(times, frames, facts)
+def _are_grouped(points: np.ndarray) -> bool:
+    """Whether `1.015` means 1015: all coordinates are whole pixels, but for some that are tiny and have decimals."""
+    whole = np.isfinite(points) & (points % 1 == 0)
+    broken = points[np.isfinite(points) & ~whole]
+    return bool(broken.size and broken.min() > 1 and broken.max() < 20 and (points[whole] >= 100).any())
 
 
 def _first(column: np.ndarray | None) -> float | None:
@@ -77,6 +80,11 @@ def _read(table: Table, header: Header) -> tuple[np.ndarray, dict[str, np.ndarra
     wanted = [column for *_, column in slots] + [header.roles[role][0] for role in numeric]
     floats, texts = table.columns(wanted, [header.roles[role][0] for role in textual])
     check_amount(len(floats), len(header.points))
+    places = [place for place, slot in enumerate(slots) if slot[1] < 2]
+    sides = [len(slots) + place for place, role in enumerate(numeric) if role in ("width", "height")]
+    if table.separator != "," and (_are_grouped(floats[:, places]) or (floats[:, sides] % 1 > 0).any()):
+        places = (places if _are_grouped(floats[:, places]) else []) + sides
+        floats[:, places] = table.ungrouped().columns([wanted[place] for place in places], ())[0]
     values = np.full((len(floats), len(header.points), 3), np.nan)
     values[:, [slot[0] for slot in slots], [slot[1] for slot in slots]] = floats[:, : len(slots)]
     return values, dict(zip(numeric + textual, [*floats[:, len(slots) :].T, *texts.T], strict=True))
@@ -111,7 +119,7 @@ def _wide(values: np.ndarray, header: Header, picture: np.ndarray | None, who: n
     return _Sightings(values, names, rows.repeat(count), picture.repeat(count), np.tile(np.arange(count), len(rows)))
 
 
-def _facts(header: Header, cells: dict[str, np.ndarray]) -> Facts:
+def _facts(header: Header, titles: set[str], cells: dict[str, np.ndarray]) -> Facts:
     facts = Facts(fps=_first(cells.get("fps")), scored=True)
     facts.has_depth = any("z" in channels for channels in header.points.values())
     is_training_data = header.stacked and all(len(channels) == 2 for channels in header.points.values())
@@ -120,9 +128,16 @@ def _facts(header: Header, cells: dict[str, np.ndarray]) -> Facts:
     names = tuple(name for _, name in header.points)
     named = [names[column] for column in landmark_columns(names).values()]
     own_channels = all(set(channels) <= {"x", "y", "confidence"} for channels in header.points.values())
-    if named and own_channels and not header.stacked and all(map(is_own_name, named)):
-        facts.is_own_table = True
+    facts.units, facts.named_people = header.units, len({individual for individual, _ in header.points}) > 1
+    if header.from_kinovea:
+        facts.axes = "y-up"
+    elif header.stacked or {"frameidx", "instancescore"} <= titles:  # DeepLabCut and SLEAP
+        facts.axes = "y-down"
+    elif named and own_channels and all(map(is_own_name, named)):
+        facts.is_own_table = facts.named_people = True
+        facts.is_own_format = "frame" in titles and not header.units
         marks = _first(cells.get("surface"))
+        facts.axes = None if marks is None else "y-down"  # only Pose Lift writes that column
         facts.marking = "unknown" if marks is None else "surface" if marks else "joints"
     return facts
 
@@ -138,28 +153,39 @@ def _from_table(table: Table) -> Detections:
         body = np.array([squeezed(cell) in ("pose", "body", "poselandmark", "poselandmarks") for cell in cells["kind"]])
         if body.any():
             values, cells = values[body], {role: column[body] for role, column in cells.items()}
-    timing = Facts()
-    frames = _frame_numbers(cells, timing)
-    facts = _facts(header, cells)
-    facts.fps = facts.fps or timing.fps
+    if (frames := _frame_numbers(cells)) is not None and (unnumbered := ~np.isfinite(frames)).any():
+        if (faulty := unnumbered & np.isfinite(values).any((1, 2))).any() or unnumbered.all():
+            raise InputError(f"row {faulty.argmax() + 1} below the header has no frame number")
+        values, frames = values[~unnumbered], frames[~unnumbered]
+        cells = {role: column[~unnumbered] for role, column in cells.items()}
+    facts = _facts(header, set(map(squeezed, table.head[-1])), cells)
+    stamps = None
+    if "time" in cells:
+        stamps, facts.time_unit = read_stamps(cells["time"], time_unit(table.head[-1][header.roles["time"][0]]))
 
     who, people = _codes(cells["who"]) if "who" in cells else (np.zeros(len(values), int), [""])
-    who = np.array(list(map(Identities().__getitem__, people)))[who]
+    identities = Identities()
+    who = np.array([identities[person] for person in people])[who]
+    facts.named_people |= identities.are_names()
     picture, labels = _codes(cells["label"]) if "label" in cells else (None, [])
     if len(labels) < min(2, len(values)):
         picture, labels = None, []
     clip, clips = _codes(cells["clip"]) if "clip" in cells else (0, [])
-    if frames is not None:
-        moment = np.unique(frames, return_inverse=True)[1]
+    by_stamps = frames is None and stamps is not None and np.isfinite(stamps).all() and np.ptp(stamps) > 0
+    if (moments := stamps if by_stamps else frames) is not None:
+        moment = _in_turn(moments)
         if picture is not None and (moment[_firsts(picture)][picture] != moment).any():
             clip, clips, picture, labels = picture, labels, None, []
         if picture is None and (is_long or len(people) > 1):
-            picture = np.unique(clip * len(moment) + moment, return_inverse=True)[1]
+            picture = _in_turn(clip * len(moment) + moment)
     facts.clips = max(len(clips), 1)
     if is_long:
         found = _long(values, cells.get("point", cells.get("loose")), picture, who)
     else:
         found = _wide(values, header, picture, who)
+    if by_stamps and not labels:  # somebody who comes twice under one stamp may be in the next frame
+        again = occurrence(found.picture * (found.identity.max() + 2) + found.identity + 1)
+        found = found._replace(picture=_in_turn(found.picture * (again.max() + 1) + again))
 
     rows = found.rows[_firsts(found.picture)]
     if len(rows) > MAX_FRAMES:
@@ -168,7 +194,16 @@ def _from_table(table: Table) -> Detections:
     unknown = np.full(len(values), np.nan)
     sizes = np.column_stack([cells.get("width", unknown), cells.get("height", unknown)])
     stated = (unknown if frames is None else frames)[rows]
-    return Detections(found.values, found.picture, found.identity, stated, tuple(labels), sizes[rows], facts)
+    stamps = None if stamps is None else stamps[rows]
+    return Detections(
+        found.values, found.picture, found.identity, stated, tuple(labels), sizes[rows], facts, stamps=stamps
+    )
+
+
+def _in_turn(keys: np.ndarray) -> np.ndarray:
+    """A number for each distinct key, in order of appearance."""
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[codes]
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:

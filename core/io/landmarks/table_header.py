@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ...errors import InputError
 from .json_files import PICTURE_KEYS
 from .json_points import SCORE_WORDS, squeezed
-from .point_names import landmark_columns, words
+from .point_names import kinovea_name, landmark_columns, words
 
 _TITLES = PICTURE_KEYS | {
     "number": PICTURE_KEYS["number"] + " frames framecount",
+    "date": "date",
     "stills": "stills",
     "surface": "surfacemarks",
     "point": "landmark landmarkid landmarkindex landmarkidx landmarkname keypoint keypointid keypointindex "
@@ -22,13 +25,19 @@ _TITLES = PICTURE_KEYS | {
 _ROLES = {title: role for role, titles in _TITLES.items() for title in titles.split()}
 _CHANNELS = ("x", "y", "z", *SCORE_WORDS)
 _PIXELS = {"px", "pixel", "pixels"}
-_UNITS = _PIXELS | {"norm", "normalized", "normalised", "coord", "coordinate", "pos", "position"}
+_PERCENT = {"percent", "pct", "percentage"}
+_LENGTHS = {"m", "cm", "mm"}
+_UNITS = _PIXELS | _PERCENT | _LENGTHS | {"norm", "normalized", "normalised", "coord", "coordinate", "pos", "position"}
+_KINOVEA = re.compile(r"([^/]+)/([^/]+)/([XY])")
 _NOT_BODY = {"box", "bbox", "instance", "world"}
 
 
 def _point_column(title: str) -> tuple[str, str] | None:
     """The point that a column is about (empty in a long table), and which of its values it holds."""
-    parts = [word for word in words(title) if word not in _UNITS]
+    if kinovea := _KINOVEA.fullmatch(title.strip()):
+        title = f"{kinovea_name(kinovea[1], kinovea[2])} {kinovea[3]}"
+    first, *rest = words(title) or ("",)
+    parts = [word for word in (first, *rest) if word not in _UNITS or (word == first == "m")]  # as in MHip
     for place in (-1, 0, -2) if len(parts) > 2 and parts[-1].isdigit() else (-1, 0):
         if parts and parts[place] in _CHANNELS and not _NOT_BODY.intersection(parts):
             channel = parts.pop(place)
@@ -49,6 +58,8 @@ class Header:
     roles: dict[str, list[int]] = field(default_factory=dict)
     stacked: bool = False
     """Whether the points' names stand in a row above x and y, as DeepLabCut has them."""
+    units: Literal["percent", "lengths"] | None = None
+    from_kinovea: bool = False
 
 
 def read_header(head: list[list[str]]) -> Header:
@@ -75,6 +86,14 @@ def read_header(head: list[list[str]]) -> Header:
         if ("x" in channels) != ("y" in channels) and landmark_columns((point,)):
             raise InputError(f"{point} has no {'y' if 'x' in channels else 'x'} column")
     header.points = {key: found for key, found in header.points.items() if "x" in found and "y" in found}
+    if x_title := next((titles[found["x"]] for found in header.points.values()), ""):
+        header.from_kinovea = bool(_KINOVEA.fullmatch(x_title.strip()))
+        if "%" in x_title or _PERCENT.intersection(words(x_title)):
+            header.units = "percent"
+        elif header.from_kinovea or words(x_title)[-1] in _LENGTHS:
+            header.units = "lengths"
+    if "date" in header.roles:
+        header.roles.setdefault("time", header.roles.pop("date"))
     if ("", "") in header.points and "loose" in header.roles:  # a point's name stands just before its x
         header.roles["loose"].sort(key=lambda column: (header.points["", ""]["x"] - column) % len(titles))
     if header.stacked and not {"number", "label"}.intersection(header.roles):

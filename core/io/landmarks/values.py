@@ -10,7 +10,8 @@ from .detections import ONLY_3D, Facts
 MIN_CONFIDENCE = 0.1
 """Below this, a detector's point is a guess."""
 
-_OCCLUDED_WEIGHT = 0.7
+OCCLUDED_WEIGHT = 0.7
+_LARGEST_LOGIT = 40
 _SAMPLE = 20_000
 
 
@@ -26,27 +27,49 @@ def given_points(values: np.ndarray) -> np.ndarray:
     return np.isfinite(x) & np.isfinite(y) & ~marker
 
 
+def _are_logits(scores: np.ndarray) -> bool:
+    """Most points are seen, so most logits are positive, where depths lie on both sides of the hips."""
+    is_flag = np.isin(scores, (-1, 0, 1, 2, 3)).all()
+    is_signed = scores.min() < -0.5 and 1.5 < np.abs(scores).max() < _LARGEST_LOGIT
+    is_marker = scores.min() == -1 and (scores[scores < 0] == -1).all()
+    return bool(is_signed and not is_flag and not is_marker and np.median(scores) > 0.4)
+
+
 def _is_depth(points: np.ndarray, third: np.ndarray) -> bool:
-    """Whether an unnamed third value is a depth. Confidences are never negative, and only AlphaPose's pass 1 far."""
+    """Whether an unnamed third value is a depth, and no confidence, percentage or logit."""
     known = third[np.isfinite(third)]
     if not known.size or np.isin(known, (-1, 0, 1, 2)).all():
         return False
     in_pixels = np.abs(points).max() > 20
+    in_picture = (points < 0).mean(0).max() < 0.25 and (in_pixels or are_normalised(points, 1.0))
+    if in_picture and (_are_logits(known) or (known.min() >= 0 and known.max() <= 100)):
+        return False
     return bool((known < 0).mean() > 0.05 or (known > (10 if in_pixels else 1.5)).mean() > 0.05)
 
 
-def _as_weights(scores: np.ndarray) -> np.ndarray:
+def _is_rooted(values: np.ndarray) -> bool:
+    """Whether one point is always at x = y = 0 but has a third value, and the rest lie around it, as in a 3D pose."""
+    at_origin = ((values[..., :2] == 0).all(-1) & (values[..., 2] > 0)).all(0)
+    return bool(at_origin.sum() == 1 and ((values[..., :2] < 0).mean((0, 1)) > 0.1).any())
+
+
+def _as_weights(scores: np.ndarray, notes: list[str]) -> np.ndarray:
     known = scores[np.isfinite(scores)]
     if not (known > 0).any():  # a column that the tool left empty
         return np.ones(len(scores))
-    top = known.max()
-    if top in (2, 3) and (known == known.round()).all():  # COCO's flags: 1 is labelled but covered
-        return np.nan_to_num(np.where(scores == 1, _OCCLUDED_WEIGHT, scores.clip(0, 1)), nan=1.0)
-    scale = 100 if 10 < top <= 100 else np.quantile(_sample(known), 0.9) if top > 1.5 else 1
+    top, high = known.max(), np.quantile(_sample(known), 0.9)
+    if top in (2, 3) and (known == known.round()).all() and known.min() >= -1:  # COCO's: 1 is labelled but covered
+        return np.nan_to_num(np.where(scores == 1, OCCLUDED_WEIGHT, scores.clip(0, 1)), nan=1.0)
+    if _are_logits(known):
+        notes.append("the scores were taken for logits")
+        return np.nan_to_num(1 / (1 + np.exp(-scores)), nan=1.0)
+    if is_percent := _LARGEST_LOGIT < high <= 100:
+        notes.append("the scores were taken for percent")
+    scale = 100 if is_percent else high if top > 1.5 else 1
     return np.nan_to_num(scores / max(scale, 1), nan=1.0).clip(0, 1)
 
 
-def weigh(values: np.ndarray, facts: Facts) -> np.ndarray:
+def weigh(values: np.ndarray, facts: Facts, notes: list[str]) -> np.ndarray:
     """(D, N) weights from 0 to 1. Points in 3D, and in no picture, are refused."""
     given = given_points(values)
     weights = np.zeros(given.shape)
@@ -56,11 +79,14 @@ def weigh(values: np.ndarray, facts: Facts) -> np.ndarray:
     if not points.size:
         points = values[given][:, :2]
     is_depth = not facts.scored and _is_depth(points, _sample(third))
-    weights[given] = 1 if is_depth else _as_weights(third)
+    weights[given] = 1 if is_depth else _as_weights(third, notes)
+    if not facts.scored and _is_rooted(_sample(values)):
+        raise InputError(ONLY_3D)
     if is_depth or facts.has_depth:
         trusted = _sample(values)[_sample(weights) >= 0.5][:, :2] if (_sample(weights) >= 0.5).any() else points
         in_metres = np.abs(trusted).max() < 20 and not are_normalised(trusted, 1.5)
-        if in_metres or (trusted < 0).mean(0).max() > 0.25:
+        is_lifted = np.abs(trusted).max() < 20 and (values[:, 0, :2] == 0).all() and (trusted < 0).any()
+        if in_metres or is_lifted or (trusted < 0).mean(0).max() > 0.25:
             raise InputError(ONLY_3D)
     return weights
 

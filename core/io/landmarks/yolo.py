@@ -34,6 +34,7 @@ def is_yolo(text: str) -> bool:
 def read_yolo(text: str, collector: Collector) -> None:
     picture = Picture()
     collector.facts.usual_layouts, collector.facts.scored = ("coco17",), True
+    collector.facts.axes = "y-down"
     for line_number, line in enumerate(io.StringIO(text), 1):
         if not (cells := line.split()):
             continue

@@ -67,3 +67,5 @@ class Take:
     image_size: tuple[int, int] | None = None
     labels: tuple[str, ...] = ()
     """For stills, a name for each pose asset."""
+    numbers: np.ndarray | None = None
+    """(F,) the numbers that a range means, where uneven time stamps have moved `frames` away from them."""

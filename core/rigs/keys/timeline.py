@@ -31,7 +31,8 @@ class Timed(Frames):
 def in_range(take: Take, options: KeyOptions) -> np.ndarray:
     """The take's rows to key."""
     first, last = options.frame_range or (-np.inf, np.inf)
-    return np.flatnonzero((take.frames >= first) & (take.frames <= last))
+    numbers = take.frames if take.numbers is None else take.numbers
+    return np.flatnonzero((numbers >= first) & (numbers <= last))
 
 
 def together(takes: Sequence[Take], options: KeyOptions) -> tuple[list[Take], int]:
