@@ -11,6 +11,7 @@ from typing import Any
 
 from ..core.errors import worded
 from ..core.io.landmarks.layouts import layout_files, layout_path
+from ..core.io.landmarks.video_beside import video_beside
 from ..core.io.sources import source_files
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
@@ -23,7 +24,7 @@ STAMP_FOLDER = ".pose-lift"
 @dataclass(frozen=True)
 class Stamp:
     made_from: str = ""
-    """A digest of the input and the recipe."""
+    """A digest of the input, the rate and size of a video beside it, and the recipe."""
     outputs: dict[str, str] = field(default_factory=dict)
     """A digest for each name."""
     notes: list[str] = field(default_factory=list)
@@ -69,7 +70,7 @@ def make_output(
     `reported` is the output's input according to the last report, for a stamp that does not name it.
     """
     stamp, content = _read_stamp(stamp_file), _digest(source_files(source))
-    made_from = _digest([], content, shared_recipe)
+    made_from = _digest([], content, shared_recipe, repr(video_beside(source)))
     is_same_input = (stamp.source or reported) == str(source) or stamp.content == content
 
     def as_left(path: Path) -> bool:

@@ -7,7 +7,9 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from figures import write_video
 from landmark_files import SOURCES, own_csv, write
 
 from pose_lift.api import LiftOptions
@@ -155,6 +157,13 @@ def test_notes_and_what_was_passed_over_are_told(tmp_path, capsys):
     passed = json.loads((tmp_path / "out" / "pose-lift-report.json").read_text())["passed_over"]
     assert [Path(entry["input"]).name for entry in passed] == ["b.xlsx", "c.mp4", "meta.json"]
     assert "30 a second" in said.err and "passed over b.xlsx" in said.err and "3 passed over" in said.out
+
+
+def test_a_video_that_brings_a_frame_rate_is_noticed(tmp_path):
+    write(tmp_path / "in" / "a.csv", own_csv())
+    batch(tmp_path, kind="bvh")
+    write_video(tmp_path / "in" / "a.mp4", [np.zeros((32, 32, 3), np.uint8)] * 6, rate=25)
+    assert statuses(batch(tmp_path, kind="bvh")[1]) == {"a.csv": "done"}
 
 
 def test_wildcards_need_no_shell(tmp_path):
