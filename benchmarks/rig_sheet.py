@@ -26,6 +26,7 @@ from ..pose_lift_addon.armature.keying import character_objects
 from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle
 from ..pose_lift_addon.armature.rig_reading import read_matrices
+from ..pose_lift_addon.armature.verifying import verify_pose
 from ..pose_lift_addon.export import files, scene
 from ..pose_lift_addon.export.scene_camera import place_camera
 
@@ -108,6 +109,18 @@ def add_rigify(metarig: str = "human") -> Any:
     return bpy.context.object
 
 
+def set_limbs(obj: Any, in_ik: bool) -> None:
+    """Throw the IK/FK switches of Rigify, Auto-Rig Pro or CloudRig."""
+    for bone in obj.pose.bones:
+        for name in bone.keys():  # noqa: SIM118 (a bone is no dictionary)
+            if name in ("IK_FK", "ik_fk_switch"):
+                bone[name] = float(not in_ik)
+            elif name.startswith(("ik_left", "ik_right", "ik_spine")):
+                bone[name] = float(in_ik)
+    obj.update_tag()
+    bpy.context.view_layer.update()
+
+
 def _skin_with_bars(obj: Any) -> None:
     """A rig without a mesh gets a flat bar on each deforming bone, in which a twist would show."""
     bones = [bone for bone in obj.data.bones if bone.use_deform]
@@ -133,9 +146,18 @@ def _rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
         files.open_empty()
         _skin_with_bars(rigify := add_rigify())
         yield "Rigify", rig_handle(rigify)
-        paths = sorted(Path(data, "samples", "rigs").iterdir()) if (data := os.environ.get("POSE_LIFT_DATA")) else []
+        if data := os.environ.get("POSE_LIFT_DATA"):
+            paths = [Path(data, "cases", "rigs", name) for name in ("auto-rig-pro.blend", "cloudrig.blend")]
+            paths += sorted(Path(data, "samples", "rigs").iterdir())
     for path in paths:
-        yield path.name, scene.open_character(path)
+        handle = scene.open_character(path)
+        if not any(each.type == "MESH" for each in character_objects(handle.obj)):
+            _skin_with_bars(handle.obj)
+        if not handle.retargeter.spaces:
+            yield path.name, handle
+        for state in ("IK", "FK") if handle.retargeter.spaces else ():
+            set_limbs(handle.obj, state == "IK")
+            yield f"{path.name}, in {state}", rig_handle(handle.obj)
 
 
 def _corners(handle: RigHandle) -> np.ndarray:
@@ -181,6 +203,7 @@ def main(arguments: list[str]) -> None:
             worst, tiles = 0.0, []
             for row in range(len(poses)):
                 handle.apply(poses[row])
+                verify_pose(handle, poses[row])
                 worst = max(worst, limb_errors(handle, poses[row]).max())
                 tiles += [_render(handle, folder)] if arguments else []
             rows.append(tiles)

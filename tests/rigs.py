@@ -87,11 +87,13 @@ def world_heads(bpy, obj, names):
     return np.array([evaluated.matrix_world @ evaluated.pose.bones[name].head for name in names])
 
 
-def worst_limb(bpy, handle, pose):
+def worst_limb(bpy, handle, pose, *options):
     """In degrees, the most that an evaluated upper arm, forearm, thigh or shin is off the pose's."""
     names = [handle.rig.names[bone] for bone in handle.retargeter.anatomy.bones[LIMBS].ravel()]
     limbs = np.diff(world_heads(bpy, handle.obj, names).reshape(4, 3, 3), axis=1)
-    return np.degrees(angle(limbs, np.diff(pose.bone_heads()[0, LIMBS], axis=1) @ handle.to_scene()[:3, :3].T)).max()
+    return np.degrees(
+        angle(limbs, np.diff(pose.bone_heads()[0, LIMBS], axis=1) @ handle.to_scene(None, *options)[:3, :3].T)
+    ).max()
 
 
 def keys_of(action):

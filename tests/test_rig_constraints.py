@@ -4,8 +4,6 @@ from poses import random_motion
 from rigs import build, joints, world_heads, worst_limb
 from skeletons import skeleton
 
-from pose_lift.core.errors import InputError
-
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import hard_poses
@@ -60,14 +58,6 @@ def test_bones_that_copy_controls_are_posed_through_them(bpy):
         copy.target, copy.subtarget = obj, f"ctrl_{name}"
     rig_handle(obj).apply(random_motion(1))
     assert worst_limb(bpy, rig_handle(obj), random_motion(1)) < 0.05
-
-
-def test_a_rig_whose_constraints_defeat_the_pose_is_refused_untouched(bpy):
-    obj = add_mannequin()
-    obj.pose.bones["upper_arm.L"].constraints.new("DAMPED_TRACK").target = bpy.data.objects.new("Goal", None)
-    with pytest.raises(InputError, match=r"left upper arm, left forearm.* from following"):
-        rig_handle(obj).apply(random_motion(1))
-    assert all(bone.matrix_basis.is_identity for bone in obj.pose.bones)
 
 
 def test_a_limit_on_a_limb_is_left_to_act(bpy):

@@ -156,7 +156,7 @@ def test_a_displaced_action_survives_reopening(bpy, obj, tmp_path):
 def test_a_strip_plays_over_the_animation_that_was_there(bpy, obj):
     old, new = spinning(30), random_motion(5)
     key_takes(obj, [take_of(old)])
-    key_takes(obj, [take_of(new)], KeyOptions(destination="nla", start_frame=11))
+    key_takes(obj, [take_of(new)], KeyOptions(destination="nla", start_frame=11, keep_view=True))
     expected = Motion.concatenate([old[4], new[0], new[4], old[24]]).bone_heads()
     assert np.abs(played(bpy, obj, [5, 11, 15, 25]) - expected).max() < 1e-3
 

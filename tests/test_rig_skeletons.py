@@ -13,6 +13,7 @@ from pose_lift.core.rigs.keys.channels import LOCATION
 from pose_lift.core.rigs.keys.mechanism import Mechanism, Posing
 from pose_lift.core.rigs.mapping.bone_map import LIMB_PARTS
 from pose_lift.core.rigs.mapping.find_bones import find_bones
+from pose_lift.core.rigs.retarget.calibration import calibrate
 from pose_lift.core.rigs.retarget.retargeter import Retargeter, RigState
 
 # The part that skin at a place moves with, if not its own.
@@ -23,12 +24,13 @@ NEED_NAMES = {"MMD", "Auto-Rig Pro deforming bones", "CloudRig export"}
 def posed_heads(retargeter, pose):
     state, mechanism = RigState.at_rest(len(retargeter.rig.names)), retargeter.mechanism
     bases = state.bases.copy()
-    for channel in retargeter.channels(pose, state):
+    calibrate(retargeter, state, None)
+    for channel in retargeter.channels(retargeter.plan(pose, state)):
         if channel.attribute == LOCATION:
             bases[channel.bone, :3, 3] = channel.values[0]
         else:
             bases[channel.bone, :3, :3] = rotations.to_matrix(channel.values[0])
-    posing = Posing(mechanism, bases)
+    posing = Posing(mechanism, bases, {})
     return np.array([posing.place(bone).position for bone in range(len(bases))])
 
 
@@ -44,7 +46,7 @@ def faults(name, nameless):
         place = role.removeprefix("left_")
         if place in places and (role not in roles or not np.allclose(rig.heads[roles[role]], PLACES[place])):
             found.append(f"{role} is {named.names[roles[role]] if role in roles else None}")
-    retargeter, pose = Retargeter(Mechanism.of(rig), bone_map), random_motion(1)
+    retargeter, pose = Retargeter(Mechanism.of(rig), bone_map, None), random_motion(1)
     heads, figure = posed_heads(retargeter, pose), retargeter.figure
     turns, positions = figure.pose(pose)
     for bone, (side, (place, *_)) in skin.items():

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.rigs.keys.channels import AXIS_ANGLE, OBJECT, QUATERNION, Channel
+from ...core.rigs.keys.channels import AXIS_ANGLE, LOCATION, OBJECT, QUATERNION, Channel
 
 # Everything that a key holds: its type in NumPy, and how many values.
 _KEY_FIELDS: dict[str, tuple[type, int]] = {
@@ -80,13 +80,37 @@ def value_at(holder: Any, owner: Any, channel: Channel, frame: float) -> np.ndar
     )
 
 
+def is_locked(curve: Any) -> bool:
+    return bool(curve.lock or (curve.group and curve.group.lock))
+
+
+def fill(curve: Any, values: np.ndarray) -> None:
+    """For a scratch curve that is read only on its keys: these values, from frame 0."""
+    if len(keys := curve.keyframe_points) != len(values):
+        keys.clear()
+        keys.add(len(values))
+    points = np.empty((len(values), 2), np.float32)
+    points[:, 0], points[:, 1] = np.arange(len(values)), values
+    keys.foreach_set("co", points.ravel())
+
+
+def repeat(action: Any) -> None:
+    """Make an action play on past its last key, each lap from where the last one ended."""
+    action.frame_start, action.frame_end = action.frame_range
+    action.use_frame_range = action.use_cyclic = True
+    for curve in all_curves(action):
+        cycles = curve.modifiers.new("CYCLES")
+        cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET" if curve.data_path.endswith(LOCATION) else "REPEAT"
+        curve.update()
+
+
 def write_channel(
     holder: Any, owner: Any, channel: Channel, frames: np.ndarray, rows: Sequence[int] | np.ndarray, interpolation: str
 ) -> None:
     """Key these rows at their frames, in place of any keys in that range. Locked curves stay as they are."""
     path = owner.path_from_id(channel.attribute)
     found = {axis: holder.fcurves.find(path, index=axis) for axis in channel.free}
-    locked = {axis for axis, curve in found.items() if curve and (curve.lock or (curve.group and curve.group.lock))}
+    locked = {axis for axis, curve in found.items() if curve and is_locked(curve)}
     group_name = "Object Transforms" if channel.bone <= OBJECT else owner.name
     group = holder.groups.get(group_name) or holder.groups.new(group_name)
     # Part of a quaternion would be some other rotation.

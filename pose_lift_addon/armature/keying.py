@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.body.motion import Motion
 from ...core.errors import InputError
 from ...core.rigs.keys.channels import Channel
+from ...core.rigs.keys.loops import closed
+from ...core.rigs.keys.placing import placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
-from ...core.rigs.keys.timeline import Timed, frames_to_key, on_scene_frames, together
+from ...core.rigs.keys.timeline import Timed, first_frame, frames_to_key, on_scene_frames
 from ...core.sequence.pinning import pin_feet
 from . import curves
+from .causes import Finding
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
+from .stand_in import copy_objects
+from .verifying import refuse_faults, verified, verify_keys
 
 MAX_POSE_ASSETS = 2000
 
@@ -40,8 +45,14 @@ def save_pose_asset(obj: Any, name: str, options: KeyOptions = DEFAULT_OPTIONS) 
     return asset
 
 
-def key_takes(obj: Any, takes: Sequence[Take], options: KeyOptions = DEFAULT_OPTIONS) -> list[Any]:
-    """Key the first take on the rig and each other one on a copy of it. Returns the actions."""
+def key_takes(
+    obj: Any, takes: Sequence[Take], options: KeyOptions = DEFAULT_OPTIONS, findings: list[Finding] | None = None
+) -> list[Any]:
+    """Key the first take on the rig and each other one on a copy of it. Returns the actions.
+
+    A rig that cannot take the poses is refused before any key is written. What is off all the same goes to `findings`.
+    """
+    findings = [] if findings is None else findings
     scene = bpy.context.scene
     if obj is not None and obj.type == "ARMATURE":
         # Rigify's switches reach its constraints through drivers.
@@ -49,18 +60,29 @@ def key_takes(obj: Any, takes: Sequence[Take], options: KeyOptions = DEFAULT_OPT
         bpy.context.view_layer.update()
     handle = rig_handle(obj)
     fps = options.scene_fps or scene.render.fps / scene.render.fps_base
-    takes, origin = together(takes, options)
+    takes, options = placed_takes(takes, options)
     if options.destination == "assets":
-        return _pose_assets(handle, takes, options)
-    timed = [on_scene_frames(take, options, fps, origin) for take in takes]
-    channels = [_channels(handle, each, options, fps) for each in timed]
+        return _pose_assets(handle, takes, options, findings)
+    timed = [on_scene_frames(take, options, fps, first_frame(takes, options)) for take in takes]
+    results = [
+        verified(handle, handle.plan(_motion(handle, each, options, fps), options), each.frames) for each in timed
+    ]
+    findings += [finding for result in results for finding in result.findings]
+    refuse_faults([] if options.selected_only else findings, options)
+    channels = [handle.allowed(result.channels, options) for result in results]
     if options.destination == "overwrite":
         for each, name, _ in _by_object(handle, channels[0], options.name):
             _writable_action(each, name)
     if options.scene_fps:
         set_frame_rate(scene, options.scene_fps)
     rigs = [obj, *(_copy_character(handle) for _ in takes[1:])]
-    actions = [_key(rig_handle(rig), channels[n], timed[n], options) for n, rig in enumerate(rigs)]
+    findings += _end_solo(handle)
+    if options.loop and options.frame_range:
+        findings.append(Finding("looped the source's frames {} to {}".format(*options.frame_range), False))
+    actions = []
+    for rig, own, result, each in zip(rigs, channels, results, timed, strict=True):
+        actions.append(_key(keyed := handle.on(rig), own, each, options))
+        findings += verify_keys(keyed, result, each.frames, np.arange(0, len(each), options.step), options)
     obj.update_tag(refresh={"TIME"})
     return actions
 
@@ -70,13 +92,36 @@ def set_frame_rate(scene: Any, fps: float) -> None:
     scene.render.fps_base = scene.render.fps / fps
 
 
-def _channels(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> list[Channel]:
+def _motion(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Motion:
+    if not options.loop:
+        return _on_contacts(handle, timed, options, fps)
+    # The middle of three laps meets its contacts across both its seams.
+    steps = len(timed) - 1
+    return closed(_on_contacts(handle, timed.laps(3), options, fps)[steps : 2 * steps + 1])
+
+
+def _on_contacts(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Motion:
     motion = timed.motion
     if options.pin_feet and timed.contacts is not None and timed.contacts.any():
         figure = handle.retargeter.figure
         heads = figure.leg_heads(motion)
         motion = pin_feet(motion, heads, timed.contacts, timed.shots, fps, figure.scale(motion.lengths))
-    return handle.channels(motion, options)
+    return motion
+
+
+def _end_solo(handle: RigHandle) -> list[Finding]:
+    """While an NLA track is soloed, no other keys play."""
+    findings = []
+    for obj in (handle.obj, *handle.ik_objects().values()):
+        for track in obj.animation_data.nla_tracks if obj.animation_data else ():
+            if track.is_solo and not obj.animation_data.use_tweak_mode:
+                track.is_solo = False
+                findings.append(
+                    Finding(
+                        f"{obj.name}: the NLA track {track.name} is no longer soloed, so that the new keys play", False
+                    )
+                )
+    return findings
 
 
 def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyOptions) -> Any:
@@ -87,6 +132,8 @@ def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyO
     for obj, name, own in _by_object(handle, channels, options.name):
         actions.append(action := curves.new_action(name, obj))
         _write(handle, curves.curves_of(action), own, timed.frames, timed.shots, options)
+        if options.loop:
+            curves.repeat(action)
         animation = obj.animation_data_create()
         animation.use_tweak_mode = False
         if options.destination == "nla":
@@ -187,19 +234,20 @@ def _action_frames(obj: Any, frames: np.ndarray) -> np.ndarray:
     return start + (frames - frames[0]) * (later - start) / 1000
 
 
-def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions) -> list[Any]:
+def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, findings: list[Finding]) -> list[Any]:
     options = replace(options, root_motion="in_place")
     stills = [on_scene_frames(replace(take, fps=None), options, 1)[:: options.step] for take in takes]
     if sum(map(len, stills)) > MAX_POSE_ASSETS:
         raise InputError(f"{sum(map(len, stills))} pose assets are over the limit of {MAX_POSE_ASSETS}")
     assets = []
-    for take, timed in zip(takes, stills, strict=True):
-        channels = handle.channels(timed.motion, options)
+    results = [verified(handle, handle.plan(timed.motion, options), timed.rows + 1) for timed in stills]
+    findings += [finding for result in results for finding in result.findings]
+    refuse_faults(findings, options)
+    for take, timed, result in zip(takes, stills, results, strict=True):
+        channels = handle.allowed(result.channels, options)
         for number, row in enumerate(timed.rows):
             name = take.labels[row] if take.labels else f"{options.name} {take.frames[row]}"
-            assets.append(
-                _pose_asset(handle, [replace(c, values=c.values[number : number + 1]) for c in channels], name)
-            )
+            assets.append(_pose_asset(handle, [channel[number : number + 1] for channel in channels], name))
     return assets
 
 
@@ -225,20 +273,13 @@ def character_objects(obj: Any) -> list[Any]:
 def _copy_character(handle: RigHandle) -> Any:
     """A linked duplicate, which shares the mesh and armature data."""
     obj, ik_objects = handle.obj, handle.ik_objects().values()
-    copies = {each: each.copy() for each in dict.fromkeys([*character_objects(obj), *ik_objects])}
+    copies = copy_objects([*character_objects(obj), *ik_objects])
     for original, copy in copies.items():
         for collection in original.users_collection:
             is_editable = not (collection.library or collection.override_library)
             target = collection if is_editable else bpy.context.scene.collection
             if copy.name not in target.objects:
                 target.objects.link(copy)
-        if copy.parent in copies:
-            inverse, copy.parent = copy.matrix_parent_inverse.copy(), copies[copy.parent]
-            copy.matrix_parent_inverse = inverse
-        constraints = [each for bone in (copy.pose.bones if copy.pose else ()) for each in bone.constraints]
-        for user, pointer in product([*copy.modifiers, *constraints], ("object", "target", "pole_target")):
-            if getattr(user, pointer, None) in copies:
-                setattr(user, pointer, copies[getattr(user, pointer)])
     for animation in filter(None, (copies[each].animation_data for each in (obj, *ik_objects))):
         animation.use_tweak_mode, animation.action = False, None
         for track in list(animation.nla_tracks):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -25,17 +26,18 @@ from ...core.rigs.keys.channels import (
 from ...core.rigs.keys.mechanism import Mechanism
 from ...core.rigs.keys.takes import LAST_FRAME, KeyOptions, RootMotion
 from ...core.rigs.mapping.anatomy import MEAN_LEG
-from ...core.rigs.mapping.bone_map import BoneMap, spelled
+from ...core.rigs.mapping.bone_map import BoneMap
 from ...core.rigs.mapping.find_bones import check_bones, find_bones
 from ...core.rigs.rest_rig import RestRig, transforms
+from ...core.rigs.retarget.calibration import calibrate
 from ...core.rigs.retarget.capture import capture
 from ...core.rigs.retarget.ik_objects import ik_object_owner
-from ...core.rigs.retarget.ik_stretch import TRIAL_SCALES, trial_poses
-from ...core.rigs.retarget.retargeter import Retargeter, RigState, probe_pose
-from ...core.rigs.retarget.verify_pose import lagging_parts
+from ...core.rigs.retarget.retargeter import Plan, Retargeter, RigState
 from . import curves
 from .bone_map_storage import stored_bone_map, stored_text
 from .rig_reading import (
+    PoseReader,
+    animated_bones,
     find_ik_object,
     is_selected,
     read_floats,
@@ -43,8 +45,11 @@ from .rig_reading import (
     read_matrices,
     read_rig,
     read_settings,
+    read_setup,
+    switch_owners,
     transform_settings,
 )
+from .stand_in import StandIn
 
 DEFAULT_OPTIONS = KeyOptions()
 _WIDTHS = {LOCATION: 3, QUATERNION: 4, EULER: 3, AXIS_ANGLE: 4, SCALE: 3}
@@ -101,21 +106,33 @@ class RigHandle:
         self.obj, self.rig = obj, read_rig(obj)
         self.bone_map = bone_map_of(obj, self.rig)
         self._signature = rig_signature(obj)
-        place = {name: number for number, name in enumerate(obj.pose.bones.keys())}
-        self._order = [place[name] for name in self.rig.names]
-        settings = [read_settings(obj, bone, self.rig.index) for bone in self._pose_bones()]
-        self.retargeter = Retargeter(Mechanism.of(self.rig, settings), self.bone_map)
+        self.reader = PoseReader(obj, self.rig)
+        self._order = self.reader.order
+        with StandIn(obj, self.reader, without_limits=True) as stand_in:
+            mechanism = Mechanism.of(self.rig, read_settings(obj, self.rig))
+            self.retargeter = Retargeter(mechanism, self.bone_map, stand_in.play)
+            calibrate(self.retargeter, self._state(), stand_in.play)
         self.lengths = self.retargeter.anatomy.lengths * MEAN_LEG / self.retargeter.anatomy.leg
         """(L,) the rig's proportions, at the size of an average adult."""
-        self._proven = not any(bone.constraints for bone in obj.pose.bones)
+        self._switched = switch_owners(obj)
+        self._setup = self._read_setup(obj)
+
+    def _read_setup(self, obj: Any) -> tuple[Any, ...]:
+        """All that the measurements of the rig depend on."""
+        retargeter, order = self.retargeter, np.array(self._order)
+        scales = read_floats(obj.pose.bones, "scale", 3)[order[retargeter.sizing]].prod(1)
+        fixed = read_floats(obj.pose.bones, "matrix_basis", 16)[order[retargeter.fixed]]
+        setup = read_setup(obj, order[retargeter.involved].tolist(), self._switched)
+        return setup, scales.round(3).tolist(), fixed.round(4).tolist()
 
     def fits(self, obj: Any) -> bool:
-        if rig_signature(obj) != self._signature:
-            return False
-        bones, settings = obj.pose.bones[:], self.retargeter.mechanism.settings
-        return all(
-            read_settings(obj, bones[self._order[b]], self.rig.index) == settings[b] for b in self.retargeter.involved
-        )
+        return rig_signature(obj) == self._signature and self._read_setup(obj) == self._setup
+
+    def on(self, duplicate: Any) -> RigHandle:
+        """The same rig as another object, without measuring it again."""
+        handle = copy(self)
+        handle.obj = duplicate
+        return handle
 
     def _pose_bones(self) -> list[Any]:
         bones = self.obj.pose.bones[:]
@@ -140,10 +157,15 @@ class RigHandle:
         ik_objects = read_ik_objects(obj, self.ik_objects(), self.rig.index)
         return RigState(bases, _in_armature(obj, 2), np.array(obj.matrix_basis), transform_settings(obj), ik_objects)
 
-    def _poses(self) -> np.ndarray:
-        """(B, 4, 4) as last evaluated."""
+    def evaluated_poses(self) -> np.ndarray | None:
+        """(B, 4, 4) the bones as the scene shows them; None if it does not show their pose."""
         evaluated = self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return read_matrices(evaluated.pose.bones, "matrix")[self._order]
+        is_posed = evaluated.is_evaluated and self.obj.data.pose_position == "POSE"
+        return self._poses() if is_posed else None
+
+    def _poses(self) -> np.ndarray:
+        evaluated = self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return self.reader.poses(self.reader.raw(evaluated)[None])[0]
 
     def check_editable(self) -> None:
         for obj in (self.obj, *self.ik_objects().values()):
@@ -154,10 +176,8 @@ class RigHandle:
         if self.obj.mode == "EDIT":
             raise InputError(f"{self.obj.name} is in Edit Mode; leave it to pose the rig")
 
-    def channels(
-        self, motion: Motion, options: KeyOptions, keep: frozenset[str] = frozenset(), keep_tweaks: bool = False
-    ) -> list[Channel]:
-        """What to set for each frame of a motion that is already mirrored, if it is to be."""
+    def plan(self, motion: Motion, options: KeyOptions = DEFAULT_OPTIONS, keep_tweaks: bool = False) -> Plan:
+        """For a motion that is already mirrored, if it is to be."""
         self.check_editable()
         largest, _, smallest = np.linalg.svd(np.array(self.obj.matrix_world)[:3, :3], compute_uv=False)
         if not largest < _MOST_UNEVEN * smallest:
@@ -165,20 +185,20 @@ class RigHandle:
                 f"{self.obj.name} or its parent is scaled unevenly, which would skew the pose; make the scale the same "
                 "along X, Y and Z, or apply it (Object > Apply > Scale)"
             )
-        self._prove()
-        channels = self._chosen(self._retargeted(self._unreflected(motion), options.root_motion, keep_tweaks), options)
-        kept = (
-            {bone for bone in self.retargeter.controls if not keep.isdisjoint(self.retargeter.parts(bone))}
-            if keep
-            else ()
-        )
-        return [channel for channel in channels if channel.bone not in kept]
+        state = self._state()
+        if not keep_tweaks and options.destination != "assets":
+            state = replace(state, animated=animated_bones(self.obj, self.rig.index, options.destination != "action"))
+        return self.retargeter.plan(self._unreflected(motion), state, options, keep_tweaks)
 
-    def _retargeted(self, motion: Motion, root_motion: RootMotion = "hips", keep_tweaks: bool = False) -> list[Channel]:
-        state, tweaks = (
-            (self._state(), []) if keep_tweaks else self.retargeter.without_tweaks(self._state(), len(motion))
-        )
-        return self.retargeter.channels(motion, state, root_motion) + tweaks
+    def allowed(
+        self, channels: list[Channel], options: KeyOptions, keep: frozenset[str] = frozenset()
+    ) -> list[Channel]:
+        """Without the controls that are on props, unselected, or moving with a canonical bone in `keep`."""
+        retargeter = self.retargeter
+        kept = {bone for bone in retargeter.controls if keep and not keep.isdisjoint(retargeter.parts(bone))}
+        return [
+            channel for channel in self._chosen(channels, options) if channel.bone not in kept | retargeter.on_props
+        ]
 
     def _unreflected(self, motion: Motion) -> Motion:
         """To or from the armature's space, which a negative scale turns into a mirror image of the scene."""
@@ -188,7 +208,9 @@ class RigHandle:
         """The present values of the channels that a pose sets."""
         retargeter, owners, channels = self.retargeter, self._owners(), []
         carrier = {"root": [retargeter.root] * (retargeter.root >= 0), "object": [OBJECT]}.get(options.root_motion, [])
-        for bone in [*retargeter.controls, *carrier]:
+        # A helper that a pose has put at rest must stay there, if it has keys elsewhere.
+        helpers = {*retargeter.helpers} & animated_bones(self.obj, self.rig.index, True) if retargeter.helpers else ()
+        for bone in [*retargeter.controls, *helpers, *carrier]:
             owner = owners[bone]
             settings = transform_settings(owner) if bone < 0 else retargeter.mechanism.settings[bone]
             is_keyed = curves.has_curve(self.obj, owner.path_from_id(LOCATION))
@@ -196,7 +218,7 @@ class RigHandle:
             scales = any(chain.upper == bone for chain in retargeter.stretchy)
             for attribute in [rotation_attribute(settings)] + [LOCATION] * moves + [SCALE] * scales:
                 channels.append(Channel(bone, attribute, np.array([getattr(owner, attribute)]), settings))
-        return self._chosen([channel for channel in channels if channel.free], options)
+        return self.allowed([channel for channel in channels if channel.free], options)
 
     def _chosen(self, channels: list[Channel], options: KeyOptions) -> list[Channel]:
         if options.selected_only:
@@ -218,7 +240,8 @@ class RigHandle:
         if options.root_motion == "object":
             # With no keys to hold the object's own place, moving it would add up from one pose to the next.
             options = replace(options, root_motion="hips")
-        self.set_channels(self.channels(pose.mirrored() if options.mirror else pose, options, keep, keep_tweaks=True))
+        plan = self.plan(pose.mirrored() if options.mirror else pose, options, keep_tweaks=True)
+        self.set_channels(self.allowed(self.retargeter.channels(plan), options, keep))
 
     def set_channels(self, channels: list[Channel]) -> None:
         for channel, owner in zip(channels, self.owners(channels), strict=True):
@@ -246,58 +269,6 @@ class RigHandle:
             for each, row in zip(self.ik_objects().values(), values[count:], strict=False):
                 setattr(each, attribute, row)
         self.obj.update_tag(refresh={"DATA"})
-
-    def _prove(self) -> None:
-        """Try two poses, once, on a rig with constraints, and refuse the rig if its body does not follow."""
-        if self._proven or self.obj.data.pose_position == "REST":
-            return
-        bpy.context.view_layer.update()
-        if not self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).is_evaluated:
-            return
-        before = self.snapshot()
-        failed: list[str] = []
-        try:
-            self._measure_stretch()
-            for pose in map(probe_pose, (1, -2.5)):
-                self.set_channels(self._retargeted(pose))
-                reached = self._unreflected(self.current_motion())
-                failed = failed or lagging_parts(self.retargeter, pose, reached, self._poses(), self._is_restrained)
-        finally:
-            self.restore(before)
-        if failed:
-            raise InputError(
-                f"{self.obj.name}: constraints keep {spelled(*failed)} from following; mute them, or "
-                "name the limbs' FK controls in the bone map"
-            )
-        self._proven = True
-
-    def _is_restrained(self, bone: int) -> bool:
-        """Whether the animator has locked or limited a bone, which is then not expected to follow."""
-        pose_bone = self.obj.pose.bones[self._order[bone]]
-        is_limited = any(constraint.type == "LIMIT_ROTATION" for constraint in pose_bone.constraints)
-        is_limited |= pose_bone.use_ik_limit_x or pose_bone.use_ik_limit_y or pose_bone.use_ik_limit_z
-        # Control rigs lock the bones that their constraints move.
-        is_locked = all(pose_bone.lock_rotation) and not self._is_driven(bone)
-        return bone in self.retargeter.controls and (is_limited or is_locked)
-
-    def _is_driven(self, bone: int) -> bool:
-        return any(self.retargeter.mechanism.settings[each].driven for each in self.rig.lineage(bone))
-
-    def _measure_stretch(self) -> None:
-        retargeter, poses = self.retargeter, []
-        if not (stretchy := {chain.upper for chain in retargeter.stretchy}):
-            return
-        channels = self._retargeted(trial_poses(retargeter.anatomy))
-        for trial, scale in enumerate(TRIAL_SCALES):
-            tried = np.full((1, 3), scale)
-            self.set_channels(
-                [
-                    replace(c, values=tried if c.attribute == SCALE and c.bone in stretchy else c.values[trial:])
-                    for c in channels
-                ]
-            )
-            poses.append(self._poses())
-        retargeter.stretchy = [chain.measured(retargeter.mechanism, np.array(poses)) for chain in retargeter.stretchy]
 
     def _captured(
         self, poses: np.ndarray, state: RigState, aim_trunk: bool, root_motion: RootMotion = "hips"
@@ -329,20 +300,10 @@ class RigHandle:
             raise InputError(
                 f"{action.name} cannot be read: the IK targets of {self.obj.name} have actions of their own"
             )
-        scene, copy = bpy.data.scenes.new("Pose Lift capture"), self.obj.copy()
-        try:
-            scene.collection.objects.link(copy)
-            animation = copy.animation_data_create()
+        with StandIn(self.obj, self.reader) as stand_in:
+            animation = stand_in.obj.animation_data_create()
             animation.use_tweak_mode = animation.use_nla = False
             curves.assign(animation, action)
-            poses = []
-            for frame in range(first, last + 1):
-                scene.frame_set(frame)
-                poses.append(
-                    read_matrices(copy.evaluated_get(scene.view_layers[0].depsgraph).pose.bones, "matrix")[self._order]
-                )
-        finally:
-            bpy.data.objects.remove(copy)
-            bpy.data.scenes.remove(scene)
+            poses = stand_in.poses(range(first, last + 1))
         state = RigState.at_rest(len(self.rig.names), _in_armature(self.obj, 2))
-        return self._captured(np.array(poses), state, aim_trunk=True)
+        return self._captured(poses, state, aim_trunk=True)

@@ -12,12 +12,15 @@ import numpy as np
 
 from ...core.errors import InputError, setting
 from ...core.io.outputs import RESULTS, guarded
+from ...core.rigs.keys.placing import placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
 from ..armature import bone_map_storage
+from ..armature.causes import Finding
 from ..armature.keying import character_objects, key_takes
 from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
+from ..armature.verifying import refuse_faults
 from .files import OUTPUT_SUFFIXES, export, linked_files, open_empty, open_rig, quiet, save_blend
 from .scene_camera import place_camera
 
@@ -67,20 +70,31 @@ def write_scene(
         inputs = [rig, bone_map, Path(bpy.data.filepath), *linked_files(rig)]
         with guarded(output, RESULTS[output.suffix.lower()], inputs) as kept:
             if is_export:
-                _key_and_export(handle, takes, options, output, keep_name=bool(rig and rig.suffix.lower() == ".fbx"))
+                _key_and_export(
+                    handle, takes, options, output, notes, keep_name=bool(rig and rig.suffix.lower() == ".fbx")
+                )
             else:
-                _key_and_save(handle, takes, options, output, is_users_scene)
+                _key_and_save(handle, takes, options, output, notes, is_users_scene)
     return notes + kept
 
 
+def _keyed(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, notes: list[str]) -> list[Any]:
+    """No file is written for keys that play wrongly."""
+    findings: list[Finding] = []
+    actions = key_takes(handle.obj, takes, options, findings)
+    refuse_faults(findings, options)
+    notes += dict.fromkeys(finding.text for finding in findings)
+    return actions
+
+
 def _key_and_export(
-    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, keep_name: bool
+    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, notes: list[str], keep_name: bool
 ) -> None:
     others = set(_armatures()) - {handle.obj}
     if options.destination != "overwrite":
         # A clip is one action, and a scene's range cannot start before frame 0.
         options = replace(options, destination="action", start_frame=max(options.start_frame, 0))
-    _fit_frame_range(bpy.context.scene, key_takes(handle.obj, takes, options), keep=False)
+    _fit_frame_range(bpy.context.scene, _keyed(handle, takes, options, notes), keep=False)
     rigs = sorted(set(_armatures()) - others, key=lambda each: (each != handle.obj, each.name))
     objects = [each for obj in rigs for each in character_objects(obj)] + _parents(handle.obj)
     name, deform_only = handle.obj.name, handle.retargeter.preset is not None
@@ -97,14 +111,16 @@ def _key_and_export(
 
 
 def _key_and_save(
-    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, is_users_scene: bool
+    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, notes: list[str], is_users_scene: bool
 ) -> None:
     scene, to_scene = bpy.context.scene, handle.to_scene(takes[0].solution.motion.lengths[0], options)
-    actions = key_takes(handle.obj, takes, options)
+    actions = _keyed(handle, takes, options, notes)
     if options.destination != "assets":
         _fit_frame_range(scene, actions, keep=is_users_scene)
+        # A loop's last key repeats its first.
+        scene.frame_end -= options.loop and not is_users_scene
     if not scene.camera and not options.mirror:
-        _add_camera(scene, takes[0], to_scene, set_size=not is_users_scene)
+        _add_camera(scene, placed_takes(takes, options)[0][0], to_scene, set_size=not is_users_scene)
     bpy.context.view_layer.update()
     save_blend(output)
 
@@ -133,7 +149,7 @@ def open_character(
     handle = _choose_character(str(rig), bone_map, armature, [] if notes is None else notes)
     if rig.suffix.lower() != ".blend":
         _put_at_rest(handle)
-    return handle
+    return rig_handle(handle.obj)
 
 
 def _choose_character(source: str, bone_map: Path | None, armature: str | None, notes: list[str]) -> RigHandle:

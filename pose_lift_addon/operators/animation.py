@@ -81,6 +81,19 @@ class AnimationSettings(bpy.types.PropertyGroup):
         name="Moving Camera", description="The camera moved, so recover no path over the ground", **_FIXED
     )
     pin_feet: BoolProperty(name="Pin Feet", description="Hold planted feet still", default=True, **_FIXED)
+    loop: BoolProperty(
+        name="Loop", description="Key only the best cycle in the range, closed so that it repeats", **_FIXED
+    )
+    keep_view: BoolProperty(
+        name="Keep Camera's View",
+        description="Leave a new clip as the camera saw it, and do not start it where the rig stands, facing forward",
+        **_FIXED,
+    )
+    allow_misses: BoolProperty(
+        name="Allow Misses",
+        description="Key the rig even where a limit, lock or driver keeps it from the pose",
+        **_FIXED,
+    )
     mirror: BoolProperty(name="Mirror", description="Swap left and right", **_FIXED)
     selected_only: BoolProperty(name="Selected Bones", description="Key only the selected bones", **_FIXED)
     root_motion: EnumProperty(
@@ -135,19 +148,34 @@ def _lift_options(scene: bpy.types.Scene) -> "LiftOptions":
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
-def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **overrides: Any) -> str:
+def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **overrides: Any) -> tuple[str, list[str]]:
+    """What was keyed, and what the user should know about it."""
     from ...core.rigs.keys.takes import KeyOptions
     from ..armature.keying import key_takes
 
     settings = scene.pose_lift_animation
-    names = ("root_motion", "mirror", "selected_only", "pin_feet", "start_frame", "step", "destination")
+    names: tuple[str, ...] = (
+        "root_motion",
+        "mirror",
+        "selected_only",
+        "pin_feet",
+        "start_frame",
+        "step",
+        "destination",
+    )
+    names += ("loop", "keep_view", "allow_misses")
     options: dict[str, Any] = {name: getattr(settings, name) for name in names} | {
         "tolerance": degrees(settings.tolerance)
     }
-    actions = key_takes(rig, takes, KeyOptions(**options | overrides))
+    findings: list[Any] = []
+    actions = key_takes(rig, takes, KeyOptions(**options | overrides), findings)
+    notes = [*dict.fromkeys(finding.text for finding in findings)]
     if settings.destination == "assets":
-        return f"saved {len(actions)} pose assets"
-    return f'keyed "{actions[0].name}", frames {actions[0].frame_range[0]:.0f} to {actions[0].frame_range[1]:.0f}'
+        return f"saved {len(actions)} pose assets", notes
+    return (
+        f'keyed "{actions[0].name}", frames {actions[0].frame_range[0]:.0f} to {actions[0].frame_range[1]:.0f}',
+        notes,
+    )
 
 
 def key_landmarks(
@@ -163,7 +191,8 @@ def key_landmarks(
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
     lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene))
     take = replace(lifted.take(), fps=landmarks.fps and scene.render.fps / scene.render.fps_base)
-    job.tell([_key(scene, rig, [take], start_frame=first_frame)])
+    keyed, warnings = _key(scene, rig, [take], start_frame=first_frame)
+    job.tell([keyed], warnings)
 
 
 class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
@@ -195,8 +224,8 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             people = [(yield from self.apart("Solving", lift, path, options, settings.person, progress=True))]
         yield 1, "Keying"
         frame_range = tuple(settings.frame_range) if settings.use_range else None
-        keyed = _key(scene, rig, [each.take() for each in people], name=path.stem, frame_range=frame_range)
-        self.tell([keyed, *people[0].notes])
+        keyed, warnings = _key(scene, rig, [each.take() for each in people], name=path.stem, frame_range=frame_range)
+        self.tell([keyed, *people[0].notes], warnings)
 
 
 CLASSES = (AnimationSettings, POSE_LIFT_OT_key_file)

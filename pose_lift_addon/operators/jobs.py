@@ -64,10 +64,10 @@ class Action:
 
         return self.reported(work)
 
-    def tell(self, notes: Sequence[str]) -> None:
-        lines = [worded(note, as_button) for note in notes]
+    def tell(self, notes: Sequence[str], warnings: Sequence[str] = ()) -> None:
+        lines = [worded(note, as_button) for note in (*warnings, *notes)]
         if text := ". ".join(line[0].upper() + line[1:] for line in lines):
-            self.report({"INFO"}, text)
+            self.report({"WARNING" if warnings else "INFO"}, text)
 
     def reported(self, work: Callable[[], set[str]]) -> set[str]:
         try:

@@ -26,6 +26,7 @@ from ...core.posing.request import Request
 from ..armature.curves import all_curves
 from ..armature.keying import key_current_frame
 from ..armature.rig_handle import rig_handle
+from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
 from . import cameras, markers, pictures
 
@@ -128,6 +129,7 @@ class Edit:
         self.solution: Solution | None = None
         self.adjusted: frozenset[str] = frozenset()
         self.holds_targets = True
+        self.applied: tuple[Motion, frozenset[str]] | None = None
         self.aims: drag_targets.Aims = {}
         self.offsets: drag_targets.Offsets = {}
         self.rolls_found: Mapping[str, float] | None = None
@@ -272,7 +274,8 @@ class Edit:
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=edits.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
-        self.handle.apply(staged.motion, keep=self._untouched())
+        self.applied = staged.motion, self._untouched()
+        self.handle.apply(staged.motion, keep=self.applied[1])
         return staged
 
     def show(self, solution: Solution | None = None) -> None:
@@ -317,7 +320,9 @@ class Edit:
     def finish(self) -> None:
         if self.solution is None:
             return
+        findings = verify_pose(self.handle, *self.applied) if self.applied else []
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
         self._store(self.solution, self.handle.current_motion())
+        self.reference.problem = ". ".join(finding.text for finding in findings)
         if _wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)

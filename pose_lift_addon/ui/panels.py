@@ -268,7 +268,18 @@ class POSE_LIFT_PT_source(OfAnimation, bpy.types.Panel):
 
 class POSE_LIFT_PT_keys(OfAnimation, bpy.types.Panel):
     bl_label = "Keys"
-    names = ("start_frame", "step", "tolerance", "root_motion", "pin_feet", "mirror", "selected_only")
+    names = (
+        "start_frame",
+        "step",
+        "tolerance",
+        "root_motion",
+        "loop",
+        "keep_view",
+        "pin_feet",
+        "mirror",
+        "selected_only",
+        "allow_misses",
+    )
 
 
 class POSE_LIFT_PT_advanced(Sidebar, bpy.types.Panel):

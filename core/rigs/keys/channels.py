@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,6 +50,13 @@ class Channel:
             angles = np.unwrap(values[:, 0] * np.where(rotations.dot(axes, values[:, 1:]) < 0, -1, 1))
             values = np.column_stack([angles, axes])[1:]
         return replace(self, values=values)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Channel:
+        return replace(self, values=self.values[rows])
+
+
+Play = Callable[[Sequence[Channel]], np.ndarray]
+"""Tries channels on the real rig, and returns its evaluated bones (F, B, 4, 4) in the armature's space."""
 
 
 def rotation_attribute(settings: BoneSettings) -> str:

@@ -1,10 +1,10 @@
-"""How a rig's bones follow their parents and constraints, and which channel values put a control in a given place."""
+"""How a rig's bones follow their parents, and which channel values put a control in a given place."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,6 @@ from . import euler
 
 Flags = tuple[bool, ...]
 _FREE = (False, False, False)
-
-
-class Link(NamedTuple):
-    """A constraint that ties a bone to another one."""
-
-    kind: Literal["transform", "rotation", "location", "aim", "carry"]
-    target: int
-    influence: float = 1.0
-    local: bool = False
-    """It copies the target's own channels, not its place in the world."""
-    reach: float = 0.0
-    """How far along the target's Y axis the point that it follows lies."""
 
 
 class IkChain(NamedTuple):
@@ -48,13 +36,22 @@ class BoneSettings(NamedTuple):
     locked_rotation: Flags = _FREE
     locked_scale: bool = False
     locked_ik: Flags = _FREE
-    connected: bool = False
     inherits_rotation: bool = True
     local_location: bool = True
-    links: tuple[Link, ...] = ()
     chains: tuple[IkChain, ...] = ()
     driven: bool = False
-    """Whether a constraint moves it, be that one of `links` or not. IK and limits do not count."""
+    """Whether a constraint or driver of the rig's own moves it. IK, limits and props do not count."""
+    sources: tuple[int, ...] = ()
+    """The bones that its constraints and drivers read."""
+    limited: bool = False
+    prop: str = ""
+    """The other object that the user has constrained it to."""
+    exposure: int = 1
+    """How plainly it is meant for animators: 1 for being shown, and 2 for having a shape."""
+
+    @property
+    def is_locked(self) -> bool:
+        return all(self.locked_location + self.locked_rotation)
 
     @property
     def euler_order(self) -> str:
@@ -72,6 +69,12 @@ class Placed(NamedTuple):
     def of(cls, matrix: np.ndarray) -> Placed:
         scales = np.maximum(rotations.norm(matrix[:3, :3].T), 1e-12)
         return cls(matrix[:3, :3] / scales, matrix[:3, 3], float(scales.prod()) ** (1 / 3))
+
+    @classmethod
+    def of_frames(cls, matrices: np.ndarray) -> Placed:
+        """From evaluated bones (F, 4, 4), which may be stretched. A bone's direction counts before its roll."""
+        axes = rotations.frame(matrices[:, :3, 1], matrices[:, :3, 2])[..., [2, 0, 1]]
+        return cls(axes, matrices[:, :3, 3], cls.of(matrices[0]).scale)
 
     def point(self, offset: np.ndarray) -> np.ndarray:
         offset = offset * self.scale
@@ -117,13 +120,46 @@ class Mechanism:
         offsets = np.where((rig.parents >= 0)[:, None, None], inverse[rig.parents] @ rig.matrices, rig.matrices)
         return cls(rig, settings or [BoneSettings()] * len(rig.names), offsets, inverse)
 
+    def upstream(self, bones: Iterable[int]) -> list[int]:
+        """These bones and all that can move them, the nearest first."""
+        found = dict.fromkeys(bones)
+        waiting = [*found]
+        for bone in waiting:
+            for each in (int(self.rig.parents[bone]), *self.settings[bone].sources):
+                if each >= 0 and each not in found:
+                    found[each] = None
+                    waiting.append(each)
+        return waiting
+
+    def ik_chains(self) -> list[tuple[int, IkChain, list[int]]]:
+        """Each IK constraint's owner, its settings, and the bones that it turns from the last to the first."""
+        return [
+            (owner, chain, bones)
+            for owner, settings in enumerate(self.settings)
+            for chain in settings.chains
+            if (bones := self.rig.lineage(owner)[0 if chain.use_tail else 1 :][: chain.length or None])
+        ]
+
+    def space_under(self, bone: int, parent: Placed) -> Placed:
+        """The frame that a bone's rotation is measured in, if only its parent moves it."""
+        space = parent.then(Placed(self.offsets[bone, :3, :3], self.offsets[bone, :3, 3]))
+        return (
+            space if self.settings[bone].inherits_rotation else space._replace(rotation=self.rig.matrices[bone, :3, :3])
+        )
+
+
+Spaces = Mapping[int, Callable[["Posing"], Placed]]
+"""For bones that constraints carry: the frame that their channels are measured in."""
+
 
 class Posing:
     """Follows the rig outwards from its roots, and on the way works out the channels of each bone that has a goal."""
 
-    def __init__(self, mechanism: Mechanism, bases: np.ndarray, goals: Mapping[int, Goal] | None = None) -> None:
+    def __init__(
+        self, mechanism: Mechanism, bases: np.ndarray, spaces: Spaces, goals: Mapping[int, Goal] | None = None
+    ) -> None:
         """`bases` (B, 4, 4) are the current values of every bone's channels."""
-        self.mechanism, self.bases, self.goals = mechanism, bases, goals or {}
+        self.mechanism, self.bases, self.spaces, self.goals = mechanism, bases, spaces, goals or {}
         self.placed: dict[int, Placed] = {-1: _UNMOVED}
         self.solved: dict[int, Placed] = {}
         """The new channels, by bone."""
@@ -139,9 +175,7 @@ class Posing:
 
     def place(self, bone: int) -> Placed:
         if bone not in self.placed:
-            # Constraints can form a loop; inside one, a bone counts as being at rest.
-            rest, settings = self.mechanism.rig.matrices[bone], self.mechanism.settings[bone]
-            self.placed[bone] = Placed(rest[:3, :3], rest[:3, 3])
+            settings = self.mechanism.settings[bone]
             turns_in, moves_in = self._frames(bone)
             basis = self._solve(bone, turns_in, moves_in) if bone in self.goals else self._current(bone)
             position = moves_in.position if basis.position is _UNMOVED.position else moves_in.point(basis.position)
@@ -149,23 +183,21 @@ class Posing:
             rotation = goal.rotation if goal and (goal.by_ik or not any(settings.locked_rotation)) else None
             if rotation is None:
                 rotation = turns_in.rotation if basis is _UNMOVED else turns_in.rotation @ basis.rotation
-            placed = Placed(rotation, position, turns_in.scale * basis.scale)
-            for link in settings.links:
-                if link.influence > 0:
-                    placed = _blend(placed, self._follow(link, placed, turns_in), link.influence)
-            self.placed[bone] = placed._replace(position=position) if settings.connected else placed
+            self.placed[bone] = Placed(rotation, position, turns_in.scale * basis.scale)
         return self.placed[bone]
 
     def _frames(self, bone: int) -> tuple[Placed, Placed]:
         """The frames that a bone's rotation and its location are measured in."""
-        settings, offset = self.mechanism.settings[bone], self.mechanism.offsets[bone]
-        parent = self.place(int(self.mechanism.rig.parents[bone]))
-        turns_in = moves_in = parent.then(Placed(offset[:3, :3], offset[:3, 3]))
-        if not settings.inherits_rotation:
-            turns_in = turns_in._replace(rotation=self.mechanism.rig.matrices[bone, :3, :3])
-        if not settings.local_location:
-            moves_in = moves_in._replace(rotation=parent.rotation)
-        return turns_in, moves_in
+        mechanism, offset = self.mechanism, self.mechanism.offsets[bone, :3, :3]
+        settings = mechanism.settings[bone]
+        if bone in self.spaces:
+            space = self.spaces[bone](self)
+            return space, space if settings.local_location else space._replace(rotation=space.rotation @ offset.T)
+        parent = self.place(int(mechanism.rig.parents[bone]))
+        space = mechanism.space_under(bone, parent)
+        if settings.local_location and settings.inherits_rotation:
+            return space, space
+        return space, space._replace(rotation=parent.rotation @ offset if settings.local_location else parent.rotation)
 
     def _solve(self, bone: int, turns_in: Placed, moves_in: Placed) -> Placed:
         goal, settings = self.goals[bone], self.mechanism.settings[bone]
@@ -180,39 +212,6 @@ class Posing:
             location = np.where(settings.locked_location, self.bases[bone, :3, 3], location)
         self.solved[bone] = Placed(rotation, location, self._current(bone).scale)
         return self.solved[bone]
-
-    def _follow(self, link: Link, own: Placed, turns_in: Placed) -> Placed:
-        if link.kind == "carry":
-            return self.moved_from_rest(link.target).then(own)
-        target = self.place(link.target)
-        if link.reach:
-            target = target._replace(position=target.point(np.array([0, link.reach, 0])))
-        if link.local and link.target in self.solved and not self.mechanism.settings[link.target].links:
-            target = turns_in.then(self.solved[link.target])
-        elif link.local:
-            frame = self._frames(link.target)[0]
-            local = Placed(frame.rotation.swapaxes(-1, -2) @ target.rotation, frame.offset_of(target.position))
-            target = turns_in.then(local)
-        if link.kind == "aim":
-            return own._replace(
-                rotation=rotations.swing(own.rotation[..., 1], target.position - own.position) @ own.rotation
-            )
-        if link.kind == "rotation":
-            return own._replace(rotation=target.rotation)
-        return target if link.kind == "transform" else own._replace(position=target.position)
-
-
-def _blend(own: Placed, wanted: Placed, influence: float) -> Placed:
-    if influence >= 1:
-        return wanted
-    # Rodrigues' formula for a share of the turn, from the turn's own skew and symmetric parts.
-    turn = own.rotation.swapaxes(-1, -2) @ wanted.rotation
-    cosine = (np.einsum("...ii", turn)[..., None, None] / 2 - 0.5).clip(1e-9 - 1, 1 - 1e-9)
-    angle, back = np.arccos(cosine), turn.swapaxes(-1, -2)
-    skew, symmetric = np.sin(influence * angle) / np.sin(angle), (1 - np.cos(influence * angle)) / (1 - cosine)
-    share = skew / 2 * (turn - back) + symmetric * ((turn + back) / 2 - _UNMOVED.rotation)
-    rotation = own.rotation + own.rotation @ share
-    return Placed(rotation, own.position + influence * (wanted.position - own.position), own.scale)
 
 
 def free_angles(wanted: np.ndarray, current: np.ndarray, settings: BoneSettings) -> np.ndarray:

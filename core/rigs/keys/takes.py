@@ -41,6 +41,12 @@ class KeyOptions:
     """A new action, a new NLA strip, the active action over the keys in the range, or one pose asset a frame."""
     name: str = "PoseLift"
     """Of the action, and of the exported clip."""
+    keep_view: bool = False
+    """Leave a new clip where the camera saw it, in place of starting it where the rig stands, facing its forward."""
+    loop: bool = False
+    """Key only the best cycle in the range, closed so that it repeats."""
+    allow_misses: bool = False
+    """Key a rig even where it cannot take the pose. By default a part that is far off is an error."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", blender_text(self.name))
@@ -69,3 +75,10 @@ class Take:
     """For stills, a name for each pose asset."""
     numbers: np.ndarray | None = None
     """(F,) the numbers that a range means, where uneven time stamps have moved `frames` away from them."""
+    is_calibrated: bool = False
+    """Whether its place in the world was measured, and so must be kept."""
+
+    @property
+    def counted(self) -> np.ndarray:
+        """(F,) the numbers that a range means."""
+        return self.frames if self.numbers is None else self.numbers

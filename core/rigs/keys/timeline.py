@@ -10,10 +10,16 @@ import numpy as np
 from ...body import rotations
 from ...body.frames import Frames
 from ...body.motion import Motion
+from ...body.skeleton import mirrored_name
+from ...body.vocabulary import CONTACT_POINTS
 from ...errors import InputError
 from ...sequence.resampling import resampled
 from .channels import LOCATION, QUATERNION, SCALE, Channel
+from .loops import closed, repeated
+from .placing import in_range
 from .takes import LAST_FRAME, KeyOptions, Take
+
+_OTHER_SIDE = [CONTACT_POINTS.index(mirrored_name(name)) for name in CONTACT_POINTS]
 
 
 @dataclass(frozen=True)
@@ -27,27 +33,15 @@ class Timed(Frames):
     contacts: np.ndarray | None
     shots: np.ndarray
 
-
-def in_range(take: Take, options: KeyOptions) -> np.ndarray:
-    """The take's rows to key."""
-    first, last = options.frame_range or (-np.inf, np.inf)
-    numbers = take.frames if take.numbers is None else take.numbers
-    return np.flatnonzero((numbers >= first) & (numbers <= last))
+    def laps(self, count: int) -> Timed:
+        """As a closed cycle, this many times over."""
+        motion = repeated(closed(self.motion), count)
+        return replace(self[np.arange(len(motion)) % (len(self) - 1)], motion=motion)
 
 
-def together(takes: Sequence[Take], options: KeyOptions) -> tuple[list[Take], int]:
-    """The takes that reach into the range, each put where the first one's camera sees it, and their first frame."""
-    chosen = [take for take in takes if len(in_range(take, options))]
-    if not chosen:
-        frames = np.concatenate([take.frames for take in takes])
-        raise InputError(f"no frame is in the range to key: they run from {frames.min()} to {frames.max()}")
-    main = chosen[0].solution.camera
-    for number, take in enumerate(chosen[1:], 1):
-        camera, motion = take.solution.camera, take.solution.motion
-        seen = (camera.view(motion.root[:, None])[0, 0] - main.translation[0]) @ main.rotation[0]
-        moved = replace(motion, root=motion.root + (seen - motion.root[0]) * (1, 1, 0))
-        chosen[number] = replace(take, solution=replace(take.solution, motion=moved))
-    return chosen, int(min(take.frames[in_range(take, options)].min() for take in chosen))
+def first_frame(takes: Sequence[Take], options: KeyOptions) -> int:
+    """Of the source's frames that are keyed."""
+    return int(min(take.frames[in_range(take, options)].min() for take in takes))
 
 
 def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: int | None = None) -> Timed:
@@ -60,6 +54,9 @@ def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: i
     times = take.frames[rows] - (take.frames[rows[0]] if origin is None else origin)
     if take.fps is not None:
         times = times * scene_fps / take.fps
+        if options.loop and times[-1] > times[0]:
+            # A cycle must last a whole number of frames.
+            times = np.interp(times, times[[0, -1]], (round(times[0]), round(times[0]) + max(round(np.ptp(times)), 2)))
     elif not (np.diff(times) > 0).all():
         times = np.arange(len(rows))
     if options.start_frame + times[-1] > LAST_FRAME:
@@ -68,7 +65,7 @@ def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: i
     motion, nearest = resampled(motion, times, frames, shots)
     contacts = None if solution.contacts is None or take.fps is None else solution.contacts[rows[nearest]].astype(bool)
     if options.mirror:
-        motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, [2, 3, 0, 1]]
+        motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, _OTHER_SIDE]
     return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest])
 
 

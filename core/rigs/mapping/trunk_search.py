@@ -42,7 +42,13 @@ def complete(rig: RestRig, known: Mapping[str, int]) -> dict[str, int]:
     neck_forks = len(column) == 1 and points[fork, 2] > 0.97 and points[rig.parents[fork], 2] > 0.3
     offer("neck", fork if neck_forks else column[0] if len(column) > 1 else -1)
     chest = int(rig.parents[roles["neck"]]) if "neck" in roles else fork
-    offer("hips", _hips(rig, points, legs, chest))
+    while "neck" in roles and chest > 0 and _is_control_of(rig, points, chest, roles["neck"]):
+        chest = int(rig.parents[chest])
+    hips = _hips(rig, points, legs, roles.get("chest", chest))
+    if "hips" not in roles and hips == roles.get("spine") != roles.get("chest"):
+        # What a preset calls the first bone of the back lies among the hip joints.
+        del roles["spine"]
+    offer("hips", hips)
     below = set(rig.lineage(roles.get("hips", -1)))
     if back := [
         bone for bone in rig.lineage(roles.get("chest", chest)) if bone not in below and points[bone, 2] > -0.3
@@ -68,6 +74,12 @@ def complete(rig: RestRig, known: Mapping[str, int]) -> dict[str, int]:
             toes = [bone for bone in ahead if not mentions(rig.names[bone], *HELPER_WORDS, "share")]
             offer(f"{side}_toe", max(toes, key=lambda bone: len(rig.descendants(bone)), default=-1))
     return roles
+
+
+def _is_control_of(rig: RestRig, points: np.ndarray, bone: int, child: int) -> bool:
+    """Whether it deforms nothing and lies on its child."""
+    is_on = rotations.norm(points[bone] - points[child]) < 0.01
+    return bool(is_on and not rig.deforms_mesh(bone))
 
 
 def _fork(rig: RestRig, points: np.ndarray, arms: list[int]) -> int:

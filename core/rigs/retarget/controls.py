@@ -9,15 +9,15 @@ import numpy as np
 
 from ...body import rotations
 from ...body.skeleton import BONE_INDEX, BONE_NAMES
-from ..keys.mechanism import IkChain, Mechanism
-from ..mapping.anatomy import LIMBS
+from ..keys.mechanism import Mechanism
+from ..mapping.anatomy import LIMBS, angle
 from ..mapping.bone_map import BoneMap
 from ..mapping.names import TWIST_WORDS, mentions
 from ..mapping.presets import Preset, key_of, presets
 from .helper_bones import limb_parts, nearest_parts, twins
 from .rig_body import RigBody
 
-_MACHINERY = ("MCH-", "ORG-", "DEF-")
+_SET_BEND = np.radians(0.5)  # the least bend at rest that tells an IK solver which way to go
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Control:
     """The first bone of the IK chain that it steers, and that bone's node."""
     pole: np.ndarray | None = None
     """For a pole target: at rest in body space, the axis of the chain's first bone that Blender turns towards it."""
+    hinge: np.ndarray | None = None
+    """For the pole of an unkeyed chain, which Blender turns as it lies at rest and then bends: its axis."""
     twist: tuple[int, float] | None = None
     """A node whose twist against its parent this bone adds to its own turn, and the share of it."""
     axes_of: int | None = None
@@ -45,57 +47,37 @@ class Control:
 def control_preset(mechanism: Mechanism, bone_map: BoneMap) -> Preset | None:
     """The preset whose controls drive this rig's bones, if there is one."""
     rig = mechanism.rig
-    if not any(mechanism.settings[bone].links for bone in bone_map.indices(rig).values()):
+    if not any(mechanism.settings[bone].driven for bone in bone_map.indices(rig).values()):
         return None
     names = {*map(key_of, rig.names)}
     return next((p for p in presets() if p.controls and len(names & set(p.controls)) > len(p.controls) / 2), None)
 
 
-def ik_chain(mechanism: Mechanism, owner: int, chain: IkChain) -> list[int]:
-    """The bones that an IK constraint turns, from the last to the first."""
-    lineage = mechanism.rig.lineage(owner)[0 if chain.use_tail else 1 :]
-    return lineage[: chain.length or None]
-
-
 def known_hinges(mechanism: Mechanism, bone_map: BoneMap) -> np.ndarray:
-    """(4, 3) the one axis that locks leave to each elbow and knee, of either sign; zero where they leave more."""
+    """(4, 3) the axis that the rig leaves to each elbow and knee, of either sign; zero where it leaves more."""
     rig, role, hinges = mechanism.rig, bone_map.indices(mechanism.rig), np.zeros((4, 3))
-    for limb, (upper, lower, _) in enumerate(LIMBS):
-        joint, start = rig.heads[role[BONE_NAMES[lower]]], rig.heads[role[BONE_NAMES[upper]]]
-        for bone in np.flatnonzero(rotations.norm(rig.heads - joint) < 0.02 * rotations.norm(joint - start)):
-            settings = mechanism.settings[bone]
-            own = bone == role[BONE_NAMES[lower]]
-            for locks in (
-                settings.locked_rotation if own else (),
-                settings.locked_ik if own or settings.chains else (),
-            ):
+    for limb, (upper, lower, end) in enumerate(LIMBS):
+        own = role[BONE_NAMES[lower]]
+        joint, start = rig.heads[own], rig.heads[role[BONE_NAMES[upper]]]
+        on_joint = rotations.norm(rig.heads - joint) < 0.02 * rotations.norm(joint - start)
+        for bone in filter(on_joint.__getitem__, mechanism.upstream([own, role.get(BONE_NAMES[end], own)])):
+            settings, along = mechanism.settings[bone], rig.tails[bone] - joint
+            if settings.chains and bone != own and not hinges[limb].any() and angle(joint - start, along) > _SET_BEND:
+                # A chain that is not keyed starts from rest, and stays in the plane that it has there.
+                hinges[limb] = rotations.normalised(np.cross(joint - start, along))
+            for locks in (settings.locked_rotation, settings.locked_ik if bone == own or settings.chains else ()):
                 axis = rig.matrices[bone, :3, locks.index(False)] if sum(locks) == 2 else np.zeros(3)
                 if axis.any() and abs(axis @ rotations.normalised(joint - start)) < 0.3:
                     hinges[limb] = axis
     return hinges
 
 
-def find_controls(
-    mechanism: Mechanism, figure: RigBody, bone_map: BoneMap, preset: Preset | None
-) -> dict[int, Control]:
-    finder = _Finder(mechanism, figure, bone_map)
-    if preset:
-        finder.add_named_controls(preset)
-    else:
-        finder.add_skeleton()
-        finder.add_twist_bones()
-        finder.add_followers()
-        finder.add_strays()
-        finder.add_constraint_targets()
-    finder.add_ik_controls(only_known=preset is not None)
-    return finder.controls
+class SkeletonControls:
+    """Gathers the bones that are posed directly: the mapped ones and their helpers, or those that a preset names."""
 
-
-class _Finder:
     def __init__(self, mechanism: Mechanism, figure: RigBody, bone_map: BoneMap) -> None:
         self.mechanism, self.rig, self.figure = mechanism, mechanism.rig, figure
         self.joints = self.rig.heads @ figure.anatomy.facing
-        self.near = 0.01 * figure.anatomy.leg
         self.skeleton = {bone: node for node, bone in enumerate(figure.bones.tolist()) if bone >= 0}
         self.role = bone_map.indices(self.rig)
         self.root = self.role.get("root", -1)
@@ -105,36 +87,36 @@ class _Finder:
     def _node(self, role: str) -> int:
         return BONE_INDEX[role] if role in BONE_INDEX else self.skeleton.get(self.role.get(role, -1), -1)
 
-    def _carry(self, bone: int, node: int) -> None:
+    def carry(self, bone: int, node: int) -> None:
         self.controls.setdefault(bone, Control(node, node, self.joints[bone]))
 
     def add_named_controls(self, preset: Preset) -> None:
         for bone, name in enumerate(self.rig.names):
             if (role := preset.controls.get(key_of(name))) and (node := self._node(role)) >= 0:
-                self._carry(bone, node)
+                self.carry(bone, node)
                 if name in preset.turn_only:
                     self.controls[bone] = replace(self.controls[bone], stays=True)
         for bone, node in self.skeleton.items() if preset.spine_controls else ():
             name = self.rig.names[bone].replace(*preset.spine_controls)
             if name != self.rig.names[bone] and name in self.rig.index:
-                self._carry(self.rig.index[name], node)
+                self.carry(self.rig.index[name], node)
 
     def add_skeleton(self) -> None:
-        """The mapped bones, and those between them, which would otherwise bend a limb with whatever pose they have."""
         for bone, node in self.skeleton.items():
-            self._carry(bone, node)
-        for bone in sorted(self.carriers):
-            if parent := self.controls.get(int(self.rig.parents[bone])):
-                self._carry(bone, parent.node)
-        # A connected bone cannot travel, so the ones above it must, unless a constraint takes it along.
-        bone, settings = self.role.get("hips", -1), self.mechanism.settings
-        while (
-            bone >= 0
-            and all(settings[bone].locked_location)
-            and not any(link.kind in ("transform", "location") for link in settings[bone].links)
-        ):
+            self.carry(bone, node)
+        # A connected bone cannot travel, so the ones above it must.
+        bone = self.role.get("hips", -1)
+        while bone >= 0 and all(self.mechanism.settings[bone].locked_location):
             if (bone := int(self.rig.parents[bone])) >= 0:
-                self._carry(bone, 0)
+                self.carry(bone, 0)
+
+    def add_links(self) -> None:
+        """The bones between mapped ones, which would otherwise bend a limb with whatever pose they have."""
+        linked = {bone for bone in self.skeleton if bone in self.controls}
+        for bone in sorted(self.carriers - {*self.skeleton}):
+            if (parent := int(self.rig.parents[bone])) in linked and not self.mechanism.settings[bone].driven:
+                self.carry(bone, self.controls[parent].node)
+                linked.add(bone)
 
     def add_twist_bones(self) -> None:
         """Along a forearm they take up the hand's twist; along an upper arm they give back the shoulder's."""
@@ -146,7 +128,7 @@ class _Finder:
                     np.diff(self.figure.points[[node, onward]], axis=0)[0],
                 )
                 beyond = self.figure.bones[onward]
-                for each in self._branches(bone, beyond):
+                for each in self._branches(bone, beyond) if bone in self.controls else ():
                     place = float((self.joints[each] - start) @ along / (along @ along))
                     in_chain = each in self.carriers
                     on_axis = rotations.norm(self.joints[each] - start - place * along) < 0.1 * rotations.norm(along)
@@ -167,35 +149,29 @@ class _Finder:
                 yield from self._branches(child, stop)
 
     def add_followers(self) -> None:
-        """Other bones that must move with the skeleton: a preset's, and those that lie on it but hang from elsewhere.
-
-        These are skin bones whose constraints an export lost or, where constraints move the limbs, the controls.
-        """
+        """Other bones that must move with the skeleton: a preset's, and skin bones whose constraints an export lost."""
         rig, settings = self.rig, self.mechanism.settings
         followers = {key: role for preset in presets() for key, role in preset.followers.items()}
-        limbs = self.figure.bones[LIMBS[:, :2]].ravel().tolist()
-        has_controls = any(settings[bone].links for limb in limbs for bone in rig.lineage(limb) if bone != self.root)
         parts, places = limb_parts(rig, self.figure)
-        alike = twins(rig, self.figure, np.inf if has_controls else 0.05)
+        alike = twins(rig, self.figure, 0.05)
         for bone, name in enumerate(rig.names):
             if bone in self.controls or settings[bone].driven:
                 continue
             if role := followers.get(key_of(name)):
                 node = self._node(role)
                 self.controls[bone] = Control(node, node, self.figure.points[node], moves=True)
-            elif has_controls and bone in rig.lineage(self.role.get("hips", -1)):
-                if self.joints[bone, 2] > self.figure.points[LIMBS[2, 1], 2]:
-                    self._carry(bone, 0)
             elif (node := int(alike[bone] if parts[bone] < 0 else parts[bone])) >= 0:
                 below = rig.descendants(bone)
-                holder = next((each for each in rig.lineage(bone) if each in self.controls), -1)
-                is_held = holder >= 0 and self.controls[holder].node == node
+                holder = next(
+                    (each for each in rig.lineage(bone) if each in self.controls or settings[each].driven), -1
+                )
+                is_held = holder >= 0 and (holder not in self.controls or self.controls[holder].node == node)
                 # A lone bone on a joint, such as a knee cap, is meant to stay with the part above.
                 is_cap = holder in self.carriers and places[bone] < 0.05 and not mentions(name, *TWIST_WORDS)
                 is_cap &= bool((parts[below] < 0).all()) and self._is_part_above(holder, node)
                 is_skin = rig.deforms is not None and rig.deforms[[bone, *below]].any()
-                if has_controls or (is_skin and not (is_held or is_cap or bone in self.carriers)):
-                    self._carry(bone, node)
+                if is_skin and not (is_held or is_cap or bone in self.carriers):
+                    self.carry(bone, node)
 
     def _is_part_above(self, bone: int, node: int) -> bool:
         return bone in self.controls and bone in self.rig.lineage(self.figure.bones[node])
@@ -210,71 +186,4 @@ class _Finder:
             if bone not in self.carriers and not any(
                 b in self.controls or settings[b].driven for b in rig.lineage(bone)
             ):
-                self._carry(bone, int(nearest[bone]))
-
-    def add_constraint_targets(self) -> None:
-        """Whatever a controlled bone copies must be posed as well."""
-        waiting = [*self.controls]
-        for bone in waiting:
-            for link in self.mechanism.settings[bone].links:
-                is_free = link.target not in self.controls and link.target not in self.carriers
-                if link.kind in ("transform", "rotation") and is_free:
-                    self._carry(link.target, self.controls[bone].node)
-                    waiting.append(link.target)
-
-    def add_ik_controls(self, only_known: bool) -> None:
-        facing = self.figure.anatomy.facing
-        for owner, settings in enumerate(self.mechanism.settings):
-            for chain in settings.chains:
-                bones = ik_chain(self.mechanism, owner, chain)
-                if not bones or chain.target == -1 or min(map(self._limb_node, (bones[0], bones[-1]))) < 0:
-                    continue
-                first, first_node = bones[-1], self._limb_node(bones[-1])
-                tip = (self.rig.tails if chain.use_tail else self.rig.heads)[owner] @ facing
-                at_tip = Control(first_node, self._limb_node(bones[0]), tip, anchor=(self._socket(first), first_node))
-                limb = LIMBS[np.isin(LIMBS, at_tip.pivot_node).any(1)]
-                end = int(limb[0, 2]) if len(limb) else at_tip.pivot_node
-                if chain.target >= 0:
-                    self._add_target(chain, replace(at_tip, node=end), only_known)
-                elif len(limb):
-                    # A hand or foot often copies the target's rotation.
-                    like_end = not chain.turns and self.figure.bones[end] >= 0
-                    node, bone = (end, int(self.figure.bones[end])) if like_end else (at_tip.pivot_node, bones[0])
-                    self.controls[chain.target] = replace(at_tip, node=node, moves=True, axes_of=bone)
-                else:
-                    continue
-                if chain.pole != -1 and chain.pole not in self.carriers:
-                    side = self.rig.matrices[first, :3, :3] @ (np.cos(chain.pole_angle), 0, np.sin(chain.pole_angle))
-                    self.controls[chain.pole] = replace(at_tip, pole=side @ facing, moves=True, axes_of=first)
-
-    def _socket(self, bone: int) -> int:
-        """The bone, or the one on the same joint above any that aim it, whose place does not depend on the target."""
-        parent = int(self.rig.parents[bone])
-        for above in (bone, parent):
-            if above >= 0 and any(link.kind == "aim" for link in self.mechanism.settings[above].links):
-                socket = int(self.rig.parents[above])
-                return socket if rotations.norm(self.joints[socket] - self.joints[bone]) < self.near else bone
-        return bone
-
-    def _limb_node(self, bone: int) -> int:
-        """The node that a bone of an IK chain turns with: its own, or that of the limb bone that it lies on."""
-        if bone in self.controls:
-            return self.controls[bone].node
-        for node, onward in (*LIMBS[:, :2], *LIMBS[:, 1:]):
-            ends = np.array([self.rig.heads[bone], self.rig.tails[bone]]) @ self.figure.anatomy.facing
-            if rotations.norm(ends - self.figure.points[[node, onward]]).max() < 3 * self.near:
-                return int(node)
-        return -1
-
-    def _add_target(self, chain: IkChain, at_tip: Control, only_known: bool) -> None:
-        # The target may end a foot-roll mechanism, whose first bone is the one that animators move.
-        handles = []
-        for bone in self.rig.lineage(chain.target):
-            is_far = rotations.norm(self.joints[bone] - self.joints[chain.target]) > 0.5 * self.figure.anatomy.leg
-            if is_far or bone == self.root or (bone in self.carriers and bone != chain.target):
-                break
-            if bone in self.controls if only_known else not self.rig.names[bone].startswith(_MACHINERY):
-                handles.append(bone)
-        for bone in handles:
-            offset = self.joints[bone] - self.joints[chain.target]
-            self.controls[bone] = replace(at_tip, offset=offset, moves=bone == handles[-1])
+                self.carry(bone, int(nearest[bone]))

@@ -16,7 +16,7 @@ from ...body.motion import Motion
 from ...body.skeleton import HINGE_AXES
 from ..keys.mechanism import Mechanism
 from ..mapping.anatomy import LIMBS, REST_DIRECTIONS, Anatomy, angle
-from .controls import Control, ik_chain
+from .controls import Control
 
 _TRIAL_FLEXIONS = np.radians([1, 1, 1, 1, 1, 12, 20, 35, 60, 90, 125, 160])
 TRIAL_SCALES = np.array([0.93, 0.97, 0.983, 0.992, 1, 1, 1, 1, 1, 1, 1, 1])
@@ -51,13 +51,11 @@ class StretchyChain:
 def stretchy_chains(mechanism: Mechanism, controls: Mapping[int, Control]) -> list[StretchyChain]:
     """As yet unmeasured. A chain whose own bones are keyed starts at the solution, and needs no help."""
     found = {}
-    for owner, settings in enumerate(mechanism.settings):
-        for chain in settings.chains:
-            bones = ik_chain(mechanism, owner, chain)
-            if chain.stretches and len(bones) == 2 and bones[0] not in controls and bones[1] in controls:
-                node = controls[bones[1]].node
-                if node in LIMBS[:, 0] and not mechanism.settings[bones[1]].locked_scale:
-                    found[bones[1]] = StretchyChain(bones[1], bones[0], node + 1, np.zeros(1), np.ones(1))
+    for _, chain, bones in mechanism.ik_chains():
+        if chain.stretches and len(bones) == 2 and bones[0] not in controls and bones[1] in controls:
+            hinges = LIMBS[LIMBS[:, 0] == controls[bones[1]].node, 1]
+            if len(hinges) and not mechanism.settings[bones[1]].locked_scale:
+                found[bones[1]] = StretchyChain(bones[1], bones[0], int(hinges[0]), np.zeros(1), np.ones(1))
     return list(found.values())
 
 

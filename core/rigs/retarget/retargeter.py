@@ -4,27 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from ...body import rotations
 from ...body.frames import chunks
 from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES, HINGE_AXES, IS_HINGE
+from ...body.skeleton import BONE_NAMES, HINGE_AXES
 from ...errors import InputError
-from ..keys import euler
-from ..keys.channels import LOCATION, OBJECT, SCALE, Channel, rotation_channels
-from ..keys.mechanism import BoneSettings, Goal, Mechanism, Placed, Posing
-from ..keys.takes import RootMotion
+from ..keys.channels import LOCATION, OBJECT, SCALE, Channel, Play, rotation_channels
+from ..keys.heading import heading
+from ..keys.loops import on_the_spot
+from ..keys.mechanism import BoneSettings, Goal, Mechanism, Placed, Posing, Spaces
+from ..keys.takes import KeyOptions, RootMotion
 from ..mapping.anatomy import LIMBS, NECK, SPINE, Z, measure
 from ..mapping.bone_map import BoneMap
-from ..mapping.names import mentions
-from .controls import Control, control_preset, find_controls, ik_chain, known_hinges
+from .control_choice import choose_controls
+from .controls import Control, control_preset, known_hinges
 from .ik_objects import IkObject, ik_object_channels
 from .ik_stretch import stretchy_chains
 from .rig_body import RigBody
+from .skin import BodyPose, Skin
+from .spaces import Space
 
-_CHUNK = 2048
+_CHUNK, _DEFAULTS = 2048, KeyOptions()
+_POLE_DISTANCE = 0.6  # leg lengths from the limb: clear of the joint, and near enough to find
+_EVEN = 0.005  # share by which a scale may be off before it is keyed
 _LEAST_IK_FLEXION = np.radians(1)
 
 
@@ -40,38 +46,88 @@ class RigState:
     """(4, 4)."""
     object_settings: BoneSettings
     ik_objects: Mapping[int, IkObject] = field(default_factory=dict)
+    animated: frozenset[int] = frozenset()
+    """The bones whose location or scale has keys, which would show through new ones that left it out."""
 
     @classmethod
     def at_rest(cls, bones: int, up: np.ndarray = Z) -> RigState:
         return cls(np.tile(np.eye(4), (bones, 1, 1)), up, np.eye(4), BoneSettings())
 
 
+@dataclass(frozen=True)
+class Plan:
+    """A motion as a rig is to take it."""
+
+    motion: Motion
+    state: RigState
+    """With the controls that a pose puts at rest already there."""
+    placement: Placed
+    on_root: bool
+    """Whether the root bone takes the travel."""
+    extra: list[Channel]
+    """The channels that need no solving."""
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Plan:
+        return replace(self, motion=self.motion[rows], extra=[channel[rows] for channel in self.extra])
+
+
 class Retargeter:
-    def __init__(self, mechanism: Mechanism, bone_map: BoneMap) -> None:
+    """It is complete once `calibration.calibrate` has measured the rig."""
+
+    def __init__(self, mechanism: Mechanism, bone_map: BoneMap, play: Play) -> None:
         self.mechanism, self.rig, self.bone_map = mechanism, mechanism.rig, bone_map
         self.preset = control_preset(mechanism, bone_map)
         self.anatomy = measure(self.rig, bone_map, known_hinges(mechanism, bone_map))
-        self.figure = RigBody.of(self.rig, self.anatomy, stiff_neck=self.preset is not None)
-        self.controls = find_controls(mechanism, self.figure, bone_map, self.preset)
+        stiff_neck = any(mechanism.settings[bone].driven for bone in self.anatomy.neck)
+        self.figure = RigBody.of(self.rig, self.anatomy, stiff_neck)
+        self.skin = Skin.of(self.rig, self.figure)
+        choice = choose_controls(mechanism, self.skin, bone_map, self.preset, play)
+        self.controls, self.placing = choice.controls, choice.placing
+        self.helpers, self.tweaks = choice.helpers, choice.tweaks
         self.bones = [bone for bone in self.controls if bone >= 0]
         self.ik_objects = [number for number in self.controls if number < 0]
-        self.tweaks = [bone for bone, name in enumerate(self.rig.names) if self.preset and mentions(name, "tweak")]
         self.stretchy = stretchy_chains(mechanism, self.controls)
         root = self.rig.index.get(bone_map.bones.get("root", ""), -1)
         self.root = -1 if root in self.controls else root
-        in_pelvis = [bone for bone in self.bones if self.controls[bone].node in (0, len(BONE_NAMES))]
-        self.base = int(self.rig.parents[min(in_pelvis)]) if in_pelvis else -1
+        self.base = self.placing[-1] if self.placing else -1
         """The bone that carries the whole body: poses are relative to wherever the animator has put it."""
+        self.involved = mechanism.upstream([*self.bones, *self.skin.bones[self.skin.bones >= 0].tolist()])
+        """Every bone that the result depends on."""
+        own = {*self.placing, *(chain.upper for chain in self.stretchy)}
+        skeleton = {above for bone in self.skin.bones.tolist() for above in self.rig.lineage(bone)}
+        self.unscaled = [bone for bone in self.bones if bone not in own | skeleton and not choice.sizes(bone)]
+        """Controls whose scale would squash the body, and not size it or one of its ends. A pose resets it."""
+        own |= {*self.unscaled, *self.helpers}
+        self.sizing = [bone for bone in self.involved if bone not in own]
+        """Of those, the ones whose scale was measured into `size`."""
+        own |= {*self.controls, *self.helpers, *self.tweaks}
+        self.fixed = [bone for bone in self.involved if bone not in own and not mechanism.settings[bone].driven]
+        """And the ones whose pose was measured into `spaces`."""
+        self.on_props = {bone for bone in own if bone >= 0 and mechanism.settings[bone].prop} - {*self.placing}
+        """The controls that the user has constrained to other objects, which stay theirs."""
+        self.moving = {bone for bone, control in self.controls.items() if not control.stays}
+        """The controls whose location is part of a pose."""
+        self.spaces: dict[int, Space] = {}
+        self.size = 1.0
+        """Of the body as its bones are scaled in Pose Mode, over its size at rest."""
 
         axes = [bone if control.axes_of is None else control.axes_of for bone, control in self.controls.items()]
         self._rest = self.anatomy.facing.T @ self.rig.matrices[axes, :3, :3]
         steered = [control.pivot_node for control in self.controls.values() if control.anchor]
         self._ik_hinges = [lower for lower in LIMBS[:, 1] if lower in steered]
-        chains = [(owner, chain) for owner, each in enumerate(mechanism.settings) for chain in each.chains]
-        self._in_ik = {bone for owner, chain in chains for bone in ik_chain(mechanism, owner, chain)}
-        self.moving = {bone for bone, control in self.controls.items() if not control.stays}
-        """The controls whose location is part of a pose."""
-        self.moving, self.involved = self._probe()
+        self.in_ik = {bone for _, _, bones in mechanism.ik_chains() for bone in bones}
+        anchors = {control.anchor[0] for control in self.controls.values() if control.anchor}
+        self._plain_anchors = {bone for bone in anchors if not self.is_carried(bone)}
+
+    def is_carried(self, bone: int) -> bool:
+        """Whether constraints, and not only its parents, move the frame that a bone's channels count from."""
+        settings = self.mechanism.settings
+        for each in self.rig.lineage(bone)[1:]:
+            if each in self.controls or each in self.placing:
+                break
+            if settings[each].driven or each in self.in_ik:
+                return True
+        return settings[bone].driven
 
     def parts(self, bone: int) -> list[str]:
         """The canonical bones that a control moves with."""
@@ -81,15 +137,11 @@ class Retargeter:
         group = SPINE if node <= self.figure.chest else NECK
         return [BONE_NAMES[part] for part in group if self.figure.blends[node - len(BONE_NAMES), part] > 0]
 
-    def _probe(self) -> tuple[set[int], list[int]]:
-        """Which controls their parents do not bring along, and every bone that the result depends on."""
-        state = RigState.at_rest(len(self.rig.names), self.anatomy.facing[:, 2])
-        posing = self._posing(probe_pose(), state, self.placement(state), "hips")
-        slack = 1e-4 * self.anatomy.leg
-        moving = {
-            bone for bone, c in self.controls.items() if c.moves or np.abs(posing.solved[bone].position).max() > slack
-        }
-        return moving, [bone for bone in posing.placed if bone >= 0]
+    def _spaces(self, body: BodyPose | None = None) -> Spaces:
+        return {bone: partial(space.frame, body=body, skin=self.skin) for bone, space in self.spaces.items()}
+
+    def base_frame(self, bases: np.ndarray) -> Placed:
+        return Posing(self.mechanism, bases, self._spaces()).place(self.base)
 
     def placement(self, state: RigState, root_motion: RootMotion = "hips") -> Placed:
         """From body space, counted from the floor under the pelvis, to the armature's space."""
@@ -97,63 +149,78 @@ class Retargeter:
         if root_motion == "root" and self.root >= 0:
             bases = bases.copy()
             bases[self.root, :3] = np.eye(3, 4) * Placed.of(bases[self.root]).scale
-        at_rest = Placed(self.anatomy.facing, self.anatomy.facing @ self.anatomy.origin)
-        placed = Posing(self.mechanism, bases).moved_from_rest(self.base).then(at_rest)
+        at_rest = Placed(self.anatomy.facing, self.anatomy.facing @ self.anatomy.origin, self.size)
+        placed = Posing(self.mechanism, bases, self._spaces()).moved_from_rest(self.base).then(at_rest)
         if placed.rotation[:, 2] @ state.up < 0.5:
             # Some files leave the character lying down, to be stood up by its animation.
             placed = placed._replace(rotation=rotations.swing(placed.rotation[:, 2], state.up) @ placed.rotation)
         return placed
 
-    def channels(self, motion: Motion, state: RigState, root_motion: RootMotion = "hips") -> list[Channel]:
-        """What to set, frame by frame. Rotations are not yet continuous."""
+    def plan(self, motion: Motion, state: RigState, options: KeyOptions = _DEFAULTS, keep_tweaks: bool = False) -> Plan:
+        root_motion = options.root_motion
         if root_motion == "root" and self.root < 0:
             raise InputError("the rig has no root bone for the root motion; put it on the hips or the object")
-        placement, extra = self.placement(state, root_motion), self._even_scales(state, len(motion))
+        state, extra = self._put_at_rest(self.helpers + self.tweaks * (not keep_tweaks), state, len(motion))
+        state, scales = self._even_scales(state, len(motion))
+        placement, extra = self.placement(state, root_motion), extra + scales
         if root_motion == "in_place":
-            motion = replace(motion, root=motion.root * Z)
+            motion = on_the_spot(motion) if options.loop else replace(motion, root=motion.root * Z)
         elif root_motion == "object":
-            motion, travel = self._onto_object(motion, state, placement)
+            # Keys among others carry on from the heading that the object has.
+            motion, travel = self._onto_object(motion, state, placement, options.destination == "overwrite")
             extra += travel
-        bones = self.bones + [self.root] * (root_motion == "root")
-        settings = [self.mechanism.settings[bone] for bone in bones]
+        return Plan(motion, state, placement, root_motion == "root", extra)
+
+    def meant(self, plan: Plan) -> BodyPose:
+        """The pose that the rig's deforming bones should take."""
+        placement = plan.placement
+        turns, positions = self.figure.pose(self._within_ik_limits(plan.motion).moved(placement.rotation))
+        return BodyPose(turns, placement.scale * positions + placement.position, placement.scale)
+
+    def channels(self, plan: Plan) -> list[Channel]:
+        """What to set, frame by frame. Rotations are not yet continuous."""
+        if len(plan.motion) > _CHUNK:
+            parts = [self.channels(plan[rows]) for rows in chunks(len(plan.motion), _CHUNK)]
+            return [*map(Channel.joined, zip(*parts, strict=True))]
+        return self.channels_of(plan, self.posing(plan, self.meant(plan)))
+
+    def channels_of(self, plan: Plan, posing: Posing) -> list[Channel]:
+        state, frames, settings = plan.state, len(plan.motion), self.mechanism.settings
+        bones = [bone for bone in posing.goals if bone >= 0]
         displaced = (np.abs(state.bases[bones, :3, 3]).max(1) > 1e-5 * self.anatomy.leg).tolist()
-        placed = [
-            bone for bone, off in zip(bones, displaced, strict=True) if off or bone in self.moving or bone == self.root
-        ]
-        parts = []
-        for rows in chunks(len(motion), _CHUNK):
-            part = motion if len(motion) <= _CHUNK else motion[rows]
-            posing = self._posing(part, state, placement, root_motion)
-            solved = posing.solved
-            turns = np.empty((len(bones), len(part), 3, 3), np.float32)
-            locations = np.empty((len(placed), len(part), 3), np.float32)
-            for column, bone in enumerate(bones):
-                turns[column] = solved[bone].rotation
-            for column, bone in enumerate(placed):
-                locations[column] = solved[bone].position
-            moves = zip(placed, locations, strict=True)
-            parts.append(rotation_channels(bones, turns, settings) + ik_object_channels(state.ik_objects, posing))
-            parts[-1] += [Channel(bone, LOCATION, values, self.mechanism.settings[bone]) for bone, values in moves]
-        channels = parts[0] if len(parts) == 1 else [*map(Channel.joined, zip(*parts, strict=True))]
+        turns = np.empty((len(bones), frames, 3, 3), np.float32)
+        locations = []
+        for column, (bone, is_off) in enumerate(zip(bones, displaced, strict=True)):
+            turns[column] = posing.solved[bone].rotation
+            if is_off or bone in self.moving or bone in state.animated or bone not in self.controls:
+                values = np.empty((frames, 3), np.float32)
+                values[:] = posing.solved[bone].position
+                locations.append(Channel(bone, LOCATION, values, settings[bone]))
+        channels = rotation_channels(bones, turns, [settings[bone] for bone in bones]) + locations
         for chain in self.stretchy:
-            scales = np.repeat(chain.scale_for(motion)[:, None], 3, 1)
-            channels.append(Channel(chain.upper, SCALE, scales, self.mechanism.settings[chain.upper]))
-        return [channel for channel in channels + extra if channel.free]
-
-    def _even_scales(self, state: RigState, frames: int) -> list[Channel]:
-        """A bone that is scaled more along one axis would skew the directions of all that hangs from it."""
-        scales = rotations.norm(state.bases[self.bones, :3, :3].swapaxes(1, 2))
-        uneven = {self.bones[row] for row in np.flatnonzero(scales.max(1) > 1.01 * scales.min(1))}
+            scales = np.repeat(chain.scale_for(plan.motion)[:, None], 3, 1)
+            channels.append(Channel(chain.upper, SCALE, scales, settings[chain.upper]))
         return [
-            Channel(
-                bone, SCALE, np.full((frames, 3), Placed.of(state.bases[bone]).scale), self.mechanism.settings[bone]
-            )
-            for bone in uneven - {chain.upper for chain in self.stretchy}
+            channel for channel in channels + ik_object_channels(state.ik_objects, posing) + plan.extra if channel.free
         ]
 
-    def without_tweaks(self, state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
-        """The state with a control rig's tweak bones back at rest, and the channels that put them there."""
-        posed = [bone for bone in self.tweaks if not np.allclose(state.bases[bone], np.eye(4), atol=1e-5)]
+    def _even_scales(self, state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
+        """A bone that is scaled more along one axis would skew the directions of all that hangs from it."""
+        scales, bases = rotations.norm(state.bases[self.bones, :3, :3].swapaxes(1, 2)), state.bases.copy()
+        wanted = np.where(np.isin(self.bones, self.unscaled), 1, scales.prod(1) ** (1 / 3))
+        stretchy, channels = {chain.upper for chain in self.stretchy}, []
+        for row in np.flatnonzero(np.abs(scales - wanted[:, None]).max(1) > _EVEN * wanted):
+            if (bone := self.bones[row]) not in stretchy and not self.mechanism.settings[bone].locked_scale:
+                bases[bone, :3, :3] *= wanted[row] / np.maximum(scales[row], 1e-12)
+                channels.append(Channel(bone, SCALE, np.full((frames, 3), wanted[row]), self.mechanism.settings[bone]))
+        return replace(state, bases=bases), channels
+
+    def _put_at_rest(self, bones: list[int], state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
+        """The state with these bones back at rest, and the channels that put them there."""
+        is_posed = np.abs(state.bases[bones] - np.eye(4)).max((1, 2), initial=0) > 1e-5
+        posed = [bone for bone, off in zip(bones, is_posed, strict=True) if off or bone in state.animated]
+        if not posed:
+            return state, []
         bases, settings = state.bases.copy(), [self.mechanism.settings[bone] for bone in posed]
         bases[posed] = np.eye(4)
         channels = rotation_channels(posed, np.tile(np.eye(3), (len(posed), frames, 1, 1)), settings)
@@ -163,16 +230,16 @@ class Retargeter:
 
     def _ground(self, motion: Motion, placement: Placed, from_start: bool) -> tuple[np.ndarray, np.ndarray, Placed]:
         """The body's heading (F, 3, 3) and travel (F, 3) over the floor, and both as a move in the armature's space."""
-        hips = rotations.to_matrix(motion.wxyz[:, 0])
-        # The line of the hips stays level in a somersault, so it counts for more than the way they face.
-        angles = np.arctan2(2 * hips[:, 1, 0] - hips[:, 0, 1], 2 * hips[:, 0, 0] + hips[:, 1, 1])
-        heading, travel = euler.about_axis(2, angles - from_start * angles[0]), motion.root * (1, 1, 0)
-        rotation = placement.rotation @ heading @ placement.rotation.T
+        angles = heading(motion)
+        turns, travel = rotations.about_z(angles - from_start * angles[0]), motion.root * (1, 1, 0)
+        rotation = placement.rotation @ turns @ placement.rotation.T
         arrival = placement.point(travel * self.figure.scale(motion.lengths)[:, None])
-        return heading, travel, Placed(rotation, arrival - rotation @ placement.position)
+        return turns, travel, Placed(rotation, arrival - rotation @ placement.position)
 
-    def _onto_object(self, motion: Motion, state: RigState, placement: Placed) -> tuple[Motion, list[Channel]]:
-        heading, travel, move = self._ground(motion, placement, from_start=True)
+    def _onto_object(
+        self, motion: Motion, state: RigState, placement: Placed, from_start: bool
+    ) -> tuple[Motion, list[Channel]]:
+        turns, travel, move = self._ground(motion, placement, from_start)
         moved, settings = Placed.of(state.object_basis).then(move), state.object_settings
         channels = [
             Channel(OBJECT, LOCATION, moved.position, settings),
@@ -182,30 +249,33 @@ class Retargeter:
             raise InputError("the object is locked or mirrored, so it cannot carry the root motion")
         if any(each.carrier is None for each in state.ik_objects.values()):
             raise InputError("the object cannot carry the root motion, because an IK target is not parented to it")
-        return replace(motion, root=motion.root - travel).moved(heading.swapaxes(1, 2)), channels
+        return replace(motion, root=motion.root - travel).moved(turns.swapaxes(1, 2)), channels
 
-    def _posing(self, motion: Motion, state: RigState, placement: Placed, root_motion: RootMotion) -> Posing:
-        # Everything is worked out along the armature's axes, from the floor under the pelvis.
-        turns, positions = self.figure.pose(self._within_ik_limits(motion).moved(placement.rotation))
-        goals = {}
+    def posing(
+        self, plan: Plan, body: BodyPose, spaces: Spaces | None = None, others: Mapping[int, Goal] | None = None
+    ) -> Posing:
+        """Solve for the controls that go with this body, and for the `others`. `spaces` replace the predicted ones."""
+        turns, positions, goals = body.turns, body.positions, dict(others or {})
         for (bone, control), rest in zip(self.controls.items(), self._rest, strict=True):
             turn = turns[control.node] @ self._twist(control, turns) if control.twist else turns[control.node]
             rotation = (turn.reshape(-1, 3) @ rest).reshape(turn.shape) if control.pole is None else None
             if bone not in self.moving:
-                goals[bone] = Goal(rotation, None, by_ik=bone in self._in_ik)
+                goals[bone] = Goal(rotation, None, by_ik=bone in self.in_ik)
                 continue
             pivot = turns[control.pivot_node] @ (control.pivot - self.figure.points[control.pivot_node])
-            head = positions[control.pivot_node] + pivot + turn @ control.offset
-            if not control.anchor:
-                goals[bone] = Goal(rotation, placement.scale * head + placement.position, by_ik=bone in self._in_ik)
-                continue
-            head -= positions[control.anchor[1]]
-            head = head if control.pole is None else self._pole(head, turn @ control.pole)
-            goals[bone] = Goal(rotation, placement.scale * head, control.anchor[0])
-        if root_motion == "root":
-            still = Posing(self.mechanism, state.bases, {self.root: Goal(None, None)}).place(self.root)
-            goals[self.root] = Goal(*self._ground(motion, placement, from_start=False)[2].then(still)[:2])
-        posing = Posing(self.mechanism, state.bases, goals)
+            head = positions[control.pivot_node] + body.scale * (pivot + turn @ control.offset)
+            anchor, start = (control.anchor[0], positions[control.anchor[1]]) if control.anchor else (-1, 0.0)
+            if control.pole is not None:
+                head = start + self._pole(control, head - start, turn, body.scale)
+            if anchor in self._plain_anchors:
+                goals[bone] = Goal(rotation, head - start, anchor)
+            else:
+                goals[bone] = Goal(rotation, head, by_ik=bone in self.in_ik)
+        bases, spaces = plan.state.bases, {**self._spaces(body), **(spaces or {})}
+        if plan.on_root:
+            still = Posing(self.mechanism, bases, spaces, {self.root: Goal(None, None)}).place(self.root)
+            goals[self.root] = Goal(*self._ground(plan.motion, plan.placement, from_start=False)[2].then(still)[:2])
+        posing = Posing(self.mechanism, bases, spaces, goals)
         for bone in goals:
             if bone >= 0:
                 posing.place(bone)
@@ -227,13 +297,11 @@ class Retargeter:
         relative = rotations.from_matrix(turns[self.figure.parents[node]].swapaxes(1, 2) @ turns[node])
         return rotations.to_matrix(rotations.from_rotvec(share * rotations.twist_angle(relative, axis)[:, None] * axis))
 
-    def _pole(self, to_tip: np.ndarray, side: np.ndarray) -> np.ndarray:
+    def _pole(self, control: Control, to_tip: np.ndarray, turn: np.ndarray, scale: float) -> np.ndarray:
         """From the chain's first joint, a place for the pole that leaves the chain turned as it is."""
-        return to_tip / 2 + 0.6 * self.anatomy.leg * rotations.frame(to_tip, side)[..., 1]
-
-
-def probe_pose(strength: float = 1.0) -> Motion:
-    """A pose, mild by default, in which every bone is turned, each in its own way."""
-    rotvec = 0.3 * strength * np.sin(np.arange(len(BONE_NAMES) * 3).reshape(-1, 3) * 2.0 + 1)
-    rotvec[IS_HINGE] = 0.7 * abs(strength) * HINGE_AXES[IS_HINGE]
-    return replace(Motion.rest(), root=np.array([[0.1, 0.1, 0.9]]), wxyz=rotations.from_rotvec(rotvec)[None])
+        assert control.pole is not None
+        side = turn @ control.pole
+        if control.hinge is not None:
+            at_rest = rotations.frame(control.pivot - self.figure.points[control.node], control.hinge)
+            side = rotations.frame(to_tip, turn @ control.hinge) @ (control.pole @ at_rest)
+        return to_tip / 2 + _POLE_DISTANCE * scale * self.anatomy.leg * rotations.frame(to_tip, side)[..., 1]

@@ -1,36 +1,64 @@
-"""Whether a rig with constraints really took a pose."""
+"""Whether a rig's deforming bones really took a pose, and on which frames to look."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...body import rotations
 from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES
-from ..mapping.anatomy import LIMBS, SPINE, angle
-from .retargeter import Retargeter
+from ...body.skeleton import BODY
+from ..mapping.anatomy import LIMBS
+from .skin import BodyPose, Skin
 
-_WORST_MISS = np.radians(15)
+NOTICEABLE = np.radians(3)  # a part that is further off is named; for the hips' place, the same share of a leg
+_LIMB_IS_WRONG, _PART_IS_WRONG = np.radians(6), np.radians(15)  # a limb's error shows at its far end, so it gets less
+_NEVER_WRONG = BODY.of_kind("clavicle", "toe")  # many rigs have no control for these
 
 
-def lagging_parts(
-    retargeter: Retargeter, pose: Motion, reached: Motion, matrices: np.ndarray, is_exempt: Callable[[int], bool]
-) -> list[str]:
-    """The parts that did not follow. `matrices` (B, 4, 4) are the evaluated bones, and `reached` is their pose."""
-    rig, anatomy, heads = retargeter.rig, retargeter.anatomy, matrices[:, :3, 3]
-    misses = angle(*(np.diff(each.bone_heads()[0, LIMBS], axis=1) for each in (pose, reached)))
-    for limb, lower in enumerate(anatomy.bones[LIMBS[:, 1]].tolist()):
-        # A mapped bone may be a control that is switched off; then the skin's own joint stays behind.
-        at_joint = np.flatnonzero(rotations.norm(rig.heads - rig.heads[lower]) < 0.01 * anatomy.leg).tolist()
-        skin = [*filter(rig.deforms_mesh, at_joint)]
-        if skin and rotations.norm(heads[skin] - heads[lower]).min() > 0.05 * anatomy.leg:
-            misses[limb] = np.inf
-    misses[[any(map(is_exempt, limb)) for limb in anatomy.bones[LIMBS[:, :2]].tolist()]] = 0
-    lagging = [BONE_NAMES[bone] for bone in LIMBS[:, :2][misses > _WORST_MISS]]
-    turns = rotations.angle_between(*(rotations.from_matrix(each.world_rotations()[0]) for each in (pose, reached)))
-    for name, part, bones in (("hips", 0, anatomy.bones[:1].tolist()), ("chest", SPINE[-1], anatomy.spine)):
-        if bones and min(bones) >= 0 and turns[part] > _WORST_MISS and not any(map(is_exempt, bones)):
-            lagging.append(name)
-    return lagging
+class Miss(NamedTuple):
+    part: str
+    node: int
+    column: int
+    """Of `Skin.misses`."""
+    row: int
+    """The frame on which it is furthest off."""
+    amount: float
+    """In radians, or for a place in leg lengths."""
+    is_place: bool = False
+
+    @property
+    def is_wrong(self) -> bool:
+        """Whether keys like that are of no use."""
+        limit = _LIMB_IS_WRONG if self.is_place or self.node in LIMBS[:, :2] else _PART_IS_WRONG
+        return self.node not in _NEVER_WRONG and self.amount > limit
+
+    @property
+    def size(self) -> str:
+        return f"{self.amount:.0%} of a leg's length" if self.is_place else f"{np.degrees(self.amount):.0f}°"
+
+
+def find_misses(skin: Skin, poses: np.ndarray, meant: BodyPose, allowed: float = NOTICEABLE) -> list[Miss]:
+    """The parts that are off in the evaluated bones (F, B, 4, 4), the worst first."""
+    amounts = skin.misses(skin.read(poses, meant), meant)
+    parts = [*((name, node, False) for node, name in skin.parts.items()), ("hips", 0, True)]
+    misses = [
+        Miss(name, node, column, int(row.argmax()), float(row.max()), is_place)
+        for column, ((name, node, is_place), row) in enumerate(zip(parts, amounts, strict=True))
+        if row.max() > allowed
+    ]
+    return sorted(misses, key=lambda miss: (miss.is_wrong, miss.amount), reverse=True)
+
+
+def telling_rows(motion: Motion, count: int, with_extremes: bool = False) -> np.ndarray:
+    """Frames that are as unlike each other as can be; `with_extremes`, also those that would meet a joint's limit."""
+    turns = (motion.wxyz[..., 1:] * np.copysign(1, motion.wxyz[..., :1])).reshape(len(motion), -1).astype(np.float32)
+    features = np.hstack([turns, motion.root[:, 2:].astype(np.float32)])
+    rows, distances, sizes = [0], np.full(len(motion), np.inf), np.einsum("ij,ij->i", features, features)
+    while len(rows) < min(count, len(motion)):
+        distances = np.minimum(distances, sizes + sizes[rows[-1]] - 2 * features @ features[rows[-1]])
+        rows.append(int(distances.argmax()))
+    extremes = (
+        [np.hstack([turns, motion.root]).argmin(0), np.hstack([turns, motion.root]).argmax(0)] if with_extremes else []
+    )
+    return np.unique(np.concatenate([rows, *extremes, [len(motion) - 1]]))

@@ -1,0 +1,33 @@
+"""Auto-Rig Pro and CloudRig, as their makers ship them."""
+
+import pytest
+from poses import random_motion
+from rigs import keys_of, take_of, worst_limb
+
+from pose_lift.core.body.motion import Motion
+from pose_lift.core.rigs.keys.takes import KeyOptions
+
+pytest.importorskip("bpy")
+
+from pose_lift.benchmarks.rig_sheet import hard_poses, set_limbs
+from pose_lift.pose_lift_addon.armature.keying import key_takes
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+from pose_lift.pose_lift_addon.export.scene import open_character
+
+POSES = Motion.concatenate([hard_poses(), random_motion(3, spread=0.6)])
+
+
+@pytest.mark.parametrize("in_ik", [True, False])
+@pytest.mark.parametrize("name", ["auto-rig-pro", "cloudrig"])
+def test_only_shown_controls_are_keyed_and_either_switch_plays_the_pose(bpy, data, name, in_ik):
+    obj, findings = open_character(data / "cases" / "rigs" / f"{name}.blend").obj, []
+    set_limbs(obj, in_ik)
+    (action,) = key_takes(obj, [take_of(POSES, fps=None)], KeyOptions(root_motion="root"), findings)
+    assert not findings
+    for path, _ in keys_of(action):
+        bone = obj.data.bones[path.split('"')[1]]
+        assert any(each.is_visible for each in bone.collections) and not bone.use_deform and '"]["' not in path
+    handle = rig_handle(obj)
+    for row in range(len(POSES)):
+        bpy.context.scene.frame_set(row + 1)
+        assert worst_limb(bpy, handle, POSES[row], KeyOptions(root_motion="root")) < 1.5
