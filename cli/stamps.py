@@ -11,8 +11,8 @@ from typing import Any
 
 from ..core.errors import worded
 from ..core.io.landmarks.layouts import layout_files, layout_path
-from ..core.io.landmarks.video_beside import video_beside
 from ..core.io.sources import source_files
+from ..core.io.video_beside import video_beside
 from ..core.storage import atomic_path
 from .jobs import Settings, run_job
 from .messages import version
