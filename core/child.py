@@ -16,7 +16,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -27,6 +27,8 @@ POLL_SECONDS = 0.002
 """Short beside the quickest job, a still of about 20 ms."""
 IDLE_SECONDS = 30
 """A child that has had no call for this long ends, so that a cluster's workers do not keep Blender in memory."""
+WARM_SECONDS = 600
+"""The same for a child that is kept for its loaded models: somebody who poses from photos takes minutes over each."""
 _PROGRESS = struct.Struct("qq")
 
 
@@ -50,9 +52,15 @@ def _search_path(folder: Path) -> str:
 class Child:
     """Runs one call after another, in Python or else in this Blender executable. `quiet` keeps its output back."""
 
-    def __init__(self, blender: str | None = None, environment: Mapping[str, str] = {}, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        blender: str | None = None,
+        environment: Mapping[str, str] = {},
+        quiet: bool = False,
+        patience: float = IDLE_SECONDS,
+    ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="pose-lift-"))
-        self.idle_since = time.monotonic()
+        self.idle_since, self.patience = time.monotonic(), patience
         # It is killed in the end, so its own scratch files go where the parent removes them.
         variables = {**os.environ, **environment, **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))}
         if not blender:
@@ -60,7 +68,7 @@ class Child:
         program = [blender, "--background", "--python-expr"] if blender else [sys.executable, "-P", "-c"]
         output = subprocess.DEVNULL if blender else None
         self.process = subprocess.Popen(
-            [*program, f"from {__name__} import serve; serve({str(self.folder)!a}, {quiet})"],
+            [*program, f"from {__name__} import serve; serve({str(self.folder)!a}, {quiet}, {patience})"],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -72,7 +80,7 @@ class Child:
         )
 
     def can_take_more(self) -> bool:
-        return self.process.poll() is None and time.monotonic() - self.idle_since < IDLE_SECONDS / 2
+        return self.process.poll() is None and time.monotonic() - self.idle_since < self.patience / 2
 
     def begin(self, call: Call) -> None:
         (self.folder / "progress").write_bytes(_PROGRESS.pack(0, 0))
@@ -106,14 +114,31 @@ class Child:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def watch(call: Call) -> Generator[tuple[int, int], None, Any]:
-    """Yield the steps done and their total, until the call's result can be returned. Closing this stops the child."""
-    with closing(Child()) as child:
+_warm: list[Child] = []
+
+
+def close_warm_child() -> None:
+    while _warm:
+        _warm.pop().close()
+
+
+def watch(call: Call, keep_warm: bool = False) -> Generator[tuple[int, int], None, Any]:
+    """Yield the steps done and their total, until the call's result can be returned. Closing this stops the child.
+
+    Calls with `keep_warm` share a child, so that what one has loaded serves the next.
+    """
+    if keep_warm and _warm and not _warm[-1].can_take_more():
+        close_warm_child()
+    child = _warm.pop() if keep_warm and _warm else Child(patience=WARM_SECONDS)
+    with ExitStack() as ending:
+        ending.callback(child.close)
         child.begin(call)
         while not child.is_done():
             yield child.progress()
             time.sleep(POLL_SECONDS)
-        yield child.progress()
+        if keep_warm:
+            ending.pop_all()
+            _warm.append(child)
         return child.result()
 
 
@@ -137,7 +162,7 @@ def _answer(folder: Path) -> bytes:
             return pickle.dumps(InputError(f"an unexpected {type(error).__name__}: {error}"))
 
 
-def serve(name: str, quiet: bool) -> NoReturn:
+def serve(name: str, quiet: bool, patience: float) -> NoReturn:
     """The child's side. A byte from the parent announces a call; when the parent goes, so does it, even in mid-call."""
     import queue
     import threading
@@ -166,7 +191,7 @@ def serve(name: str, quiet: bool) -> NoReturn:
     try:
         while True:
             try:
-                calls.get(timeout=IDLE_SECONDS)
+                calls.get(timeout=patience)
             except queue.Empty:
                 if (folder / "result").exists():  # the parent has been paused
                     continue

@@ -144,6 +144,17 @@ def test_a_child_gives_its_result_or_its_error(tmp_path):
         result_of(child.watch(child.Call(read_archive, (tmp_path / "absent.npz",))))
 
 
+def test_a_warm_child_serves_the_next_call_until_it_is_closed():
+    def pid():
+        return result_of(child.watch(child.Call(os.getpid), keep_warm=True))
+
+    first = pid()
+    assert pid() == first != result_of(child.watch(child.Call(os.getpid)))
+    child.close_warm_child()
+    assert pid() != first
+    child.close_warm_child()
+
+
 def test_closing_stops_the_child():
     steps = child.watch(child.Call(time.sleep, (600,)))
     next(steps)

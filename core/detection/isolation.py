@@ -29,7 +29,7 @@ def on_a_usable_runtime(function: Callable[Arguments, Result]) -> Callable[Argum
 
         arguments = signature(function).bind(*args, **kwargs).arguments
         progress = arguments.pop("progress", None)
-        with closing(watch(Call(_here, (wrapped,), arguments, progress is not None))) as steps:
+        with closing(watch(Call(_here, (wrapped,), arguments, progress is not None), keep_warm=True)) as steps:
             while True:
                 try:
                     done, total = next(steps)

@@ -90,14 +90,20 @@ class Job(Action):
         raise NotImplementedError
 
     def apart(
-        self, text: str, function: Callable[..., Any], *args: Any, progress: bool = False, **kwargs: Any
+        self,
+        text: str,
+        function: Callable[..., Any],
+        *args: Any,
+        progress: bool = False,
+        keep_warm: bool = False,
+        **kwargs: Any,
     ) -> Steps:
         """The result of a function that needs no bpy: from a child process, if there is a window to keep alive."""
         if not self.is_modal:
             return function(*args, **kwargs)
         from ...core.child import Call, watch
 
-        with closing(watch(Call(function, args, kwargs, progress))) as steps:
+        with closing(watch(Call(function, args, kwargs, progress), keep_warm)) as steps:
             while True:
                 try:
                     done, total = next(steps)
@@ -165,5 +171,8 @@ def draw_progress(layout: bpy.types.UILayout) -> None:
 
 
 def unregister() -> None:
+    from ...core.child import close_warm_child
+
     for job in list(running):
         job.cancel(bpy.context)
+    close_warm_child()
