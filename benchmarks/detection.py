@@ -1,98 +1,113 @@
-"""Detection on the sample photos: distance to MediaPipe's landmarks and to the labels, and time against MediaPipe.
+"""The speed of detection: from a video to joints beside MediaPipe with the same heavy model, and of one picture.
 
-Run it where `mediapipe==0.10.21` is installed beside the `detect` extra; without it, those columns stay empty.
+`--mediapipe` names the Python of an environment that has `mediapipe==0.10.21`. Both run as whole processes.
 """
 
 from __future__ import annotations
 
-import json
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
+from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
 
+import av
 import numpy as np
 
-from ..core.detection.consensus import studied
-from ..core.detection.evidence import assembled, evidence
-from ..core.detection.mediapipe.models import unavailable
-from ..core.detection.mediapipe.networks import POINT_NUMBERS
-from ..core.detection.search import main_person
-from ..core.detection.sighting import LIMB_NAMES
-from ..core.io.media import PICTURE_SUFFIXES, read_picture
+from ..core.child import Call, close_warm_child, watch
+from ..core.detection.mediapipe.models import LANDMARK_MODEL, model_folder, unavailable
+from ..core.detection.references import Crop, detect_still
+from ..core.errors import InputError
+from ..core.io import media
+from ..core.lifting import solve
+from ..core.threads import usable_threads
 from .data import data_path
 
-# Where each of LIMB_NAMES is among a data set's points.
-_COCO, _MPII = [5, 7, 9, 11, 13, 15, 6, 8, 10, 12, 14, 16], [13, 14, 15, 3, 4, 5, 12, 11, 10, 2, 1, 0]
-_REPEATS = 5
+_OURS = "import sys; from pose_lift.cli.main import run; sys.exit(run(sys.argv[1:]))"
+_THEIR_FOLDER = "from importlib.util import find_spec; print(find_spec('mediapipe').submodule_search_locations[0])"
+_THEIRS = """
+import sys, cv2, mediapipe
+pose, video, joints = mediapipe.solutions.pose.Pose(model_complexity=2), cv2.VideoCapture(sys.argv[1]), []
+while (frame := video.read()[1]) is not None:
+    joints.append(pose.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)).pose_world_landmarks)
+"""
 
 
-def labelled_people(photos: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """A photo's name, and one person's limb points (12, 2) with NaN where there is no label."""
-    for name in ("coco/test_coco.json", "humanart/test_humanart.json"):
-        labels = json.loads((photos / name).read_text())
-        files = {image["id"]: Path(image["file_name"]).name for image in labels["images"]}
-        for person in labels["annotations"]:
-            points = np.reshape(person["keypoints"], (-1, 3))[_COCO]
-            yield files[person["image_id"]], np.where(points[:, 2:] > 0, points[:, :2], np.nan)
-    for person in json.loads((photos / "mpii/test_mpii.json").read_text()):
-        yield person["image"], np.where(np.c_[person["joints_vis"]] > 0, person["joints"], np.nan)[_MPII]
+def _write_video(path: Path, frames: int, width: int) -> None:
+    """A sample video at 30 frames a second, played forth and back."""
+    footage = media.open_video(data_path("samples", "videos", "pose2sim", "cam01.mp4"))
+    pictures = [picture for _, picture in footage.frames()][:: round((footage.fps or 30) / 30)]
+    height = 2 * round(width * pictures[0].shape[0] / pictures[0].shape[1] / 2)
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream("h264", 30, {"preset": "veryfast"}, width=width, height=height)
+        for picture in islice(cycle(pictures + pictures[-2:0:-1]), frames):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
+        video.mux(stream.encode())
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    times = []
-    for _ in range(_REPEATS):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return result, 1000 * min(times)
+def _timed(name: str, frames: int, *command: str | Path) -> float:
+    before = os.times()
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    rate = frames / (after.elapsed - before.elapsed)
+    work = after.children_user + after.children_system - before.children_user - before.children_system
+    print(f"{name:10} {rate:5.1f} frames a second, {1000 * work / frames:5.1f} ms of CPU time a frame", flush=True)
+    return rate
 
 
-def _detected(picture: np.ndarray, thorough: bool = False) -> Any:
-    figure = main_person(picture, thorough)
-    return figure and assembled([evidence(studied(picture, figure) if thorough else figure)], None).landmarks
+def videos(frames: int, width: int, mediapipe: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        _write_video(video := Path(folder, "video.mp4"), frames, width)
+        ours = _timed("Pose Lift", frames, sys.executable, "-c", _OURS, "lift", video, "-o", video.with_suffix(".csv"))
+        if mediapipe:
+            # It would download the model otherwise.
+            theirs = subprocess.check_output([mediapipe, "-c", _THEIR_FOLDER], text=True).strip()
+            shutil.copy(Path(model_folder() or "", LANDMARK_MODEL), Path(theirs, "modules", "pose_landmark"))
+            print(f"{ours / _timed('MediaPipe', frames, mediapipe, '-c', _THEIRS, video):.2f} times as fast")
 
 
-def _distance_to_labels(landmarks: Any, people: list[np.ndarray], height: float) -> float:
-    """To the nearest labelled person, unless that is plainly someone else."""
-    limbs = landmarks.named(LIMB_NAMES)
-    gaps = [np.linalg.norm(limbs.points[0] - person, axis=1)[limbs.weights[0] > 0] for person in people]
-    nearest = min((100 * np.nanmean(gap) / height for gap in gaps if np.isfinite(gap).any()), default=np.nan)
-    return nearest if nearest < 30 else np.nan
+def _as_the_button_does(picture: np.ndarray) -> float:
+    """Seconds to detect in the warm child, and to solve."""
+    start, (height, width) = time.perf_counter(), picture.shape[:2]
+    steps = watch(Call(detect_still, (picture, Crop((width, height), (0, 0, width, height)))), keep_warm=True)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as stop:
+        if stop.value.landmarks.solvable().all():
+            solve(stop.value.landmarks)
+    except InputError:  # nobody was found, which is an answer too
+        pass
+    return time.perf_counter() - start
+
+
+def pictures(count: int) -> None:
+    paths = media.pictures_in(data_path("bench", "photos"))
+    chosen = [media.read_picture(path) for path in paths[:: max(len(paths) // count, 1)]]
+    first, *times = map(_as_the_button_does, [chosen[0], *chosen])
+    close_warm_child()
+    median, slow = np.percentile(times, (50, 90))
+    print(f"Detect on {len(times)} photos: {first:.2f} s cold; warm {median:.2f} s, and {slow:.2f} s for one in ten")
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON")
+    parser.add_argument("--frames", type=int, default=1000, help="0 leaves the video out")
+    parser.add_argument("--width", type=int, default=720, help="of the upright video, in pixels")
+    parser.add_argument("--photos", type=int, default=45, help="0 leaves the photos out")
+    args = parser.parse_args()
     if reason := unavailable():
         raise SystemExit(reason)
-    photos = data_path("samples", "photos")
-    labels = list(labelled_people(photos))
-    theirs = import_module("mediapipe").solutions.pose.Pose(static_image_mode=True) if find_spec("mediapipe") else None
-    print("Distances are in percent of the figure's height. Where MediaPipe gives up, Pose Lift searches on.")
-    columns = ("to MediaPipe", "worst point", "to labels", "thorough", "ms", "MediaPipe ms", "thorough ms")
-    print(f"{'photo':32}", *(f"{column:>13}" for column in columns))
-    rows = []
-    for path in sorted(path for path in photos.rglob("*") if path.suffix in PICTURE_SUFFIXES):
-        picture, row = read_picture(path), np.full(len(columns), np.nan)
-        found, row[4] = _timed(partial(_detected, picture))
-        reference, row[5] = _timed(partial(theirs.process, picture)) if theirs else (None, np.nan)
-        if found:
-            seen = found.weights[0] > 0
-            height, people = np.ptp(found.points[0, seen, 1]), [points for name, points in labels if name == path.name]
-            thorough, row[6] = _timed(partial(_detected, picture, True))
-            row[2:4] = [_distance_to_labels(landmarks, people, height) for landmarks in (found, thorough)]
-            if reference and reference.pose_landmarks:
-                points = np.array([(point.x, point.y) for point in reference.pose_landmarks.landmark])
-                points = points[POINT_NUMBERS[: len(found.names)]] * picture.shape[1::-1]
-                gaps = 100 * np.linalg.norm(points - found.points[0], axis=1)[seen] / height
-                row[:2] = gaps.mean(), gaps.max()
-        rows.append(row)
-        cells = (f"{value:13.2f}".replace("nan", "  -") for value in row)
-        print(f"{path.parent.name + '/' + path.name:32}", *cells, "" if found else " no person")
-    for name, summary in (("mean", np.ma.mean), ("median", np.ma.median)):
-        print(f"{name:32}", *(f"{value:13.2f}" for value in summary(np.ma.masked_invalid(rows), 0).filled(np.nan)))
+    print(f"On {usable_threads()} threads")
+    if args.frames:
+        videos(args.frames, args.width, args.mediapipe)
+    if args.photos:
+        pictures(args.photos)
 
 
 if __name__ == "__main__":

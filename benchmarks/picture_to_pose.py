@@ -21,7 +21,7 @@ from ..core.detection.consensus import studied
 from ..core.detection.evidence import Detected, assembled, evidence
 from ..core.detection.mediapipe.models import LANDMARK_MODEL, unavailable
 from ..core.detection.mediapipe.networks import POINT_NUMBERS, propose, run
-from ..core.detection.search import first_impression, main_person, whole_view
+from ..core.detection.search import main_person, whole_view
 from ..core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from ..core.io.media import pictures_in, read_picture
 from ..core.lifting import solve
@@ -44,17 +44,16 @@ def own_pose(picture: np.ndarray) -> np.ndarray:
 
 
 def _detections(folder: Path) -> dict[str, np.ndarray]:
-    """For each render: MediaPipe's limb joints, NaN where it finds nobody, and the plain and thorough evidence."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(detection.__file__).parent.glob("*.py")))
+    """For each render: MediaPipe's limb joints, NaN where it finds nobody, and our evidence."""
+    source = b"".join(path.read_bytes() for path in sorted(Path(detection.__file__).parent.rglob("*.py")))
     path = folder / f"detected-{hashlib.sha256(source).hexdigest()[:12]}.npz"
     if not path.exists():
-        world, plain, thorough = [], [], []
+        world, ours = [], []
         for picture in map(read_picture, pictures_in(folder)):
-            first, figure = first_impression(picture), main_person(picture, thorough=True)
+            figure = main_person(picture)
             world.append(own_pose(picture))
-            plain.append(evidence(first))
-            thorough.append(evidence(figure and studied(picture, figure)))
-        save_arrays(path, "detections", 1, {"world": world, "plain": plain, "thorough": thorough})
+            ours.append(evidence(figure and studied(picture, figure)))
+        save_arrays(path, "detections", 1, {"world": world, "ours": ours})
     return read_archive(path)
 
 
@@ -78,16 +77,15 @@ def main() -> None:
     truth, found = read_archive(folder / "truth.npz"), _detections(folder)
     rows = np.flatnonzero(np.isfinite(found["world"]).all((1, 2)))
     size = (len(read_picture(folder / "00000.jpg")),) * 2
-    plain, thorough = (assembled(list(found[kind][rows]), size, range(len(rows))) for kind in ("plain", "thorough"))
-    trusting = replace(thorough, landmarks=replace(thorough.landmarks, weights=np.sign(thorough.landmarks.weights)))
+    ours = assembled(list(found["ours"][rows]), size, range(len(rows)))
+    trusting = replace(ours, landmarks=replace(ours.landmarks, weights=np.sign(ours.landmarks.weights)))
     results = {
         "MediaPipe's own 3D": found["world"][rows],
-        "detect, then lift the CSV": _lifted(plain),
-        "lift the picture": _lifted(thorough),
+        "Pose Lift": _lifted(ours),
         "  without confidences": _lifted(trusting),
     }
     rigs = truth["rigs"][rows]
-    print(f"MediaPipe finds {len(rows)} of {len(truth['rigs'])} figures, Pose Lift {found['thorough'].any(1).sum()}.")
+    print(f"MediaPipe finds {len(rows)} of {len(truth['rigs'])} figures, Pose Lift {found['ours'].any((1, 2)).sum()}.")
     print("Aligned error of the 12 limb joints in mm, on those that MediaPipe finds:")
     print(f"{'':26}{'all':>6}", *(f"{Path(rig).stem[:15]:>16}" for rig in dict.fromkeys(rigs)))
     for name, joints in results.items():

@@ -15,13 +15,14 @@ from ..core.io.outputs import REPORT, check_output, kind_of
 from ..core.io.sources import source_files
 from ..core.rigs.keys.takes import KeyOptions
 from ..core.storage import SCRATCH_PREFIX
+from ..core.threads import usable_cores
 from .batch_plan import REPORT_NAME, Plan, check_collisions, expanded, passed_over, plan_batch, point_counts
 from .batch_report import Report, reported_inputs
 from .jobs import Settings, settings_from
 from .options import KEY_FORMATS
 from .progress import progress_bar
 from .stamps import make_output, recipe, stamp_path
-from .workers import Reply, Runner, local_runner, usable_cores
+from .workers import Reply, Runner, local_runner
 
 SOME_FAILED = 1
 _CHECK_SECONDS = 600

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--person", type=int, default=1, metavar="N", help="who to take; 1 is the most prominent")
     parser.add_argument("--stills", action="store_true", default=None, help="search each frame afresh")
     parser.add_argument("--fps", type=float, metavar="N", help="the frame rate; a folder is then a sequence")
-    parser.add_argument("--thorough", action="store_true", help="merge several looks at each figure, as `lift` does")
+    parser.add_argument("--thorough", action="store_true", help="in a video, look four times at every frame")
 
 
 def run(args: argparse.Namespace) -> int:

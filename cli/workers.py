@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 
 from ..core.child import POLL_SECONDS, Call, Child
 from ..core.errors import InputError
+from ..core.threads import THREADS_VARIABLE
 from .messages import one_line
 
 Reply = dict[str, Any]
@@ -18,7 +18,7 @@ Reply = dict[str, Any]
 Runner = Callable[[Sequence[Call], float], Iterator[tuple[int, Reply]]]
 """Takes jobs and a time limit for each. Yields each job's index and reply, as they end."""
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", THREADS_VARIABLE), "1")
 
 
 class Worker:
@@ -56,10 +56,6 @@ class Worker:
         if self.child:
             self.child.close()
         self.child = None
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -121,6 +121,7 @@ def _sides_mended(person: Person) -> tuple[Person, tuple[str, ...]]:
 
 
 def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
+    hints = replace(hints, focal=hints.focal or person.landmarks.focal)
     if options.lens_mm:
         if not person.landmarks.image_size:
             raise InputError("a lens in millimetres needs the picture's size; give " + setting("image_size"))
@@ -141,10 +142,10 @@ def _solved_beside(main: Solution, person: Person, options: LiftOptions) -> Solu
 def _from_media(path: Path, number: int, options: LiftOptions, progress: Progress | None) -> Lifted:
     from .detection.detect import detect
 
-    found = detect(path, number, stills=options.read.stills, fps=options.read.fps, thorough=True, progress=progress)
+    read, every_frame = options.read, options.method != DEFAULT_METHOD
+    found = detect(path, number, stills=read.stills, fps=read.fps, every_frame=every_frame, progress=progress)
     person, mended = _sides_mended(Person.from_landmarks(found.landmarks, found.labels))
-    hints = replace(options.hints, focal=options.hints.focal or found.focal)
-    return Lifted(person, _solved(person, hints, options), found.notes + mended, path)
+    return Lifted(person, _solved(person, options.hints, options), found.notes + mended, path)
 
 
 def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, progress: Progress | None) -> list[Lifted]:

@@ -103,7 +103,7 @@ def _with_rate(line: Timeline, path: Path, notes: list[str]) -> Timeline:
 
 
 def _people(path: Path, found: Detections, sightings: Sightings, options: ReadOptions) -> Reading:
-    seen, notes = sightings.landmarks, [*found.facts.notes, *sightings.notes]
+    seen, notes = replace(sightings.landmarks, focal=found.facts.focal), [*found.facts.notes, *sightings.notes]
     if options.sides == "person" and _sides_in_doubt(seen, found):
         notes.append("this is somebody seen from behind; if they face the camera, use " + setting("sides", "picture"))
     solvable = seen.solvable()

@@ -1,16 +1,20 @@
 """Detection on renders of the mannequin, through the API, the command line and the panel's operators."""
 
+import json
+import threading
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from figures import pasted, render_mannequin, write_video
 from PIL import Image
 from poses import stepping
 
-from pose_lift.benchmarks.detection import labelled_people
 from pose_lift.benchmarks.picture_to_pose import aligned_errors, own_pose
 from pose_lift.cli.main import run
 from pose_lift.core.detection import search
 from pose_lift.core.detection.detect import detect
+from pose_lift.core.detection.detector import DETECTOR
 from pose_lift.core.detection.mediapipe.models import unavailable
 from pose_lift.core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from pose_lift.core.detection.tracking import Tracker
@@ -68,6 +72,22 @@ def test_the_command_writes_landmarks_that_read_back(march, tmp_path, capfd):
     assert not capfd.readouterr().err
 
 
+def lifted(path, *options):
+    output = path.with_name("joints.csv")
+    assert run(["lift", str(path), "-o", str(output), *options]) == 0
+    return np.genfromtxt(output, delimiter=",", skip_header=1, ndmin=2)
+
+
+def test_detect_then_lift_equals_lift(march, tmp_path):
+    exif = Image.Exif()
+    exif[0x8769] = {0xA405: 24}
+    saved(march[2][0], tmp_path / "a.jpg", exif=exif)
+    write_video(tmp_path / "a.mp4", [picture for picture, *_ in march])
+    for source in (tmp_path / "a.jpg", tmp_path / "a.mp4"):
+        assert run(["detect", str(source), "-o", str(tmp_path / "marks.csv")]) == 0
+        np.testing.assert_allclose(lifted(tmp_path / "marks.csv"), lifted(source), atol=0.002)
+
+
 def test_an_empty_picture_gets_a_plain_message(tmp_path, capfd):
     path = saved(pasted((300, 200)), tmp_path / "wall.png")
     assert run(["detect", str(path), "-o", str(tmp_path / "a.csv")]) == 2
@@ -102,12 +122,27 @@ def test_what_is_cropped_away_is_hidden_and_what_is_covered_is_doubtful(march, t
     assert doubtful < 0.7 * clear
 
 
+def test_a_point_just_past_the_edge_is_not_drawn_into_the_picture(march):
+    picture, joints, _ = march[0]
+    for cut in (12, 18, 24):
+        figure = search.main_person(picture[: int(joints[[5, 11], 1].min()) - cut])
+        assert figure.inside[LIMB_POINTS].tolist() == [not name.endswith("ankle") for name in LIMB_NAMES]
+
+
+def test_a_figure_that_was_read_lying_down_is_reconsidered(march):
+    picture, joints, _ = march[0]
+    own = search.main_person(picture).region
+    misread = DETECTOR.measure(picture, replace(own, size=2 * own.size, angle=own.angle + 2))
+    assert gap(search.reconsidered(picture, misread).points[LIMB_POINTS], joints) < NEAR
+    assert gap(misread.points[LIMB_POINTS], joints) > 2 * NEAR
+
+
 def test_people_are_chosen_by_number(pair, tmp_path):
     picture, *people = pair
     path = saved(picture, tmp_path / "pair.png")
     found = sorted((limbs(detect(path, number).landmarks)[0] for number in (1, 2)), key=np.sum)
     assert gap(np.array(found), people) < NEAR
-    assert "`person`" in detect(path, thorough=True).notes[0]
+    assert "`person`" in detect(path).notes[0]
     with pytest.raises(InputError, match="no person 3: only 2 found"):
         detect(path, 3)
 
@@ -129,6 +164,28 @@ def test_a_phone_video_is_tracked_upright(march, tmp_path):
     assert detected.landmarks.fps == 25 and calls == [(done, 8) for done in range(1, 9)]
 
 
+def test_a_fast_video_gives_the_same_on_any_number_of_threads_and_lift_skips_frames(march, tmp_path, monkeypatch):
+    write_video(path := tmp_path / "a.mp4", [march[frame // 2][0] for frame in range(15)], 60)
+    before = threading.active_count()
+    monkeypatch.setenv("POSE_LIFT_THREADS", "3")
+    every = detect(path).landmarks
+    monkeypatch.setenv("POSE_LIFT_THREADS", "1")
+    thinned = detect(path, every_frame=False)
+    assert gap(limbs(every), [march[frame // 2][1] for frame in range(15)]) < NEAR
+    assert thinned.landmarks.solvable().tolist() == [frame % 2 == 0 for frame in range(15)] and not thinned.notes
+    assert np.array_equal(thinned.landmarks.points[::2], every.points[::2]) and threading.active_count() == before
+    assert np.isfinite(lifted(path)).all(1).sum() == 15
+
+
+def test_frames_between_the_tracked_ones_notice_an_absence_and_a_cut(march, tmp_path):
+    places = [0, 0, None, 0, 0, 300, 300, 300]
+    pictures = [pasted((640, 320), *[(march[0][0], left, 0)] * (left is not None)) for left in places]
+    write_video(tmp_path / "a.mp4", pictures)
+    found = detect(tmp_path / "a.mp4").landmarks
+    for row, left in enumerate(places):
+        assert not found.solvable()[row] if left is None else gap(limbs(found)[row] - (left, 0), march[0][1]) < NEAR
+
+
 def test_a_folder_is_a_sequence_only_if_its_pictures_follow_on(march, tmp_path):
     for frame, (picture, *_) in enumerate(march[:4]):
         saved(picture, tmp_path / f"{frame}.png")
@@ -141,10 +198,16 @@ def test_a_folder_is_a_sequence_only_if_its_pictures_follow_on(march, tmp_path):
 
 def test_labelled_photos(data):
     photos = data / "samples" / "photos"
-    for name in ("coco/000000000785.jpg", "mpii/060754485.jpg"):
-        (labels,) = (points for file, points in labelled_people(photos) if name.endswith(file))
-        found = limbs(detect(photos / name, thorough=True).landmarks)[0]
-        assert np.nanmedian(np.linalg.norm(found - labels, axis=1)) < 0.05 * np.ptp(found[:, 1])
+    coco = json.loads((photos / "coco/test_coco.json").read_text())["annotations"]
+    mpii = json.loads((photos / "mpii/test_mpii.json").read_text())
+    (skier,) = (np.reshape(each["keypoints"], (-1, 3))[:, :2] for each in coco if each["image_id"] == 785)
+    (other,) = (np.array(each["joints"]) for each in mpii if each["image"] == "060754485.jpg")
+    for name, labels in {
+        "coco/000000000785.jpg": skier[[5, 7, 9, 11, 13, 15, 6, 8, 10, 12, 14, 16]],
+        "mpii/060754485.jpg": other[[13, 14, 15, 3, 4, 5, 12, 11, 10, 2, 1, 0]],
+    }.items():
+        found = limbs(detect(photos / name).landmarks)[0]
+        assert np.median(np.linalg.norm(found - labels, axis=1)) < 0.05 * np.ptp(found[:, 1])
 
 
 def load(bpy, path):

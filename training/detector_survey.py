@@ -50,9 +50,9 @@ def detections(folder: Path, takes: np.ndarray) -> list[Sighting | None]:
     for take in np.unique(takes):
         pictures = [read_picture(paths[row]) for row in np.flatnonzero(takes == take)]
         if len(pictures) > 1:
-            figures += map(Tracker().follow, pictures)
+            figures += map(Tracker().follow, pictures, range(len(pictures)))
         else:
-            figure = main_person(pictures[0], thorough=True)
+            figure = main_person(pictures[0])
             figures.append(figure and studied(pictures[0], figure))
     return figures
 

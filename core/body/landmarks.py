@@ -33,6 +33,8 @@ class Landmarks(Frames):
     """Frames a second of a sequence. None says that the rows are unrelated pictures."""
     image_size: tuple[int, int] | None = None
     marking: Marking = "unknown"
+    focal: float | None = None
+    """In pixels, if the picture told it."""
 
     @classmethod
     def from_points(

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ..threads import mapped
 from .detector import DETECTOR
 from .regions import Region
 from .sighting import Sighting
 
 # Scale, and turn in degrees. Every other look is mirrored. Crops that differ more than this are read worse.
 _LOOKS = ((1, 0), (0.92, 0), (0.92, -4), (1, 4), (0.9, 4), (0.95, -4))
-STILL_LOOKS, SEQUENCE_LOOKS = 6, 1
+STILL_LOOKS = 3
+"""After the first. On renders, three more than these gain another half of a percent."""
 
 
 def varied(region: Region, look: int) -> Region:
@@ -22,9 +25,10 @@ def varied(region: Region, look: int) -> Region:
     return replace(region, size=region.size * scale, angle=region.angle + np.radians(turn), mirrored=not look % 2)
 
 
-def studied(picture: np.ndarray, figure: Sighting, count: int = STILL_LOOKS) -> Sighting:
+def studied(picture: np.ndarray, figure: Sighting, count: int = STILL_LOOKS, first: int = 0) -> Sighting:
     """The consensus of this figure and further looks."""
-    return merged([figure, *(DETECTOR.measure(picture, varied(figure.region, look)) for look in range(count))])
+    regions = [varied(figure.region, first + look) for look in range(count)]
+    return merged([figure, *mapped(partial(DETECTOR.measure, picture), regions)])
 
 
 def merged(looks: Sequence[Sighting]) -> Sighting:

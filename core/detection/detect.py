@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -13,12 +13,14 @@ import numpy as np
 from ..errors import InputError, setting
 from ..io import media
 from ..progress import Progress
-from .consensus import SEQUENCE_LOOKS, STILL_LOOKS, studied
+from ..threads import mapped
+from .consensus import studied
 from .evidence import Detected, assembled, evidence
 from .isolation import on_a_usable_runtime
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .sighting import Sighting
 from .tracking import Tracker
+from .video import Frame, tracked
 
 FOLDER_FPS = 30.0
 COMPANY = "there are several people; the most prominent one was taken"
@@ -32,12 +34,14 @@ def detect(
     stills: bool | None = None,
     fps: float | None = None,
     thorough: bool = False,
+    every_frame: bool = True,
     progress: Progress | None = None,
 ) -> Detected:
     """Find a person, counted from 1, the most prominent.
 
     With `stills` each frame is searched afresh; otherwise the person is tracked. Left at None, a video is tracked, and
-    so is a folder whose pictures follow on from each other. `thorough` merges several looks at each figure.
+    so is a folder whose pictures follow on from each other. `thorough` gives each tracked frame as many looks as a
+    still. Without `every_frame`, the frames of a fast video that the default method would drop are left empty.
     """
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"{path}: the frame rate must be positive, not {fps:g}")
@@ -46,7 +50,7 @@ def detect(
     if stills is None:
         stills = bool(paths) and not (len(paths) > 1 and (fps or _follow_on(paths)))
     rate = None if stills else fps or footage.fps or FOLDER_FPS
-    detected = detect_footage(replace(footage, fps=rate), str(path), person, thorough, progress)
+    detected = detect_footage(replace(footage, fps=rate), str(path), person, thorough, every_frame, progress)
     if rate and not (fps or footage.fps):
         note = f"the pictures were taken for a sequence at {rate:g} frames a second; "
         note += setting("fps") + " or " + setting("stills") + " says otherwise"
@@ -56,7 +60,7 @@ def detect(
         detected = replace(detected, notes=tuple(chooses if note == COMPANY else note for note in detected.notes))
     if path.is_dir():
         return replace(detected, labels=tuple(path.stem for path in paths) if stills else ())
-    return replace(detected, focal=media.exif_focal(path)) if paths else detected
+    return replace(detected, landmarks=replace(detected.landmarks, focal=media.exif_focal(path) if paths else None))
 
 
 def detect_footage(
@@ -64,6 +68,7 @@ def detect_footage(
     source: str,
     person: int = 1,
     thorough: bool = False,
+    every_frame: bool = True,
     progress: Progress | None = None,
     near: np.ndarray | None = None,
 ) -> Detected:
@@ -71,29 +76,36 @@ def detect_footage(
     if person < 1:
         raise InputError(f"{source}: people are counted from 1, so there is no person {person}")
     tracker = Tracker(person, near)
-    rows, numbers, sizes, people, doubtful = [], [], set(), 0, 0
-    for number, picture in footage.frames():
-        if footage.fps:
-            figure, seen = tracker.follow(picture), tracker.people
-        else:
-            figure, seen = in_still(picture, person, thorough, counted=thorough and footage.count == 1)
-        if figure and thorough:
-            figure = studied(picture, figure, SEQUENCE_LOOKS if footage.fps else STILL_LOOKS)
-        people, doubtful = max(people, seen), doubtful + bool(figure and figure.quality < CLEAR)
-        rows.append(evidence(figure))
-        numbers.append(number)
-        sizes.add((picture.shape[1], picture.shape[0]))
+    counts = [0]
+
+    def searched(unread: tuple[int, Callable[[], np.ndarray]]) -> Frame:
+        picture = unread[1]()
+        figure, count = in_still(picture, person, counted=footage.count == 1)
+        counts.append(count)
+        return Frame(unread[0], figure and studied(picture, figure), (picture.shape[1], picture.shape[0]))
+
+    # A lone picture spreads its looks over the cores instead.
+    spread: Callable[..., Iterator[Frame]] = map if footage.count == 1 else mapped
+    rows, numbers, sizes, looked_at, doubtful = [], [], set(), 0, 0
+    for frame in (
+        tracked(footage, tracker, thorough, every_frame) if footage.fps else spread(searched, footage.unread())
+    ):
+        rows.append(evidence(frame.figure))
+        numbers.append(frame.number)
+        if frame.size:
+            sizes.add(frame.size)
+            looked_at, doubtful = looked_at + 1, doubtful + bool(frame.figure and frame.figure.quality < CLEAR)
         if progress:
             progress(len(rows), max(footage.count, len(rows)))
-    empty = sum(not row.any() for row in rows)
-    if empty == len(rows):
+    people, empty = max(tracker.people, *counts), looked_at - sum(row.any() for row in rows)
+    if empty == looked_at:
         only = f"there is no person {person}: only {people} found"
         raise InputError(f"{source}: {only if 0 < people < person else 'no person found'}")
     notes, unit = [COMPANY] * (people > 1 and person == 1), "frames" if footage.fps else "pictures"
     if empty:
-        notes.append(f"the person was not found in {empty} of {len(rows)} {unit}")
+        notes.append(f"the person was not found in {empty} of {looked_at} {unit}")
     if doubtful:
-        where = f" in {doubtful} of {len(rows)} {unit}" * (len(rows) > 1)
+        where = f" in {doubtful} of {looked_at} {unit}" * (len(rows) > 1)
         notes.append(f"the figure is hard to make out{where}, so its landmarks may be wrong")
     if (span := numbers[-1] - numbers[0] + 1) < 0.9 * footage.count - 2:
         notes.append(f"the video ends after {span} of the {footage.count} frames that it announces; it may be cut off")
@@ -104,15 +116,15 @@ def detect_footage(
 @on_a_usable_runtime
 def count_people(path: Path) -> int:
     """How many people the first picture or frame shows."""
-    return len(everyone(media.first_picture(path), thorough=True))
+    return len(everyone(media.first_picture(path)))
 
 
-def in_still(picture: np.ndarray, person: int, thorough: bool, counted: bool) -> tuple[Sighting | None, int]:
+def in_still(picture: np.ndarray, person: int, counted: bool) -> tuple[Sighting | None, int]:
     """The person, and how many people there are at least."""
     if person > 1:
-        figures = everyone(picture, thorough)
+        figures = everyone(picture)
         return figures[person - 1] if person <= len(figures) else None, len(figures)
-    figure = main_person(picture, thorough)
+    figure = main_person(picture)
     return figure, 0 if figure is None else 1 + (counted and has_company(picture, figure))
 
 

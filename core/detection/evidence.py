@@ -23,8 +23,6 @@ _WHICH = np.maximum(np.eye(len(NAMES)), np.eye(len(NAMES))[MIRRORED_POINTS[: len
 class Detected(Frames):
     landmarks: Landmarks
     """A row for every picture or frame. Where nobody was found, all its weights are 0."""
-    focal: float | None = None
-    """In pixels, if the picture's EXIF gives it."""
     labels: tuple[str, ...] = ()
     """For a folder of stills, each file's stem."""
     notes: tuple[str, ...] = ()

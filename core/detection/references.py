@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +61,7 @@ def detect_still(
     """The person who was clicked; else the one near this pixel, if any; else the most prominent."""
     whole = next(source.open().frames())[1] if isinstance(source, Film) else source
     picture, scale = crop.cut(whole), whole.shape[1::-1] / np.array(crop.size)
-    figure, people = (None, 0) if clicked else in_still(picture, 1, thorough=True, counted=near is None)
+    figure, people = (None, 0) if clicked else in_still(picture, 1, counted=near is None)
     if near is not None:
         pixel = (np.array(near) - crop.box[:2]) * scale
         if figure is None or figure.distance_to(pixel) > 0.1 * figure.height:
@@ -72,12 +74,20 @@ def detect_still(
 
 @on_a_usable_runtime
 def detect_film(
-    film: Film, crop: Crop, near: tuple[float, float] | None = None, progress: Progress | None = None
+    film: Film,
+    crop: Crop,
+    near: tuple[float, float] | None = None,
+    every_frame: bool = True,
+    progress: Progress | None = None,
 ) -> Detected:
     """Track the person who starts nearest to this pixel, or the most prominent."""
     footage = film.open()
     scale = next(footage.frames())[1].shape[1::-1] / np.array(crop.size)
-    cropped = replace(footage, frames=lambda: ((number, crop.cut(whole)) for number, whole in footage.frames()))
+
+    def unread() -> Iterator[tuple[int, Callable[[], np.ndarray]]]:
+        return ((number, partial(lambda whole: crop.cut(whole()), pixels)) for number, pixels in footage.unread())
+
     pixel = None if near is None else (np.array(near) - crop.box[:2]) * scale
-    detected = crop.restore(detect_footage(cropped, film.path.name, 1, True, progress, pixel), scale)
+    found = detect_footage(replace(footage, unread=unread), film.path.name, 1, False, every_frame, progress, pixel)
+    detected = crop.restore(found, scale)
     return replace(detected, notes=tuple(note for note in detected.notes if near is None or note != COMPANY))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
+from ..threads import mapped
 from .detector import DETECTOR
 from .regions import Region
 from .sighting import Sighting
@@ -15,10 +17,14 @@ from .sighting import Sighting
 CLEAR = 0.52
 """The quality from which a figure is taken for a person. Below it, the networks also fit bodies to foliage."""
 
+SURE = 0.7
+"""The quality from which another reading of the figure is hardly ever better."""
+
 MAX_PEOPLE = 20
 
 _FIRST_SCORE, _RETRY_SCORE = 0.5, 0.35
-_PROMISING, _PLAUSIBLE = 0.3, 0.4
+_PROMISING = 0.3
+_FINALISTS = 4  # readings that are settled: the sharpest at first is often not so in the end
 _SMALLEST_VIEW = 160
 
 
@@ -85,15 +91,32 @@ def first_impression(picture: np.ndarray) -> Sighting | None:
     return figure if figure and figure.quality > 0 else None
 
 
-def main_person(picture: np.ndarray, thorough: bool = False) -> Sighting | None:
+def reconsidered(picture: np.ndarray, figure: Sighting, views: Iterable[Region] = ()) -> Sighting:
+    """The sharpest of several readings of a doubtful figure, or of whoever stands out in these views.
+
+    A wrong region makes a wrong body, whose own region is wrong again: too large, or upright around a handstand.
+    """
+    if figure.quality >= SURE or (figure := settled(picture, figure)).quality >= SURE:
+        return figure
+    own = figure.region
+    regions = [replace(own, size=own.size * scale) for scale in (0.7, 1.4)]
+    regions += [replace(own, angle=own.angle + turn) for turn in (np.pi / 2, -np.pi / 2)]
+    for found in mapped(lambda view: DETECTOR.propose(picture, view, _RETRY_SCORE, ()), views):
+        regions += found[:1]
+    readings = sorted(mapped(partial(DETECTOR.measure, picture), regions), key=lambda reading: -reading.quality)
+    return max(figure, *mapped(partial(settled, picture), readings[:_FINALISTS]), key=lambda reading: reading.quality)
+
+
+def main_person(picture: np.ndarray) -> Sighting | None:
     """The most prominent person. Where the first look finds none, or a doubtful one, turned and closer views follow."""
-    first = first_impression(picture)
-    if first and first.quality >= (CLEAR if thorough else _PLAUSIBLE):
-        return first
-    if first and (better := settled(picture, first)).quality >= CLEAR:
-        return better
-    views = chain(_turned(whole_view(picture)), _tiles(picture, 0.5, 0.25, *[0.125] * thorough))
-    return next(people_in(picture, views), first) or _filling_the_page(picture)
+    whole, figure = whole_view(picture), first_impression(picture)
+    if figure:
+        figure = reconsidered(picture, figure, [replace(whole, mirrored=True), next(_turned(whole))])
+        if figure.quality >= CLEAR:
+            return figure
+    views = chain(_turned(whole), _tiles(picture, 0.5, 0.25, 0.125))
+    found = next(people_in(picture, views), None)
+    return reconsidered(picture, found) if found else figure or _filling_the_page(picture)
 
 
 def _filling_the_page(picture: np.ndarray) -> Sighting | None:
@@ -103,9 +126,9 @@ def _filling_the_page(picture: np.ndarray) -> Sighting | None:
     return figure if figure.quality >= CLEAR else None
 
 
-def everyone(picture: np.ndarray, thorough: bool = False) -> list[Sighting]:
+def everyone(picture: np.ndarray) -> list[Sighting]:
     """The main person, then the others from the largest down."""
-    main = main_person(picture, thorough)
+    main = main_person(picture)
     if main is None:
         return []
     whole = whole_view(picture)

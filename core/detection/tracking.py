@@ -11,14 +11,14 @@ from .detector import DETECTOR
 from .search import CLEAR, everyone, people_in, whole_view
 from .sighting import Sighting
 
-_LOST = 0.35
+LOST = 0.35
 _CUT_CHANGE = 35.0
-_FRAMES_BETWEEN_SEARCHES = 30
+_FRAMES_BETWEEN_SEARCHES = 10  # of the tracked ones: a second
 
 
 def _clear_people(picture: np.ndarray) -> list[Sighting]:
     """A track never starts on a doubtful figure, which it would follow even after a real person came in."""
-    return [figure for figure in everyone(picture, thorough=True) if figure.quality >= CLEAR]
+    return [figure for figure in everyone(picture) if figure.quality >= CLEAR]
 
 
 @dataclass
@@ -31,19 +31,20 @@ class Tracker:
     """A pixel. If given, it is the person nearest to it instead."""
     people: int = 0
     """The most people that a search has found."""
+    shot: int = 0
+    """Rises at each cut."""
     _last: Sighting | None = None
     _others: list[Sighting] = field(default_factory=list)
     _missed: int = 0
-    _frames: int = 0
     _thumbnail: np.ndarray | None = None
 
-    def follow(self, picture: np.ndarray) -> Sighting | None:
+    def follow(self, picture: np.ndarray, look: int = 0) -> Sighting | None:
         thumbnail = whole_view(picture).crop(picture, 24)
         changed = self._thumbnail is not None and np.abs(thumbnail - self._thumbnail).mean() > _CUT_CHANGE
-        self._thumbnail, self._frames = thumbnail, self._frames + 1
-        figure = self._continued(picture, self._last, CLEAR if changed else _LOST) if self._last else None
+        self._thumbnail = thumbnail
+        figure = self._continued(picture, self._last, look, CLEAR if changed else LOST) if self._last else None
         if figure is None and changed:
-            self._last, self._missed = None, 0
+            self._last, self._missed, self.shot = None, 0, self.shot + 1
         if self._last is None:
             figure = self._chosen(picture)
         self._last, self._missed = (figure, 0) if figure else (self._last, self._missed + 1)
@@ -64,8 +65,8 @@ class Tracker:
         self._others = figures
         return chosen
 
-    def _continued(self, picture: np.ndarray, last: Sighting, least_quality: float) -> Sighting | None:
-        figure = DETECTOR.measure(picture, varied(last.region, self._frames))
+    def _continued(self, picture: np.ndarray, last: Sighting, look: int, least_quality: float) -> Sighting | None:
+        figure = DETECTOR.measure(picture, varied(last.region, look))
         if figure.quality >= CLEAR and not self._missed:
             return figure
         views = [replace(last.region, size=1.3 * last.region.size), whole_view(picture)]

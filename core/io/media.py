@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
@@ -42,11 +43,14 @@ _ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 
 class Footage:
     """Frames that are decoded one at a time."""
 
-    frames: Callable[[], Iterator[tuple[int, np.ndarray]]]
-    """Yields each frame's number, from 1, and its pixels (H, W, 3)."""
+    unread: Callable[[], Iterator[tuple[int, Callable[[], np.ndarray]]]]
+    """Yields each frame's number, from 1, and a function that makes its pixels (H, W, 3), later or on any thread."""
     count: int
     """For a video, the header's estimate."""
     fps: float | None = None
+
+    def frames(self) -> Iterator[tuple[int, np.ndarray]]:
+        return ((number, pixels()) for number, pixels in self.unread())
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -137,7 +141,7 @@ def exif_focal(path: Path) -> float | None:
 
 
 def open_pictures(paths: Sequence[Path]) -> Footage:
-    return Footage(lambda: enumerate(map(read_picture, paths), 1), len(paths))
+    return Footage(lambda: enumerate((partial(read_picture, path) for path in paths), 1), len(paths))
 
 
 @contextmanager
@@ -190,9 +194,7 @@ def open_video(path: Path, first: int = 1, last: int | None = None) -> Footage:
     if count > MAX_FRAMES:
         raise InputError(too_long)
 
-    def frames() -> Iterator[tuple[int, np.ndarray]]:
-        import numpy as np
-
+    def frames() -> Iterator[tuple[int, Callable[[], np.ndarray]]]:
         shown, turn = first - 1, None
         with _opened_video(path) as (video, stream):
             for number, frame in _numbered(video, stream, fps, first):
@@ -203,15 +205,20 @@ def open_video(path: Path, first: int = 1, last: int | None = None) -> Footage:
                 if last and number > last:
                     break
                 if number > shown:
-                    turn = turn or _display_turn(frame)
-                    shown, (a, b, c, d) = number, turn
+                    shown, turn = number, turn or _display_turn(frame)
                     width = round(frame.width * min(max(stream.sample_aspect_ratio or 1, 0.25), 4))
-                    pixels = frame.to_ndarray(width=width, format="rgb24")
-                    yield number, np.ascontiguousarray(pixels.swapaxes(0, 1)[::b, ::c] if b else pixels[::d, ::a])
+                    yield number, partial(_upright, frame, width, turn)
         if shown < first:
             raise InputError(f"{path}: the video has no frame {first} that can be decoded")
 
     return Footage(frames, max(count, 0), fps)
+
+
+def _upright(frame: Any, width: int, turn: tuple[int, int, int, int]) -> np.ndarray:
+    import numpy as np
+
+    pixels, (a, b, c, d) = frame.to_ndarray(width=width, format="rgb24"), turn
+    return np.ascontiguousarray(pixels.swapaxes(0, 1)[::b, ::c] if b else pixels[::d, ::a])
 
 
 def _numbered(video: Any, stream: Any, fps: float, first: int) -> Iterator[tuple[int, Any]]:
@@ -253,7 +260,7 @@ def open_sequence(path: Path, first: int, last: int, fps: float) -> Footage:
     numbers = sorted(number for number in paths if first <= number <= last)
     if not numbers:
         raise InputError(f"{path}: the sequence has no picture numbered from {first} to {last}")
-    return Footage(lambda: ((number, read_picture(paths[number])) for number in numbers), len(numbers), fps)
+    return Footage(lambda: ((each, partial(read_picture, paths[each])) for each in numbers), len(numbers), fps)
 
 
 def open_footage(path: Path) -> Footage:

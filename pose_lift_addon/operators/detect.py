@@ -10,6 +10,7 @@ import bpy
 from bpy.props import FloatVectorProperty, IntProperty
 
 from ...core.errors import InputError
+from ...core.methods.registry import DEFAULT_METHOD
 from ..properties import Reference, active_reference, rig_obstacle, target_rig
 from .jobs import Action, Job, Steps
 
@@ -101,7 +102,9 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         near = tuple(self.pixel) if clicked else _marked_place(reference)
         is_film = _is_film(reference)
         source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
-        detected = yield from self.apart("Detecting", detect_still, source, _crop(reference), near, clicked)
+        detected = yield from self.apart(
+            "Detecting", detect_still, source, _crop(reference), near, clicked, keep_warm=True
+        )
         keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
         markers.write(reference, detected.landmarks, keep_moved)
         if detected.notes:
@@ -198,7 +201,10 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
             raise InputError(f"{reference.name} plays from frame {shown}, which is outside the range to key")
         film = _film(scene, reference, start, end)
         near = _marked_place(reference)
-        detected = yield from self.apart("Tracking", detect_film, film, _crop(reference), near, progress=True)
+        every_frame = scene.pose_lift.method != DEFAULT_METHOD
+        detected = yield from self.apart(
+            "Tracking", detect_film, film, _crop(reference), near, every_frame, progress=True
+        )
         start += int(detected.landmarks.frames[0]) - pictures.movie_frame(reference, start)
         yield from animation.key_landmarks(self, context, detected.landmarks, target_rig(context), start)
         for note in detected.notes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -26,6 +27,10 @@ _SAME_FACE_OVERLAP = 0.3
 _WINDOW = np.arange(-4, 5)
 _USABLE_PEAK, _REACH = 0.3, 0.18
 
+_STARTING = threading.Lock()
+_IDLE: dict[str, list[Any]] = {PERSON_MODEL: [], LANDMARK_MODEL: []}
+"""Each thread needs an interpreter of its own while it runs a model. They outlive the threads."""
+
 
 @contextmanager
 def _silenced_stderr() -> Iterator[None]:
@@ -44,8 +49,7 @@ def _silenced_stderr() -> Iterator[None]:
             os.close(saved)
 
 
-@cache
-def _interpreter(model: str) -> Any:
+def _new_interpreter(model: str) -> Any:
     content = read_model(model)
     if model == LANDMARK_MODEL:
         content = content.replace(_ALL_OUTPUTS, _OUTPUTS_BUT_SILHOUETTE)
@@ -56,7 +60,7 @@ def _interpreter(model: str) -> Any:
     except (ImportError, OSError) as error:
         raise InputError(f"LiteRT cannot load ({error})" + f": {REMEDY}" * (os.name == "nt")) from error
 
-    with _silenced_stderr():
+    with _STARTING, _silenced_stderr():
         # One thread: more of them spin while they wait, which slows a batch that has a process on each core.
         interpreter = Interpreter(model_content=content, num_threads=1)
         interpreter.allocate_tensors()
@@ -64,10 +68,15 @@ def _interpreter(model: str) -> Any:
 
 
 def run(model: str, image: np.ndarray) -> list[np.ndarray]:
-    interpreter, entry, outputs = _interpreter(model)
+    try:
+        interpreter, entry, outputs = borrowed = _IDLE[model].pop()
+    except IndexError:
+        interpreter, entry, outputs = borrowed = _new_interpreter(model)
     interpreter.set_tensor(entry, np.ascontiguousarray(image)[None])
     interpreter.invoke()
-    return [interpreter.get_tensor(output["index"])[0] for output in outputs]
+    results = [interpreter.get_tensor(output["index"])[0] for output in outputs]
+    _IDLE[model].append(borrowed)
+    return results
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -120,13 +129,15 @@ def measure(picture: np.ndarray, region: Region) -> Sighting:
     """The landmarks of the person who fills this region."""
     raw, presence, heatmaps, _ = run(LANDMARK_MODEL, region.crop(picture, _LANDMARK_SIDE) / 255)
     order = POINT_NUMBERS[MIRRORED_POINTS] if region.mirrored else POINT_NUMBERS
-    raw = raw.reshape(-1, 5).astype(float)
-    points, sharpness = _refined(raw[:, :2] / _LANDMARK_SIDE, heatmaps)
+    raw, heatmaps = raw.reshape(-1, 5)[order].astype(float), heatmaps[..., order]
+    regressed = raw[:, :2] / _LANDMARK_SIDE
+    points, sharpness = _refined(regressed, heatmaps)
     points = np.where(sharpness[:, None] >= _USABLE_PEAK, _expected(points, heatmaps), points)
-    visibility = _sigmoid(raw[order, 3])
-    points = region.to_picture(points[order])
-    inside = ((points >= 0) & (points <= picture.shape[1::-1])).all(1)
-    return Sighting(points, visibility, sharpness[order], inside, float(presence[0]))
+    # A heatmap can only peak on something that is shown, so it pulls a point that is cut off into the picture.
+    regressed, points = pixels = region.to_picture(np.stack([regressed, points]))
+    inside = ((pixels >= 0) & (pixels <= picture.shape[1::-1])).all((0, 2))
+    points = np.where(inside[:, None], points, regressed)
+    return Sighting(points, _sigmoid(raw[:, 3]), sharpness, inside, float(presence[0]))
 
 
 def _refined(points: np.ndarray, heatmaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,8 @@ def write_landmarks(path: Path, people: Landmarks | Sequence[Landmarks]) -> None
     facts: dict[str, float] = {"fps": joined.fps} if joined.fps else {"stills": 1}
     if joined.image_size:
         facts["image_width"], facts["image_height"] = joined.image_size
+    if joined.focal:
+        facts["focal_pixels"] = joined.focal
     if joined.marking != "unknown":
         facts["surface_marks"] = joined.marking == "surface"
     for name, value in facts.items():

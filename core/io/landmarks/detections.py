@@ -41,6 +41,8 @@ class Facts:
     clips: int = 1
     fps: float | None = None
     marking: Marking = "surface"
+    focal: float | None = None
+    """In pixels."""
     scored: bool = False
     """Whether the third value is known to be a confidence or a visibility flag."""
     is_own_table: bool = False

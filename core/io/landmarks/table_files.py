@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...body.landmarks import MAX_COORDINATE
 from ...errors import InputError
 from ...sequence.people import occurrence
 from ..text import numbers
@@ -19,7 +20,7 @@ from .stamps import read_stamps, time_unit
 from .table import Table, find_table, headerless_table
 from .table_header import Header, header_merit, read_header
 
-_NUMERIC_ROLES = ("width", "height", "fps", "stills", "surface")
+_NUMERIC_ROLES = ("width", "height", "fps", "stills", "surface", "focal")
 _NO_COLUMNS = "no landmark columns found; expected a header such as frame,left_knee_x,left_knee_y"
 
 
@@ -136,7 +137,8 @@ def _facts(header: Header, titles: set[str], cells: dict[str, np.ndarray]) -> Fa
     elif named and own_channels and all(map(is_own_name, named)):
         facts.is_own_table = facts.named_people = True
         facts.is_own_format = "frame" in titles and not header.units
-        marks = _first(cells.get("surface"))
+        marks, focal = _first(cells.get("surface")), _first(cells.get("focal"))
+        facts.focal = focal if focal and 1 <= focal < MAX_COORDINATE else None
         facts.axes = None if marks is None else "y-down"  # only Pose Lift writes that column
         facts.marking = "unknown" if marks is None else "surface" if marks else "joints"
     return facts

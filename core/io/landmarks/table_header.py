@@ -16,6 +16,7 @@ _TITLES = PICTURE_KEYS | {
     "date": "date",
     "stills": "stills",
     "surface": "surfacemarks",
+    "focal": "focalpixels",
     "point": "landmark landmarkid landmarkindex landmarkidx landmarkname keypoint keypointid keypointindex "
     "keypointname joint jointid jointname jointindex bodypart part node point pointid",
     "loose": "id index idx name label position",

@@ -1,0 +1,48 @@
+"""Work on several cores, for code that lets go of Python's lock. Results come in order, as from `map`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+THREADS_VARIABLE = "POSE_LIFT_THREADS"
+_NAME = "pose-lift-worker"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def usable_threads() -> int:
+    """1 in Blender's own process, which does not support threads, and in a thread that `mapped` has started."""
+    in_blender = getattr(getattr(sys.modules.get("bpy"), "app", None), "binary_path", "")  # empty in the bpy module
+    if in_blender or threading.current_thread().name.startswith(_NAME):
+        return 1
+    chosen = os.environ.get(THREADS_VARIABLE, "")
+    return max(int(chosen), 1) if chosen.isdecimal() else usable_cores()
+
+
+def mapped(function: Callable[[Item], Result], items: Iterable[Item], most: int = 8) -> Iterator[Result]:
+    """On at most so many threads; one thread takes the items in turn. Only a few items are drawn ahead."""
+    if usable_threads() == 1:
+        yield from map(function, items)
+        return
+    threads = min(usable_threads(), most)
+    pool, waiting = ThreadPoolExecutor(threads, _NAME), deque[Future[Result]]()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
