@@ -112,7 +112,10 @@ def _with_true_neck(way: Candidate, sample: Landmarks) -> Candidate:
 
 def _weights(found: Detections, options: ReadOptions, notes: list[str]) -> np.ndarray:
     weights, least = weigh(found.values, found.facts, notes), options.min_confidence
-    weights[weights < (least if least is not None else 0 if found.facts.is_own_table else MIN_CONFIDENCE)] = 0
+    if least is None:  # in the project's own table a low confidence is meant, unless it is some detector's scale
+        is_meant = found.facts.is_own_table and not (np.abs(found.values[..., 2] - 0.5) > 1).any()
+        least = 0 if is_meant else MIN_CONFIDENCE
+    weights[weights < least] = 0
     if not weights.any():
         raise InputError("there is nobody in it: every landmark is missing")
     return weights

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,6 +70,8 @@ SAVED_AS = {
     "unicode text": lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "decimal comma": lambda text: text.replace(",", ";").replace(".", ","),
     "quoted decimal comma": _cells(lambda cells: [f'"{cell.replace(".", ",")}"' for cell in cells]),
+    "grouped by commas": _cells(lambda cells: [re.sub(r"^1(\d{3}\..*)", r'"1,\1"', cell) for cell in cells]),
+    "grouped by spaces": lambda text: re.sub(r",1(\d{3}\.)", ",1\u202f\\1", text),
     "title": lambda text: "My clip, take 2\n\n" + text,
     "empty rows": lambda text: text.replace("\n", "\n\n", 2) + "," * 24 + "\n  \n",
     "capitals and words": lambda text: text.upper().replace("_", " "),

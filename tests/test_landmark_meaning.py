@@ -108,14 +108,18 @@ def test_small_pixels_are_not_percent_in_a_small_picture_or_a_known_format(tmp_p
         np.testing.assert_allclose(read(path, image_size=size)[0].points, small[..., :2])
 
 
-@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("name", ["a.npy", "a.json", "a.csv"])
 @pytest.mark.parametrize("scale", [1, SIZE])
-@pytest.mark.parametrize(("sure", "doubtful"), [(13.5, -3), (2.2, -4.5), (91, 3), (90.5, 0), (12.0, 0.4), (0.9, 0.03)])
-def test_scores_on_any_scale_hide_stray_points(tmp_path, sure, doubtful, scale, named):
+@pytest.mark.parametrize(
+    ("sure", "doubtful"), [(13.5, -3), (2.2, -4.5), (91, 3), (90.5, 0), (12.0, 0.4), (230, 5), (4, -1), (0.9, 0.03)]
+)
+def test_scores_on_any_scale_hide_stray_points(tmp_path, sure, doubtful, scale, name):
     values = points(COCO, sure, scale=scale)
     values[:, 9, 2] = doubtful
     frames = [dict(zip(("x", "y", "score"), row.T.tolist(), strict=True)) for row in values]
-    path = write(tmp_path / "a.json", frames) if named else write(tmp_path / "a.npy", npy(values))
+    header = [f"{point}_{part}" for point in COCO for part in ("x", "y", "confidence")]
+    rows = table([header], values.reshape(len(values), -1)) if sure > 1 else table([], values.reshape(len(values), -1))
+    path = write(tmp_path / name, {"a.npy": npy(values), "a.json": frames, "a.csv": rows}[name])
     weights = read(path, image_size=SIZE)[0].weights
     assert not weights[:, 9].any() and (np.delete(weights, 9, 1) > 0.85).all()
 

@@ -30,6 +30,8 @@ def dated(pattern):
 SPELLINGS = {
     "seconds": ("time", lambda time: round(time, 4)),
     "milliseconds": ("Time (ms)", lambda time: round(1e3 * time)),
+    "grouped milliseconds": ("time", lambda time: f"{round(1e3 * time):,}".replace(",", ".")),
+    "grouped microseconds": ("time", lambda time: f"{round(1e6 * time):,}".replace(",", "\u00a0")),
     "microseconds": ("timestamp_us", lambda time: round(1e6 * time)),
     "bare microseconds": ("timestamp", lambda time: round(1e6 * (1.7e9 + time))),
     "nanoseconds": ("timestamp", lambda time: round(1e9 * (1.7e9 + time))),
@@ -99,13 +101,14 @@ def test_stamps_that_several_frames_share(tmp_path, form, has_numbers, resolutio
     assert_times(reading, EVEN, 0.06)
 
 
-def test_people_of_one_stamp_are_one_frame(tmp_path):
+@pytest.mark.parametrize("one_after_the_other", [False, True])
+def test_people_of_one_stamp_are_one_frame(tmp_path, one_after_the_other):
     people = [
         {"time": time, "keypoints": (row / size).tolist()}
         for time, row in zip(EVEN, POINTS, strict=True)
         for size in (1, 2)
     ]
-    reading = read_people(write(tmp_path / "a.json", people))
+    reading = read_people(write(tmp_path / "a.json", people[::2] + people[1::2] if one_after_the_other else people))
     assert reading.count == 2
     assert_times(reading, EVEN)
 

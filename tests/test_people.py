@@ -59,7 +59,7 @@ def test_stated_identities_hold_across_a_jump(tmp_path):
 
 @pytest.mark.parametrize(
     ("labels", "jump", "count"),
-    [(("ada", "bo"), 0, 2), ((1, 2), 900, 2), (("track_0", "track_1"), 900, 2), ((1, 7), 0, 1)],
+    [(("ada", "bo"), 0, 2), ((1, 2), 900, 2), (("track_0", "track_1"), 0, 2), ((1, 7), 0, 1)],
 )
 def test_tracks_one_after_the_other_are_one_person_only_if_a_tracker_lost_count(tmp_path, labels, jump, count):
     first, second = walker(300, 400, 1), walker(300 + jump, 400 + jump, 1)
@@ -69,6 +69,18 @@ def test_tracks_one_after_the_other_are_one_person_only_if_a_tracker_lost_count(
     assert_follows(reading, 1, first, 35 if count == 2 else COUNT)
     if count == 2:
         assert_follows(reading, 2, second, COUNT - 35)
+
+
+@pytest.mark.parametrize("form", ["by name", "under tracks", "listed", "people"])
+def test_named_tracks_with_frames_of_their_own(tmp_path, form):
+    figure = walker(300, 400, 1)
+    frames = [{"frame": frame, "keypoints": row} for frame, row in enumerate(figure.tolist())]
+    by_name = {"ada": frames[:35], "bo": frames[35:]}
+    listed = [{"name": name, "frames": own} for name, own in by_name.items()]
+    forms = {"by name": by_name, "under tracks": {"tracks": by_name}, "listed": {"tracks": listed}}
+    reading = read_people(write(tmp_path / "a.json", forms.get(form, {"people": listed})))
+    assert_follows(reading, 1, figure, 35)
+    assert_follows(reading, 2, figure, COUNT - 35)
 
 
 def test_one_person_stays_one_through_a_cut_and_a_stray_sighting(tmp_path):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import json
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +37,7 @@ _MISSING = {
     "--",
     "?",
 }
+_GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3}(\D|$))")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -97,11 +100,11 @@ def number(value: Any) -> float:
     try:
         return float(value)
     except (ValueError, TypeError, OverflowError):
-        text = str(value).strip().lower().replace("−", "-")
+        text = _GROUPING.sub("", unicodedata.normalize("NFKC", str(value)).strip().lower().replace("−", "-"))
     if text in _MISSING:
         return np.nan
     try:
-        return _TRUTH[text] if text in _TRUTH else float(text)
+        return _TRUTH[text] if text in _TRUTH else float(text.removesuffix("%"))
     except ValueError:
         raise InputError(f"{value!r:.40} is not a number") from None
 

@@ -109,18 +109,18 @@ def _are_identities(sightings: Landmarks, picture: np.ndarray, identity: np.ndar
 
 def _one_at_a_time(sightings: Landmarks, times: np.ndarray, identity: np.ndarray, are_named: bool) -> np.ndarray:
     """(D,) a track for each, where no two are seen together. A tracker's new number may be the same person."""
-    if are_named and (identity >= 0).all():
-        return identity
     order = np.argsort(times, kind="stable")
     stated = order[(identity[order] >= 0) & sightings.solvable()[order]]
     changes = np.flatnonzero(np.diff(identity[stated]))
-    if not changes.size or len(stated) < _SHORTEST_TRACK * len(changes):  # such numbers count sightings, not people
+    if not changes.size or len(stated) < 2 * len(np.unique(identity[stated])):  # these count sightings, not people
         return np.zeros(len(times), int)
     owner = {int(identity[stated[0]]): 0}
     for before, after in zip(stated[changes], stated[changes + 1], strict=True):
         old, new = sightings[before], sightings[after]
         apart = _distances(_complex(old), _complex(new), new.centre_and_spread()[1])[0, 0]
-        goes_on = apart < min(2 * _FOLLOWS_ON + _REACH_PER_SECOND * (times[after] - times[before]), _REACH)
+        goes_on = not are_named and apart < min(
+            2 * _FOLLOWS_ON + _REACH_PER_SECOND * (times[after] - times[before]), _REACH
+        )
         owner.setdefault(int(identity[after]), owner[int(identity[before])] if goes_on else len(owner))
     latest = np.searchsorted(times[stated], times, "right").clip(min=1) - 1
     return np.array([owner[who] for who in identity[stated].tolist()])[latest]

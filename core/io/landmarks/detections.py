@@ -158,7 +158,7 @@ class Identities(dict[Hashable, int]):
         return self[who]
 
     def are_names(self) -> bool:
-        return bool(self) and not any(character.isdigit() for who in self for character in str(who))
+        return any(character.isalpha() for who in self for character in str(who))
 
 
 _Block = tuple[list[int], tuple[str, ...] | None, np.ndarray]

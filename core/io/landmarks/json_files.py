@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -36,7 +36,8 @@ PICTURE_KEYS = {
     "height": "height canvasheight imageheight frameheight videoheight imgheight",
     "time": TIME_TITLES,
     "fps": "fps framerate videofps",
-    "who": "trackid track personid person individual trackerid trackingid",
+    "who": "trackid track personid person individual trackerid trackingid trackname personname subject "
+    "subjectid actor player playerid athlete",
 }
 """Role: the keys or column names that play it, squeezed."""
 
@@ -48,6 +49,7 @@ _KEYS = PICTURE_KEYS | {
     "scores confidences confidence keypointsvisible visibility",
     "people": "people persons instances bodies humans detections",
     "frames": "frames sequence",
+    "tracks": "tracks individuals subjects actors",
     "list": "instanceinfo annotations poses predictions results data",
     "size": "imagesize framesize videosize resolution",
     "names": "names keypointnames jointnames landmarknames keypointid2name bodyparts nodenames",
@@ -59,7 +61,7 @@ _KEYS = PICTURE_KEYS | {
     "feet": "footkpts",
 }
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
-_CONTAINER_ROLES = ("points", "people", "frames", "list")
+_CONTAINER_ROLES = ("points", "people", "frames", "tracks", "list")
 _TOOLS_KEYS = {"pose_keypoints_2d", "pose_keypoints", "keypoint_scores", "joints_vis", "category_id", "candidate"}
 """Keys of OpenPose, MMPose, MPII, COCO, AlphaPose and DWPose, whose axes are known."""
 _OTHER_PARTS = {"hand", "hands", "face", "faces", "box", "skeleton", "connections", "colors", "segmentation", "angles"}
@@ -121,6 +123,19 @@ def _names(table: Any) -> tuple[str, ...] | None:
             table = next((table[key] for key in table if key_role(key) in ("names", "points") or key == "nodes"), None)
     is_flat = isinstance(table, list) and table and not any(isinstance(name, list | dict) for name in table)
     return tuple(map(str, table)) if is_flat else None
+
+
+def _is_timed(record: Any) -> bool:
+    return isinstance(record, dict) and not {"number", "time"}.isdisjoint(_by_role(record))
+
+
+def _are_tracks(listed: Any) -> TypeGuard[list[dict[str, Any]]]:
+    """Whether each of a list is somebody with frames of their own."""
+    return (
+        isinstance(listed, list)
+        and bool(listed)
+        and all(isinstance(each, dict) and "frames" in _by_role(each) for each in listed)
+    )
 
 
 class JsonWalk:
@@ -206,8 +221,14 @@ class JsonWalk:
             self._items(frames, picture, False, who, depth)
         elif isinstance(frames, dict):
             self.visit(frames, Picture(size=picture.size), False, who, depth)
-        elif isinstance(people := roles.get("people"), list):
+        elif _are_tracks(tracks := roles.get("tracks") or roles.get("people")):
+            for place, track in enumerate(tracks):
+                name = _identity(track.get("name", track.get("id", track.get("label"))))
+                self.visit(track, Picture(size=picture.size), False, place if name is None else name, depth)
+        elif isinstance(people := roles.get("people", tracks), list):
             self._items(people or [None], picture, True, None, depth)
+        elif isinstance(tracks, dict) and "tracks" in roles:
+            self.visit(tracks, picture, inside, None, depth)
         elif "people" in roles:
             self.visit(people, picture, True, None, depth)
         elif "points" in roles and (isinstance(roles["points"], list | dict) or "list" not in roles):
@@ -254,7 +275,8 @@ class JsonWalk:
         if inside and not children:
             self.out.register(picture)
         for key, value in children.items():
-            if inside or words(key)[:1] in (("person",), ("track",)):
+            is_track = len(children) > 1 and isinstance(value, list) and value[1:] and _is_timed(value[0])
+            if inside or is_track or words(key)[:1] in (("person",), ("track",)):
                 self.visit(value, picture, inside, key if len(children) > 1 or not inside else who, depth)
             elif len(children) == 1 and not any(map(str.isdigit, key)) and isinstance(value, list):
                 self.visit(value, picture, False, who, depth)

@@ -49,6 +49,7 @@ def _fields(keys: tuple[str, ...]) -> tuple[str, str, str | None, str | None, bo
 
 def _flattened(point: dict[str, Any]) -> dict[str, Any]:
     place = point.get("position", point.get("location"))
+    place = dict(zip("xyz", place, strict=False)) if isinstance(place, list) else place
     return point | place if isinstance(place, dict) else point
 
 

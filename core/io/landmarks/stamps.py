@@ -17,12 +17,15 @@ _DAY = 86_400
 _UNITS = {1.0: "s sec secs seconds", 1e-3: "ms msec millis milliseconds", 1e-6: "us µs μs usec micros microseconds"}
 _UNITS[1e-9] = "ns nsec nanos nanoseconds"
 _SECONDS_IN = {word: unit for unit, spellings in _UNITS.items() for word in spellings.split()}
-_TIME_WORDS = "time timestamp t timestamps times datetime timecode elapsed elapsedtime frametime videotime ptstime"
+_WHOSE = "frame video capture sample presentation pts elapsed relative unix epoch system utc"
+_TIME_WORDS = "time timestamp t timestamps times datetime timecode elapsed "
+_TIME_WORDS += " ".join(whose + word for whose in _WHOSE.split() for word in ("time", "timestamp"))
 TIME_TITLES = " ".join(word + unit for word in _TIME_WORDS.split() for unit in ("", *_SECONDS_IN))
 TIME_TITLES += " seconds milliseconds microseconds date"
 """What a time stamp is called, squeezed."""
 
 _CLOCK = re.compile(r"(?<![\d:])(\d+):(\d\d)(?::(\d\d))?([.,]\d+)?\s*([ap]m)?", re.IGNORECASE)
+_GROUPED = re.compile(r"0|[1-9]\d{0,2}([.,]\d{3}){0,6}")  # as in 983, then 1.016
 _SLOWEST, _FASTEST = 0.5, 10_000  # frames a second
 _LONGEST_STEP = 2.0
 """Seconds. No clip has frames further apart, so such stamps are in a smaller unit."""
@@ -55,9 +58,12 @@ def _stamp(value: Any) -> float:
 def read_stamps(values: Sequence[Any] | np.ndarray, unit: float | None) -> tuple[np.ndarray, float | None]:
     """Numbers as they are, dates and clock times in seconds, and NaN for the rest; and the unit, if it is known."""
     try:
-        return np.array(values, float).reshape(len(values)), unit
+        stamps = np.array(values, float).reshape(len(values))
     except (ValueError, TypeError, OverflowError):
         stamps = np.array([_stamp(value) for value in values])
+    if not (np.diff(stamps) >= 0).all() and all(_GROUPED.fullmatch(str(value).strip()) for value in values):
+        whole = np.array([re.sub("[.,]", "", str(value)) for value in values], float)
+        stamps = whole if (np.diff(whole) >= 0).all() else stamps
     known = np.isfinite(stamps)
     if known.any() and ":" in str(values[int(known.argmax())]):
         stamps[known] = np.unwrap(stamps[known], period=_DAY)  # the date only tells of midnight
@@ -122,18 +128,19 @@ def _filled(stamps: np.ndarray) -> np.ndarray | None:
 
 
 def timed_by_stamps(
-    stamps: np.ndarray, unit: float | None, fps: float | None, are_in_turn: Callable[[], bool]
+    stamps: np.ndarray, unit: float | None, fps: float | None, are_in_turn: Callable[[np.ndarray], bool]
 ) -> tuple[np.ndarray, float] | None:
     """Frame numbers from 1, and their rate, for pictures that have only stamps.
 
-    `are_in_turn` says whether pictures of one stamp follow each other, and are not people of one frame.
+    `are_in_turn` says whether the pictures, at these places, follow on from each other. If not, those of one stamp are
+    people of one frame.
     """
     if (filled := _filled(stamps)) is None:
         return None
     filled = without_typos(filled, _LONGEST_PAUSE)
     times, moment = np.unique(filled, return_inverse=True)
-    if len(times) < len(filled) and are_in_turn():
-        order = np.argsort(filled, kind="stable")
+    order = np.argsort(filled, kind="stable")
+    if len(times) < len(filled) and are_in_turn(np.argsort(order)):
         if (spread := _spread(filled[order] - times[0])) is None:
             return None
         times, moment = spread, np.argsort(order)

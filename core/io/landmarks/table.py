@@ -18,6 +18,7 @@ from .detections import MAX_VALUES
 _SEPARATORS = ",;\t| "
 _HEADER_LINES, _HEADER_CHARACTERS = 40, 500_000
 _GROUPED = re.compile(r"(?<![\d.,])([1-9]\d?)\.(\d{3})(?![\d.,])")
+_DECIMAL_POINT = re.compile(r"\s*-?\d+\.\d")
 _THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 
 
@@ -86,7 +87,8 @@ class Table:
             del rows[0]  # a row of units
         if not rows:
             raise InputError("there are no rows below the header")
-        plain = _plain_decimals([cells[column] for _, cells in rows for column in numeric if "," in cells[column]])
+        with_commas = [cells[column] for _, cells in rows for column in numeric if "," in cells[column]]
+        plain = _plain_decimals(with_commas, any(_DECIMAL_POINT.match(rows[0][1][column]) for column in numeric))
         values = np.empty((len(rows), len(numeric)))
         for row, (line, cells) in enumerate(rows):
             for place, column in enumerate(numeric):
@@ -99,13 +101,14 @@ class Table:
         return values, texts.reshape(len(rows), len(textual))
 
 
-def _plain_decimals(with_commas: list[str]) -> Callable[[str], str]:
+def _plain_decimals(with_commas: list[str], has_decimal_points: bool) -> Callable[[str], str]:
     """How to rewrite a cell with a decimal point and no grouping, judging by the cells that hold a comma."""
     if not with_commas:
         return str
-    if any(cell.rfind(".") > cell.rfind(",") for cell in with_commas):
+    all_grouped = all(_THOUSANDS.fullmatch(cell.strip()) for cell in with_commas)
+    if (all_grouped and has_decimal_points) or any(cell.rfind(".") > cell.rfind(",") for cell in with_commas):
         return lambda cell: re.sub(r"(?<=\d),(?=\d{3}(\D|$))", "", cell)
-    if all(_THOUSANDS.fullmatch(cell.strip()) for cell in with_commas):
+    if all_grouped:
         raise InputError(f"{with_commas[0]!r} could have a decimal or a thousands comma; save it without grouping")
     return lambda cell: re.sub(r"(?<=\d)[.\s](?=\d{3},)", "", _GROUPED.sub(r"\1\2", cell)).replace(",", ".")
 

@@ -53,7 +53,13 @@ def _frame_numbers(cells: dict[str, np.ndarray]) -> np.ndarray | None:
         return None
     if (frames % 1 > 0).any() and all(re.fullmatch(r"\d{1,3}(\.\d{3})*", text.strip()) for text in texts):
         return numbers([text.replace(".", "") for text in texts]) if frames[0] >= 1 or "." not in texts[0] else frames
-    return frames
+    return _counted_on(frames)
+
+
+def _counted_on(frames: np.ndarray) -> np.ndarray:
+    """With the missing numbers filled in, if all the others count the rows."""
+    offsets = (frames - np.arange(len(frames)))[np.isfinite(frames)]
+    return offsets[0] + np.arange(len(frames)) if len(offsets) > 1 and not np.ptp(offsets) else frames
 
 
 def _are_grouped(points: np.ndarray) -> bool:

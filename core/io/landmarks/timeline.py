@@ -106,7 +106,7 @@ def find_timeline(
         raise InputError(f"it holds the frames of {facts.clips} clips; split the file, or use " + _STILLS)
     by_stamps = None
     if stated is None and stamps is not None:
-        by_stamps = timed_by_stamps(stamps, facts.time_unit, rate, lambda: follow_on(np.arange(count)))
+        by_stamps = timed_by_stamps(stamps, facts.time_unit, rate, follow_on)
     if by_stamps and found.labels and stills is None and not follow_on(np.unique(by_stamps[0], return_inverse=True)[1]):
         by_stamps = None  # unrelated pictures have dates too
     if by_stamps:

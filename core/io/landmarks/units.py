@@ -35,7 +35,8 @@ def _are_percent(found: Detections, seen: np.ndarray, sizes: np.ndarray | None) 
         return False
     if sizes is not None:
         return bool(sizes.min() > _SMALL_PICTURE)
-    return not found.facts.is_own_table and bool((seen != seen.round()).any())
+    is_written_by_us = found.facts.is_own_format and (found.facts.fps or found.facts.stills)
+    return not is_written_by_us and bool((seen != seen.round()).any())
 
 
 def in_known_units(

@@ -42,7 +42,8 @@ def _is_depth(points: np.ndarray, third: np.ndarray) -> bool:
         return False
     in_pixels = np.abs(points).max() > 20
     in_picture = (points < 0).mean(0).max() < 0.25 and (in_pixels or are_normalised(points, 1.0))
-    if in_picture and (_are_logits(known) or (known.min() >= 0 and known.max() <= 100)):
+    highest = 255 if (known % 1 == 0).all() else 100
+    if in_picture and (_are_logits(known) or (((known >= 0) | (known == -1)).all() and known.max() <= highest)):
         return False
     return bool((known < 0).mean() > 0.05 or (known > (10 if in_pixels else 1.5)).mean() > 0.05)
 
