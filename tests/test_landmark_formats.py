@@ -152,6 +152,11 @@ def test_unrelated_pictures_are_stills_with_their_names(tmp_path):
     assert read(tmp_path / "photos", fps=12).fps == 12
 
 
+def test_other_tools_xml_in_a_folder_is_no_landmark_file(tmp_path):
+    files = {"annotations.xml": SOURCES["cvat_video.xml"], "C0001M01.XML": "<NonRealTimeMeta/>", "a.xml": "<annotation/>"}
+    assert_true(read(write(tmp_path / "export", files)))
+
+
 def test_two_clips_in_one_folder_need_a_pattern(tmp_path):
     rows = list(enumerate(flat(COCO18, 0.8)))
     folder = write(tmp_path / "out", {f"cam{n}.{k}.json": openpose(row) for n in (1, 2) for k, row in rows})

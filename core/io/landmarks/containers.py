@@ -14,7 +14,7 @@ from ...errors import InputError, setting
 from ..text import naming, parse_json, read_text
 from .arrays import PICKLED, read_npy, read_npz
 from .coco import is_coco, read_coco
-from .cvat import read_cvat
+from .cvat import is_cvat, read_cvat
 from .detections import MAX_FRAMES, Collector, Detections, Picture, Points
 from .json_files import JsonWalk, key_role
 from .kinovea import is_kinovea, read_kinovea
@@ -124,6 +124,7 @@ def landmark_files(folder: Path, suffixes: tuple[str, ...] = LANDMARK_SUFFIXES) 
     """The names of the files directly in a folder, in natural order. Hidden ones are left out."""
     with os.scandir(folder) as entries:
         names = [each.name for each in entries if each.name.lower().endswith(suffixes) and each.is_file()]
+    names = [name for name in names if not name.lower().endswith(".xml") or is_cvat(folder / name)]
     return sorted((name for name in names if not name.startswith(".") and name != "classes.txt"), key=natural_order)
 
 

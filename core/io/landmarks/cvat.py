@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,6 +18,13 @@ from .values import OCCLUDED_WEIGHT
 
 _Shape = tuple[ElementTree.Element, ElementTree.Element]
 """A shape, and the element that has its label and group: itself or its track."""
+
+
+def is_cvat(path: Path) -> bool:
+    """Cameras and other annotation tools leave XML beside pictures too."""
+    with suppress(OSError), path.open("rb") as file:
+        return b"<annotations" in file.read(1000)
+    return False
 
 
 def _parsed(text: str) -> ElementTree.Element:
