@@ -153,7 +153,11 @@ def test_unrelated_pictures_are_stills_with_their_names(tmp_path):
 
 
 def test_other_tools_xml_in_a_folder_is_no_landmark_file(tmp_path):
-    files = {"annotations.xml": SOURCES["cvat_video.xml"], "C0001M01.XML": "<NonRealTimeMeta/>", "a.xml": "<annotation/>"}
+    files = {
+        "annotations.xml": SOURCES["cvat_video.xml"],
+        "C0001M01.XML": "<NonRealTimeMeta/>",
+        "a.xml": "<annotation/>",
+    }
     assert_true(read(write(tmp_path / "export", files)))
 
 

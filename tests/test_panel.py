@@ -241,6 +241,22 @@ def test_a_file_is_keyed(bpy):
     assert heights[0] < 0.2 and heights[1] > 0.45
 
 
+def test_axes_are_asked_for_and_given_in_the_panels_words(bpy, tmp_path):
+    from landmark_files import COCO, points
+
+    still = points(COCO)[:1, :, ::-1] + np.random.default_rng(0).normal(0, 1, (9, 17, 2))
+    np.save(path := tmp_path / "still.npy", still)
+    with pytest.raises(RuntimeError, match=r"use Axes Y Down .* Axes Y Before X"):
+        bpy.ops.pose_lift.import_landmarks(filepath=str(path))
+    bpy.ops.pose_lift.import_landmarks(filepath=str(path), axes="yx")
+    markers = bpy.context.scene.pose_lift.references[0].markers
+    assert markers["left_ankle"].co[1] - markers["left_shoulder"].co[1] > 400
+    rig, settings = sitting(bpy).rig, bpy.context.scene.pose_lift_animation
+    settings.path, settings.axes = str(path), "yx"
+    bpy.ops.pose_lift.key_file()
+    assert heads(bpy, rig)["head"][2] > 1.2
+
+
 def test_a_library_from_the_files_actions(bpy, tmp_path):
     sitting(bpy)
     scene = bpy.context.scene
