@@ -183,3 +183,26 @@ def test_bone_map_files(tmp_path):
 
 def test_a_version_1_bone_map_still_opens():
     assert load_bone_map(Path(__file__).parent / "fixtures" / "bone_map_v1.json").bones == roles_in(joints())
+
+
+def renamed(rig, names):
+    sided = {f"{side}_{part}": f"{side[0]}-{name}" for part, name in names.items() for side in ("left", "right")}
+    return replace(rig, names=tuple(sided.get(name, name) for name in rig.names))
+
+
+@pytest.mark.parametrize("pivot", ["heel", "pivot"])
+def test_a_bone_behind_the_ankle_is_no_toe(pivot):
+    table = joints()
+    for side, x in (("left", 0.1), ("right", -0.1)):
+        table |= {f"{side}_toe": (f"{side}_foot", (x, -0.06, 0.03)), f"{side}_{pivot}": (f"{side}_foot", (x, 0.12, 0))}
+    bones = find_bones(renamed(build(table), {"upper_arm": "wing", "toe": "tip"})).bones
+    assert (bones["left_thigh"], bones["left_toe"]) == ("left_thigh", "l-tip")
+
+
+@pytest.mark.parametrize("knee", [0.62, 0.7, 0.76])
+def test_names_outrank_proportions(knee):
+    table = without(joints(), "left_toe", "right_toe")
+    for side, x in (("left", 0.1), ("right", -0.1)):
+        table |= {f"{side}_shin": (f"{side}_thigh", (x, -0.02, knee)), f"{side}_foot": (f"{side}_shin", (x, 0, 0.3))}
+    bones = find_bones(renamed(build(table), {"thigh": "thigh", "shin": "leg", "foot": "foot"})).bones
+    assert [bones[f"left_{part}"] for part in ("thigh", "shin", "foot")] == ["l-thigh", "l-leg", "l-foot"]

@@ -33,16 +33,18 @@ def stored_text(obj: Any) -> str:
 
 def stored_bone_map(obj: Any) -> BoneMap | None:
     from ...core.rigs.mapping.bone_map import BoneMap, parse_bone_map
+    from ...core.rigs.mapping.vrm import VRM_TABLE
 
     text = stored_text(obj)
-    return BoneMap(parse_bone_map(text, obj.name), "your own map") if text else None
+    source = VRM_TABLE if f'"name": "{VRM_TABLE}"' in text else "your own map"
+    return BoneMap(parse_bone_map(text, obj.name), source) if text else None
 
 
-def store_bone_map(obj: Any, bone_map: BoneMap | None) -> None:
+def store_bone_map(obj: Any, bone_map: BoneMap | None, name: str = "") -> None:
     """None goes back to finding the bones automatically."""
     from ...core.rigs.mapping.bone_map import bone_map_text
 
     register()
     if obj.library:
         raise InputError(f"{obj.name} is linked from another file; make a library override to change its bone map")
-    setattr(obj, PROPERTY, bone_map_text(bone_map, obj.name) if bone_map else "")
+    setattr(obj, PROPERTY, bone_map_text(bone_map, name or obj.name) if bone_map else "")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import logging
 import os
-import shutil
 import signal
+import struct
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from ctypes import CDLL
 from functools import lru_cache, partial
@@ -20,7 +20,10 @@ from urllib.parse import unquote
 import bpy
 
 from ...core.errors import InputError
-from ...core.storage import atomic_path
+from ...core.io.engines.gltf import Gltf
+from ...core.rigs.mapping.vrm import vrm_bones
+from ..armature.bone_map_storage import store_bone_map
+from ..armature.rig_reading import read_rig
 
 RIG_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
 OUTPUT_SUFFIXES = (".blend", ".glb", ".fbx")
@@ -92,8 +95,8 @@ def open_empty() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
 
 
-def open_rig(path: Path) -> None:
-    """Replace the open file with this one. Its scripts are never run."""
+def open_rig(path: Path, with_clips: bool = True) -> None:
+    """Replace the open file with this one. Its scripts are never run. An import can leave out the file's clips."""
     if path.suffix.lower() not in RIG_SUFFIXES:
         raise InputError(f"{path}: a rig must be one of {', '.join(RIG_SUFFIXES)}")
     if not path.is_file():
@@ -101,22 +104,40 @@ def open_rig(path: Path) -> None:
     with _failing_as(f"{path}: cannot be opened"), tempfile.TemporaryDirectory(prefix="pose-lift-") as folder:
         source = path.resolve()
         if path.suffix.lower() != ".blend":
-            content, source = _imported(source, path.stat().st_mtime_ns), Path(folder, "rig.blend")
+            content, source = _imported(source, path.stat().st_mtime_ns, with_clips), Path(folder, "rig.blend")
             source.write_bytes(content)
         bpy.ops.wm.open_mainfile(filepath=str(source), use_scripts=False)
 
 
 @lru_cache(maxsize=1)
-def _imported(path: Path, _modified: int) -> bytes:
+def _imported(path: Path, _modified: int, with_clips: bool) -> bytes:
     """The file as a .blend, which opens far faster than it imports. In memory, so that no exit leaves it behind."""
     open_empty()
-    if path.suffix.lower() == ".fbx":
-        bpy.ops.import_scene.fbx(filepath=str(path), use_anim=False)
-    else:
-        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     with tempfile.TemporaryDirectory(prefix="pose-lift-") as folder:
+        if path.suffix.lower() == ".fbx":
+            bpy.ops.import_scene.fbx(filepath=str(path), use_anim=with_clips)
+            for action in bpy.data.actions:
+                action.use_fake_user = True
+        else:
+            _import_gltf(path, Path(folder), with_clips)
         bpy.ops.wm.save_as_mainfile(filepath=str(Path(folder, "rig.blend")), compress=False, relative_remap=False)
         return Path(folder, "rig.blend").read_bytes()
+
+
+def _import_gltf(path: Path, folder: Path, with_clips: bool) -> None:
+    try:
+        content = Gltf(path)
+        names, table = content.tree.names, content.humanoid()
+        if not with_clips and content.clip_names:
+            # The importer would leave the rig in a clip's first frame, and the nodes' own pose would be lost.
+            content.drop_clips()
+            (path := folder / "rig.glb").write_bytes(content.to_bytes())
+    except (ValueError, LookupError, TypeError, AttributeError, struct.error) as error:
+        raise RuntimeError("it is not a whole glTF file") from error
+    bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+    for obj in bpy.data.objects if table else ():
+        if obj.type == "ARMATURE" and (bone_map := vrm_bones(read_rig(obj), table, names)):
+            store_bone_map(obj, bone_map, bone_map.source)
 
 
 def linked_files(rig: Path | None) -> list[Path]:
@@ -145,68 +166,35 @@ def save_blend(path: Path) -> None:
         paths.save_version = versions
 
 
-def export(path: Path, objects: list[Any], clip: str, deform_only: bool) -> None:
-    """These objects, with every frame of the scene's range as one clip."""
-    scene, layer = bpy.context.scene, bpy.context.view_layer
+def export_at_rest(path: Path, objects: Sequence[Any], deform_only: bool, is_joint: bool) -> None:
+    """These objects as they stand, with no animation. `is_joint` makes FBX joints of the armature objects."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    for each in layer.objects:
-        if each in objects:
-            each.hide_select = False
-            if each.type != "MESH":
-                each.hide_viewport = False
-                each.hide_set(False)
+    for each in bpy.context.view_layer.objects:
         each.select_set(each in objects)
-    if objects[0].name not in layer.objects or not objects[0].select_get():
-        raise InputError(f"{path}: cannot export {objects[0].name}, because its collection is hidden or excluded")
-    name, scene.name = scene.name, clip
-    try:
-        with _failing_as(f"{path}: cannot be written"), atomic_path(path.absolute()) as scratch:
-            written = scratch.with_name("clip" + path.suffix.lower())
-            with _interruptible():
-                if written.suffix == ".fbx":
-                    _export_fbx(written, objects[0], deform_only)
-                else:
-                    _export_glb(written, clip, deform_only)
-            shutil.move(written, scratch)
-    finally:
-        scene.name = name
-
-
-def _export_fbx(path: Path, armature: Any, deform_only: bool) -> None:
-    # A rig that came in centimetres goes out in them; one in metres says so, and needs no node scaled by 100.
-    in_centimetres = abs(armature.matrix_world.median_scale - 0.01) < 1e-4
-    bpy.ops.export_scene.fbx(
-        filepath=str(path),
-        use_selection=True,
-        object_types={"ARMATURE", "MESH", "EMPTY"},
-        apply_scale_options="FBX_SCALE_NONE" if in_centimetres else "FBX_SCALE_ALL",
-        add_leaf_bones=False,
-        use_armature_deform_only=deform_only,
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=False,
-        bake_anim_simplify_factor=0,
-        path_mode="COPY",
-        embed_textures=True,
-    )
-
-
-def _export_glb(path: Path, clip: str, deform_only: bool) -> None:
-    # The rate is fps / fps_base, but this exporter multiplies the two.
-    render = bpy.context.scene.render
-    base, render.fps_base = render.fps_base, 1 / render.fps_base
-    try:
-        bpy.ops.export_scene.gltf(
+    with _failing_as("cannot be written"):
+        if path.suffix == ".glb":
+            bpy.ops.export_scene.gltf(
+                filepath=str(path),
+                export_format="GLB",
+                use_selection=True,
+                use_active_scene=True,
+                export_def_bones=deform_only,
+                export_animations=False,
+                export_current_frame=True,
+            )
+            return
+        # A rig that came in centimetres goes out in them; one in metres says so, and needs no node scaled by 100.
+        in_centimetres = abs(objects[0].matrix_world.median_scale - 0.01) < 1e-4
+        bpy.ops.export_scene.fbx(
             filepath=str(path),
-            export_format="GLB",
             use_selection=True,
-            use_active_scene=True,
-            export_def_bones=deform_only,
-            export_animation_mode="ACTIVE_ACTIONS",
-            export_nla_strips_merged_animation_name=clip,
-            export_frame_range=True,
-            export_anim_slide_to_zero=True,
-            export_reset_pose_bones=False,
+            object_types={"ARMATURE", "MESH", "EMPTY"},
+            apply_scale_options="FBX_SCALE_NONE" if in_centimetres else "FBX_SCALE_ALL",
+            armature_nodetype="ROOT" if is_joint else "NULL",
+            add_leaf_bones=False,
+            use_armature_deform_only=deform_only,
+            bake_anim=False,
+            path_mode="COPY",
+            embed_textures=True,
         )
-    finally:
-        render.fps_base = base

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,9 @@ from ..armature.keying import character_objects, key_takes
 from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from ..armature.verifying import refuse_faults
-from .files import OUTPUT_SUFFIXES, export, linked_files, open_empty, open_rig, quiet, save_blend
+from .engine_file import from_source, read_source
+from .engines import Origin, export, parents_of
+from .files import OUTPUT_SUFFIXES, linked_files, open_empty, open_rig, quiet, save_blend
 from .scene_camera import place_camera
 
 
@@ -48,10 +51,12 @@ def write_scene(
     _check_output(output, options)
     is_export = output.suffix.lower() != ".blend"
     is_users_scene = rig.suffix.lower() == ".blend" if rig else use_open_file and bool(bpy.data.filepath)
-    notes: list[str] = []
+    notes, origin = list[str](), Origin()
     with quiet():
-        if rig:
-            handle = open_character(rig, bone_map, armature, notes)
+        if rig and is_export and rig.suffix.lower() != ".blend":
+            handle, origin = _open_for_export(rig, bone_map, armature, notes, output, options, len(takes))
+        elif rig:
+            handle = open_character(rig, bone_map, armature, notes, with_clips=options.destination != "action")
         elif use_open_file and (armature or _armatures()):
             handle = _choose_character(bpy.data.filepath or "the open file", bone_map, armature, notes)
         elif bone_map or armature:
@@ -62,7 +67,9 @@ def write_scene(
             handle = rig_handle(add_mannequin(np.median(takes[0].solution.motion.lengths, 0)))
             # The solver has planted the feet of these very legs.
             options = replace(options, pin_feet=options.pin_feet and len(takes) > 1)
-        if is_export or not is_users_scene:
+        # An import's own clips count in its scene's frames.
+        has_clips = bool(rig and bpy.data.actions) and options.destination != "action" and not origin.file
+        if (is_export and options.destination != "overwrite") or not (is_users_scene or has_clips):
             options = replace(options, scene_fps=options.scene_fps or takes[0].fps)
         if options.root_motion == "root" and handle.retargeter.root < 0 and handle.obj.name.lower() == "root":
             # Unreal's root bone imports as the armature object.
@@ -70,9 +77,8 @@ def write_scene(
         inputs = [rig, bone_map, Path(bpy.data.filepath), *linked_files(rig)]
         with guarded(output, RESULTS[output.suffix.lower()], inputs) as kept:
             if is_export:
-                _key_and_export(
-                    handle, takes, options, output, notes, keep_name=bool(rig and rig.suffix.lower() == ".fbx")
-                )
+                left_out = export(handle, partial(_keyed, handle, takes, notes=notes), options, output, origin)
+                notes += left_out
             else:
                 _key_and_save(handle, takes, options, output, notes, is_users_scene)
     return notes + kept
@@ -85,29 +91,6 @@ def _keyed(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, notes:
     refuse_faults(findings, options)
     notes += dict.fromkeys(finding.text for finding in findings)
     return actions
-
-
-def _key_and_export(
-    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, notes: list[str], keep_name: bool
-) -> None:
-    others = set(_armatures()) - {handle.obj}
-    if options.destination != "overwrite":
-        # A clip is one action, and a scene's range cannot start before frame 0.
-        options = replace(options, destination="action", start_frame=max(options.start_frame, 0))
-    _fit_frame_range(bpy.context.scene, _keyed(handle, takes, options, notes), keep=False)
-    rigs = sorted(set(_armatures()) - others, key=lambda each: (each != handle.obj, each.name))
-    objects = [each for obj in rigs for each in character_objects(obj)] + _parents(handle.obj)
-    name, deform_only = handle.obj.name, handle.retargeter.preset is not None
-    if deform_only and options.root_motion == "root" and not handle.obj.data.library:
-        # The game engine needs the bone that carries the travel.
-        handle.obj.data.bones[handle.retargeter.root].use_deform = True
-    if output.suffix.lower() == ".fbx" and not keep_name and options.root_motion != "object":
-        # Under any other name, Unreal makes an extra root bone of the object.
-        handle.obj.name = "Armature"
-    try:
-        export(output, objects, options.name, deform_only)
-    finally:
-        handle.obj.name = name
 
 
 def _key_and_save(
@@ -136,20 +119,50 @@ def _armatures() -> list[Any]:
     return [each for each in bpy.context.scene.objects if each.type == "ARMATURE"]
 
 
-def _parents(obj: Any) -> list[Any]:
-    return [obj.parent, *_parents(obj.parent)] if obj.parent else []
-
-
 def open_character(
-    rig: Path, bone_map: Path | None = None, armature: str | None = None, notes: list[str] | None = None
+    rig: Path,
+    bone_map: Path | None = None,
+    armature: str | None = None,
+    notes: list[str] | None = None,
+    with_clips: bool = False,
 ) -> RigHandle:
-    """Open a rig file and choose its character. What the user should know is added to `notes`."""
+    """Open a rig file and choose its character. What the user should know is added to `notes`.
+
+    A glTF file always brings its clips along, and an FBX file `with_clips`.
+    """
+    handle = _open(rig, bone_map, armature, [] if notes is None else notes, with_clips or rig.suffix.lower() != ".fbx")
+    return handle if rig.suffix.lower() == ".blend" else _put_at_rest(handle)
+
+
+def _open(rig: Path, bone_map: Path | None, armature: str | None, notes: list[str], with_clips: bool) -> RigHandle:
     bone_map_storage.register()
-    open_rig(rig)
-    handle = _choose_character(str(rig), bone_map, armature, [] if notes is None else notes)
-    if rig.suffix.lower() != ".blend":
-        _put_at_rest(handle)
-    return rig_handle(handle.obj)
+    open_rig(rig, with_clips)
+    return _choose_character(str(rig), bone_map, armature, notes)
+
+
+def _open_for_export(
+    rig: Path,
+    bone_map: Path | None,
+    armature: str | None,
+    notes: list[str],
+    output: Path,
+    options: KeyOptions,
+    people: int,
+) -> tuple[RigHandle, Origin]:
+    """For a rig that is imported. Where it can, the export is the rig's own file with a clip added."""
+    is_fbx, file = rig.suffix.lower() == ".fbx", None
+    if people == 1 and is_fbx == (output.suffix.lower() == ".fbx"):
+        handle = _open(rig, bone_map, armature, own := list[str](), with_clips=False)
+        file = from_source(read_source(rig), handle.obj)
+        # Travel on the object needs a node for it.
+        if file and (options.root_motion != "object" or (handle.obj, "") in file.nodes):
+            notes += own
+            return _put_at_rest(handle), Origin(file)
+    handle = open_character(rig, bone_map, armature, notes, with_clips=options.destination == "nla")
+    content = read_source(rig)
+    names = content.tree.names
+    joints = frozenset(names[node] for node in content.joints) - {*handle.rig.names}
+    return handle, Origin(None, joints, keeps_name=handle.obj.name in names)
 
 
 def _choose_character(source: str, bone_map: Path | None, armature: str | None, notes: list[str]) -> RigHandle:
@@ -194,16 +207,17 @@ def _prominence(obj: Any) -> tuple[bool, bool, int, bool, int]:
     return not obj.library, not follows, vertices, obj.visible_get(), len(obj.data.bones)
 
 
-def _put_at_rest(handle: RigHandle) -> None:
+def _put_at_rest(handle: RigHandle) -> RigHandle:
     """An importer leaves the first frame of some clip on the rig. The bones that place it in the scene keep theirs."""
     placing = {handle.rig.names[bone] for bone in handle.rig.lineage(handle.retargeter.base)}
     for bone in handle.obj.pose.bones:
         if bone.name not in placing:
             bone.matrix_basis = np.eye(4).tolist()
-    for obj in character_objects(handle.obj) + _parents(handle.obj):
+    for obj in character_objects(handle.obj) + parents_of(handle.obj):
         for owner in (obj, getattr(obj.data, "shape_keys", None)):
             if owner and (animation := owner.animation_data) and animation.action:
                 animation.action.use_fake_user, animation.action = True, None
+    return rig_handle(handle.obj)
 
 
 def _fit_frame_range(scene: Any, actions: list[Any], keep: bool) -> None:

@@ -14,10 +14,12 @@ from ..rest_rig import RestRig
 from .anatomy import LIMB_ROLES, angle, find_facing
 from .bone_map import REQUIRED_ROLES, ROLES, BoneMap, spelled
 from .limb_search import find_limbs
-from .names import TWIST_WORDS, mentions, parse
+from .names import HEEL_WORDS, TWIST_WORDS, mentions, parse
 from .presets import Preset, matches
 from .trunk_search import complete
 
+_CLEAR_LEAD = 0.03  # shin lengths that a toe must be off the ankle to show which way the foot points
+_TOE_WORDS = ("toe", "toes", "ball", "つま先", "足先")
 _UPPER_WORDS = ("arm", "upperarm", "leg", "upperleg", "upleg", "thigh")
 
 
@@ -42,9 +44,17 @@ def find_named_bones(rig: RestRig) -> BoneMap | None:
     """The first preset whose names make a body of this rig."""
     for preset, named in matches(rig):
         roles = named | _marked(rig, preset, named) | _limb_starts(rig, named)
-        if not _fault(rig, roles) and _toes_lead(rig, roles) > -0.03 and not _fault(rig, roles := complete(rig, roles)):
-            return _bone_map(rig, roles, f"{preset.name} names")
+        is_body = not _fault(rig, roles) and _toes_lead(rig, roles, only_named=True) > -_CLEAR_LEAD
+        if is_body and (bone_map := completed_bones(rig, roles, f"{preset.name} names")):
+            return bone_map
     return None
+
+
+def completed_bones(rig: RestRig, roles: Mapping[str, int], source: str) -> BoneMap | None:
+    """These roles with those others that the rig has, if they make a body."""
+    if _fault(rig, roles) or _fault(rig, roles := complete(rig, roles)):
+        return None
+    return _bone_map(rig, roles, source)
 
 
 def named_bones(rig: RestRig) -> BoneMap:
@@ -136,27 +146,33 @@ def _fault(rig: RestRig, roles: Mapping[str, int]) -> str:
     return ""
 
 
-def _toes_lead(rig: RestRig, roles: Mapping[str, int]) -> float:
+def _toes_lead(rig: RestRig, roles: Mapping[str, int], only_named: bool) -> float:
     """How far ahead of the ankles the feet reach, in shin lengths, if these sides are right."""
     ahead, leads = -find_facing(rig, roles)[:, 1], []
     for side in SIDES:
-        if (foot := roles.get(f"{side}_foot", -1)) >= 0 and (toes := rig.descendants(foot)):
+        below = rig.descendants(foot) if (foot := roles.get(f"{side}_foot", -1)) >= 0 else []
+        toes = [bone for bone in below if not mentions(rig.names[bone], *HEEL_WORDS)]
+        if only_named:
+            toes = [bone for bone in toes if bone == roles.get(f"{side}_toe") or mentions(rig.names[bone], *_TOE_WORDS)]
+        # A pivot behind the ankle deforms nothing.
+        if toes := [*filter(rig.deforms_mesh, toes)] or toes:
             reach = (rig.heads[toes] - rig.heads[foot]) @ ahead
             shin = rotations.norm(rig.heads[foot] - rig.heads[roles[f"{side}_shin"]])
-            leads.append(
-                0.0
-                if all(mentions(rig.names[toe], "heel") for toe in toes)
-                else (reach.max() + min(reach.min(), 0)) / shin
-            )
+            leads.append((reach.max() + min(reach.min(), 0)) / shin)
     return float(np.mean(leads)) if leads else 0.0
 
 
 def _sides_are_right(rig: RestRig, roles: Mapping[str, int], forward: np.ndarray | None) -> bool:
-    """Toes say which way a body faces; failing them, names, a foot's tail, bent knees and at last convention."""
-    if abs(lead := _toes_lead(rig, roles)) > 0.03:
+    """Names say which way a body faces, toes before sides; then feet, knees and at last convention."""
+    if abs(lead := _toes_lead(rig, roles, only_named=True)) > _CLEAR_LEAD:
         return lead > 0
-    if side := parse(rig.names[roles["left_thigh"]])[0]:
-        return side == "left"
+    sides = [
+        parse(rig.names[bone])[0] == role.partition("_")[0] for role, bone in roles.items() if parse(rig.names[bone])[0]
+    ]
+    if sides and len({*sides}) == 1:
+        return sides[0]
+    if abs(lead := _toes_lead(rig, roles, only_named=False)) > _CLEAR_LEAD:
+        return lead > 0
     ahead = -find_facing(rig, roles)[:, 1]
     if "left_foot" in roles:
         hip, knee, ankle = rig.heads[[roles[role] for role in LIMB_ROLES[2]]]

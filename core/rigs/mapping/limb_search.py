@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations, permutations
 from math import dist, log
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
 
 from ...body import rotations
+from ...body.skeleton import ARMS, BODY, LEGS
 from ...errors import InputError
 from ..rest_rig import RestRig
 from .anatomy import angle, limb_end
-from .names import TWIST_WORDS, mentions, parse
+from .names import TWIST_WORDS, mentions, named_kind, parse
 
 HELPER_WORDS = ("ik", "pole", "target", "ctrl", "control", "mch", *TWIST_WORDS)
 _OTHER_PARTS = ("hair", "skirt", "cape", "cloth", "coat", "wing", "tail", "sleeve", "clavicle", "collar", "髪")
 _LIMB_WORDS = ("arm", "leg", "thigh", "calf", "shin", "knee", "elbow", "hand", "wrist", "foot", "ankle", "upperarm")
+_CHAINS = [[BODY.bones[bone].kind for bone in limbs[0]] for limbs in (ARMS, LEGS)]
 _LONGEST_SKIP = 3  # bones between two joints: twist chains have no more
 _KEPT_SEGMENTS, _KEPT_ENDS, _KEPT_LIMBS, _KEPT_PAIRS = 8, 32, 120, 40  # candidates; they bound the time on a huge rig
 _STRAYS = 0.02  # share of the bones, at each end of an axis, that do not count towards the rig's size: props, poles
@@ -41,6 +45,7 @@ _IDLE_COST, _OTHER_NAME_COST, _LIMB_NAME_GAIN = 0.5, 1.5, 0.4  # deforming nothi
 _LOOSE_END_COST, _NO_END_COST, _MISS_COST, _CARRIER_GAIN = 0.5, 0.7, 1.5, 0.2  # a wrist that is no child is a guess
 _END_GAINS = (0, 0.2, 0.2, 0.7)  # by the end's children: toes and fingers mark it
 _UNLIKE_COST, _ASYMMETRY_COST, _MIDWAY_COST, _NARROW_COST, _UNGAINLY_COST = 4, 3, 3.0, 2, 3  # for each unit, as above
+_MISNAMED_COST, _NAMED_GAIN = 5, 1.0  # a name that says what a bone is outranks any proportion that a body can have
 _RIVAL_MARGIN, _LOWER_RIVAL_MARGIN = 0.3, 2.5  # a second body within this cost makes the choice a guess
 
 
@@ -108,6 +113,7 @@ def _segments(rig: RestRig, heads: list[list[float]], start: int, shortest: floa
 def _limbs(rig: RestRig, shortest: float) -> Iterator[Limb]:
     heads = rig.heads.tolist()
     penalty = [_bone_cost(rig, bone) for bone in range(len(heads))]
+    kinds = [*map(named_kind, rig.names), ""]
     segments = [_segments(rig, heads, start, shortest) for start in range(len(heads))]
     for upper, onward in enumerate(segments):
         for lower, first, upper_cost in onward:
@@ -117,12 +123,22 @@ def _limbs(rig: RestRig, shortest: float) -> Iterator[Limb]:
                 cost = _LOOSE_END_COST + _NO_END_COST * (end < 0) + bool(segments[lower])
                 ends.append((end, point, dist(heads[lower], point), cost))
             for end, point, second, lower_cost in ends:
-                if second > 0 and (imbalance := abs(log(second / first))) < _MOST_UNEVEN:
+                agreed, misnamed = _naming(kinds[upper], kinds[lower], kinds[end])
+                is_named = agreed >= 2 and not misnamed
+                if second > 0 and ((imbalance := abs(log(second / first))) < _MOST_UNEVEN or is_named):
                     cost = upper_cost + lower_cost + penalty[upper] + penalty[lower]
-                    cost += _UNEVEN_COST * max(imbalance - _EVEN, 0) - _LENGTH_GAIN * log(first + second)
+                    cost += _UNEVEN_COST * max(imbalance - _EVEN, 0) * (not is_named)
+                    cost += _MISNAMED_COST * misnamed - _NAMED_GAIN * is_named - _LENGTH_GAIN * log(first + second)
                     cost -= (end >= 0) * _END_GAINS[min(len(rig.children[end]), _BRANCHING)]
                     points = np.array([heads[upper], heads[lower], point])
                     yield Limb(cost, (upper, lower, end), points, (first, second))
+
+
+@cache
+def _naming(*kinds: str) -> tuple[int, int]:
+    """How many of a limb's three bones are named as what they would be, and how many as something else."""
+    agreed = max(sum(map(eq, kinds, chain)) for chain in _CHAINS)
+    return agreed, sum(map(bool, kinds)) - agreed
 
 
 def _bone_cost(rig: RestRig, bone: int) -> float:

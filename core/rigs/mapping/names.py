@@ -5,9 +5,20 @@ from __future__ import annotations
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 TWIST_WORDS = ("twist", "roll", "捩")
+HEEL_WORDS = ("heel", "踵", "かかと")
 
+_KINDS = {
+    "upper_arm": ("upperarm", "uparm", "bicep", "biceps", "humerus"),
+    "forearm": ("forearm", "lowerarm", "lowarm", "elbow", "radius"),
+    "hand": ("hand", "wrist"),
+    "thigh": ("thigh", "upperleg", "upleg", "femur"),
+    "shin": ("shin", "calf", "lowerleg", "lowleg", "knee", "tibia"),
+    "foot": ("foot", "ankle"),
+    "digit": ("toe", "toes", "heel", "finger", "fingers", "thumb"),
+}
 _WORDS = re.compile(r"[左右]|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_左右]+")
 _SIDES = {
     **dict.fromkeys(("l", "left", "lf", "lt", "左"), "left"),
@@ -38,3 +49,11 @@ def mentions(name: str, *parts: str) -> bool:
     """Whether the name holds any of these. Parts of up to three letters must be whole words."""
     words = parse(name)[1]
     return any(part in words if len(part) <= 3 and part.isascii() else part in "".join(words) for part in parts)
+
+
+def named_kind(name: str) -> str:
+    """The kind of limb bone that a name plainly is, such as "shin", or "digit"; "" if it says none, or several."""
+    words = parse(name)[1]
+    spelled = {*words, *map("".join, pairwise(words))}
+    kinds = [kind for kind, known in _KINDS.items() if not spelled.isdisjoint(known)]
+    return kinds[0] if len(kinds) == 1 else ""

@@ -11,7 +11,7 @@ from ...body.skeleton import SIDES
 from ..rest_rig import RestRig
 from .anatomy import LIMB_ROLES, find_facing
 from .limb_search import HELPER_WORDS
-from .names import mentions
+from .names import HEEL_WORDS, mentions
 
 _TIP_WORDS = ("end", "top", "tip", "nub", "leaf", "hair", "hat", "先")
 
@@ -71,7 +71,7 @@ def complete(rig: RestRig, known: Mapping[str, int]) -> dict[str, int]:
             offer(limb[2], min(ends, key=lambda b: rotations.norm(points[b] - points[lower]), default=-1))
         if (foot := roles.get(f"{side}_foot", -1)) >= 0:
             ahead = [bone for bone in rig.descendants(foot) if points[bone, 1] < points[foot, 1] - 0.05]
-            toes = [bone for bone in ahead if not mentions(rig.names[bone], *HELPER_WORDS, "share")]
+            toes = [bone for bone in ahead if not mentions(rig.names[bone], *HELPER_WORDS, *HEEL_WORDS, "share")]
             offer(f"{side}_toe", max(toes, key=lambda bone: len(rig.descendants(bone)), default=-1))
     return roles
 
