@@ -10,12 +10,13 @@ from figures import pasted, render_mannequin, write_video
 from PIL import Image
 from poses import stepping
 
-from pose_lift.benchmarks.picture_to_pose import aligned_errors, own_pose
 from pose_lift.cli.main import run
+from pose_lift.core.body.rotations import procrustes
 from pose_lift.core.detection import search
 from pose_lift.core.detection.detect import detect
 from pose_lift.core.detection.detector import DETECTOR
-from pose_lift.core.detection.mediapipe.models import unavailable
+from pose_lift.core.detection.mediapipe import networks
+from pose_lift.core.detection.mediapipe.models import LANDMARK_MODEL, unavailable
 from pose_lift.core.detection.sighting import LIMB_NAMES, LIMB_POINTS
 from pose_lift.core.detection.tracking import Tracker
 from pose_lift.core.errors import InputError
@@ -51,6 +52,18 @@ def limbs(landmarks):
 
 def gap(found, joints):
     return np.linalg.norm(found - joints, axis=-1).mean(-1).max()
+
+
+def aligned_errors(found, truth):
+    rotation, scale, shift = procrustes(found, truth)
+    return np.linalg.norm(scale[:, None, None] * found @ rotation.swapaxes(1, 2) + shift[:, None] - truth, axis=-1)
+
+
+def own_pose(picture):
+    """The limb joints of MediaPipe's own 3D pose."""
+    region = networks.propose(picture, search.whole_view(picture), 0.5)[0]
+    world = networks.run(LANDMARK_MODEL, region.crop(picture, 256) / 255)[3]
+    return world.reshape(-1, 3)[networks.POINT_NUMBERS[LIMB_POINTS]]
 
 
 def test_a_render_is_lifted_more_accurately_than_by_the_detector_alone(march, tmp_path):

@@ -1,21 +1,17 @@
-"""Small renders of rigs in recorded poses, with the true joints: what detection is scored on."""
+"""Small renders of rigs in recorded poses, with the true joints: what the detector is surveyed and tested on."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from ..core.body import rotations
 from ..core.body.camera import Camera, orbit_rotation
-from ..core.body.motion import Motion
 from ..core.body.vocabulary import both_sides
-from ..core.io.mocap.loading import load_motion
-from ..core.storage import save_arrays
 
 SIDE = 384
 RIG_SHARES = {
@@ -31,17 +27,6 @@ RIG_SHARES = {
 TRUE_NAMES = (*both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle"), *both_sides("toe"), "neck", "head")
 _ROLES = (*both_sides("upper_arm", "forearm", "hand", "thigh", "shin", "foot"), *both_sides("toe"), "neck", "head")
 DRESSED = tuple(RIG_SHARES)[:2]
-_POSES_PER_CLIP = 2
-
-
-def recorded_poses(corpus: Path, count: int, held_out: bool, rng: np.random.Generator) -> Iterator[Motion]:
-    """Poses of every third actor, or of the others. A clip's unusual frames are favoured."""
-    clips = [path for path in sorted(corpus.glob("*.bvh*")) if (int(path.name.split("_")[0]) % 3 == 0) == held_out]
-    for index in range(count):
-        if index % _POSES_PER_CLIP == 0:
-            motion = load_motion(clips[rng.integers(len(clips))])[0]
-            odds = 1e-6 + np.square(motion.wxyz[:, 1:] - np.median(motion.wxyz[:, 1:], 0)).sum((1, 2))
-        yield motion[int(rng.choice(len(odds), p=odds / odds.sum()))]
 
 
 def open_rig(path: Path) -> Any:
@@ -169,32 +154,3 @@ def true_bones(handle: Any) -> list[str]:
 def joints_of(rig: Any, bones: list[str]) -> np.ndarray:
     bpy.context.view_layer.update()
     return np.array([rig.matrix_world @ rig.pose.bones[name].head for name in bones])
-
-
-def render_set(data: Path, folder: Path, count: int, held_out: bool, seed: int = 0) -> None:
-    """Write numbered JPEGs and truth.npz: the rigs' `TRUE_NAMES` in camera space, in metres for legs of 0.85 m."""
-    from ..pose_lift_addon.armature.rig_handle import rig_handle
-
-    folder.mkdir(parents=True, exist_ok=True)
-    rng, surroundings = np.random.default_rng([seed, held_out]), backdrops()
-    truth: dict[str, list[Any]] = {"joints": [], "rigs": []}
-    for name, share in RIG_SHARES.items():
-        rig = open_rig(data / "samples" / "rigs" / name)
-        lens, handle = prepare_scene(), rig_handle(rig)
-        bones = true_bones(handle)
-        wardrobe = Wardrobe(rig, bones) if name in DRESSED else None
-        for pose in recorded_poses(data / "mocap" / "cmu", round(count * share), held_out, rng):
-            handle.apply(pose)
-            if wardrobe:
-                wardrobe.change(rng)
-            joints = joints_of(rig, bones)
-            camera = aim(lens, joints, *rng.uniform((0, -10, 1.6, 0.65), (360, 30, 4, 0.95)))
-            bpy.context.scene.view_settings.exposure = rng.uniform(0.2, 1.2)
-            backdrop = scenery(surroundings, rng)
-            picture = render_over(backdrop, folder / "scratch.tga").filter(ImageFilter.GaussianBlur(0.5))
-            picture.save(folder / f"{len(truth['rigs']):05}.jpg", quality=88)
-            metre = np.linalg.norm(np.diff(joints[3:6], axis=0), axis=1).sum() / 0.85
-            truth["joints"].append(camera.view(joints[None])[0] / metre)
-            truth["rigs"].append(name)
-    (folder / "scratch.tga").unlink()
-    save_arrays(folder / "truth.npz", "set of renders", 1, truth)
