@@ -8,8 +8,11 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -23,14 +26,35 @@ from ..pose_lift_addon.armature.keying import key_takes
 from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import forget_rigs, rig_handle
 from ..pose_lift_addon.export.files import open_empty, quiet
-from .report import wall_seconds
-from .rig_sheet import add_rigify, hard_poses
+from ..pose_lift_addon.export.scene import open_character
+from .rig_sheet import add_rigify, hard_poses, set_limbs
 
 JOBS = {
     "retarget and key": KeyOptions(pin_feet=False),
     "with the feet pinned": KeyOptions(),
     "and the fewest keys for 0.5°": KeyOptions(tolerance=0.5),
 }
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """Of processor time."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def _opened(path: Path) -> Any:
+    obj = open_character(path).obj
+    set_limbs(obj, in_ik=True)
+    return obj
+
+
+def _rigs() -> dict[str, Callable[[], Any]]:
+    rigs: dict[str, Callable[[], Any]] = {"mannequin": add_mannequin, "Rigify": add_rigify}
+    if data := os.environ.get("POSE_LIFT_DATA"):
+        for name, file in (("Auto-Rig Pro", "auto-rig-pro.blend"), ("CloudRig", "cloudrig.blend")):
+            rigs[name] = partial(_opened, Path(data, "cases", "rigs", file))
+    return rigs
 
 
 def main(count: int = 10_000) -> None:
@@ -42,19 +66,19 @@ def main(count: int = 10_000) -> None:
     with quiet(), tempfile.TemporaryDirectory() as folder:
         write_bvh(path := Path(folder, "clip.bvh"), motion, 24)
         open_empty()
-        importer = wall_seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))
+        importer = _seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))
         lines = [f"{count} frames, seconds; Blender's BVH importer takes {importer:.2f}"]
-        lines.append(f"{'rig':12}{'job':28}{'seconds':>8}{'times as fast':>15}")
-        for name, add in (("mannequin", add_mannequin), ("Rigify", add_rigify)):
+        lines.append(f"{'rig':14}{'job':28}{'seconds':>8}{'times as fast':>15}")
+        for name, add in _rigs().items():
             open_empty()
             obj = add()
             for job, options in JOBS.items():
                 forget_rigs()
                 bpy.data.batch_remove(bpy.data.actions[:])
-                seconds = wall_seconds(partial(key_takes, obj, [take], options))
-                lines.append(f"{name:12}{job:28}{seconds:8.2f}{importer / seconds:15.1f}")
-            live = np.median([wall_seconds(lambda rig=obj: rig_handle(rig).apply(motion[7])) for _ in range(50)])  # type: ignore[misc]
-            lines.append(f"{name:12}{'set one pose':28}{live:8.4f}")
+                seconds = _seconds(partial(key_takes, obj, [take], options))
+                lines.append(f"{name:14}{job:28}{seconds:8.2f}{importer / seconds:15.1f}")
+            live = np.median([_seconds(lambda rig=obj: rig_handle(rig).apply(motion[7])) for _ in range(50)])  # type: ignore[misc]
+            lines.append(f"{name:14}{'set one pose':28}{live:8.4f}")
     print("\n".join(lines), flush=True)
 
 

@@ -178,6 +178,7 @@ def _render(handle: RigHandle, folder: str) -> Any:
     scene.render.resolution_x = scene.render.resolution_y = TILE
     scene.render.resolution_percentage, scene.render.filepath = 100, str(Path(folder, "tile.png"))
     scene.render.image_settings.file_format, scene.render.film_transparent = "PNG", True
+    scene.render.image_settings.color_mode = "RGBA"
     scene.camera = bpy.data.objects.new("Sheet", bpy.data.cameras.new("Sheet"))
     scene.collection.objects.link(scene.camera)
     scene.display.shading.color_type = "SINGLE"
@@ -191,7 +192,7 @@ def _render(handle: RigHandle, folder: str) -> Any:
         (TILE, TILE),
     )
     bpy.ops.render.render(write_still=True)
-    return Image.open(scene.render.filepath).copy()
+    return Image.open(scene.render.filepath).convert("RGBA")
 
 
 def main(arguments: list[str]) -> None:

@@ -197,6 +197,14 @@ def test_a_control_on_a_prop_stays_the_users(bpy):
     assert np.allclose((elbow - shoulder) / np.linalg.norm(elbow - shoulder), meant / np.linalg.norm(meant), atol=0.02)
 
 
+def test_a_rig_that_follows_another_is_not_keyed(bpy):
+    obj, other = add_mannequin(), add_mannequin(name="Controls")
+    for bone in obj.pose.bones:
+        tie(obj, bone.name, "COPY_TRANSFORMS", bone.name).target = other
+    with pytest.raises(InputError, match="limbs are constrained to Controls"):
+        keyed(obj)
+
+
 def test_a_spine_that_only_partly_follows_its_control_is_corrected(bpy):
     """The shoulders are then not where they were meant to be, and IK arms would bend to make up for it."""
     obj = ik_rig(bpy, "CHILD_OF")

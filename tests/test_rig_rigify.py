@@ -9,6 +9,7 @@ from pose_lift.core.rigs.keys.takes import KeyOptions
 pytest.importorskip("bpy")
 
 from pose_lift.benchmarks.rig_sheet import add_rigify, hard_poses
+from pose_lift.pose_lift_addon.armature.bone_map_storage import store_bone_map
 from pose_lift.pose_lift_addon.armature.keying import key_takes
 from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 from pose_lift.pose_lift_addon.export.files import open_empty
@@ -68,6 +69,22 @@ def test_fk_and_ik_give_the_same_pose_whatever_the_switches(bpy, rigify_file, un
     assert np.linalg.norm(in_ik - in_fk, axis=-1).max() < 0.012 * obj.pose.bones["root"].scale.x
     head = handle.current_motion().world_rotations()[0, 6]
     assert np.allclose(head, POSES[-1].world_rotations()[0, 6], atol=0.01)
+
+
+@pytest.mark.parametrize("fk", [0.0, 1.0])
+def test_its_controls_are_found_by_trial_too(bpy, rigify_file, fk):
+    handle, findings = open_character(rigify_file), []
+    obj = handle.obj
+    store_bone_map(obj, handle.bone_map)
+    switch(bpy, obj, LIMB_SWITCHES, IK_FK=fk)
+    for number, bone in enumerate(bone for bone in obj.pose.bones[:] if bone.custom_shape and bone.name != "root"):
+        bone.name = f"Control {number}"
+    (action,) = key_takes(obj, [take_of(POSES, fps=None)], findings=findings)
+    assert not findings and not rig_handle(obj).retargeter.preset
+    assert all('["Control ' in path for path, _ in keys_of(action))
+    for row in range(len(POSES)):
+        bpy.context.scene.frame_set(row + 1)
+        assert worst_limb(bpy, rig_handle(obj), POSES[row]) < 2
 
 
 def test_root_motion_goes_on_the_root_control(bpy, rigify_file):

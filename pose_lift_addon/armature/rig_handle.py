@@ -209,7 +209,9 @@ class RigHandle:
         retargeter, owners, channels = self.retargeter, self._owners(), []
         carrier = {"root": [retargeter.root] * (retargeter.root >= 0), "object": [OBJECT]}.get(options.root_motion, [])
         # A helper that a pose has put at rest must stay there, if it has keys elsewhere.
-        helpers = {*retargeter.helpers} & animated_bones(self.obj, self.rig.index, True) if retargeter.helpers else ()
+        helpers = (
+            animated_bones(self.obj, self.rig.index, True).keys() & retargeter.helpers if retargeter.helpers else ()
+        )
         for bone in [*retargeter.controls, *helpers, *carrier]:
             owner = owners[bone]
             settings = transform_settings(owner) if bone < 0 else retargeter.mechanism.settings[bone]

@@ -116,14 +116,16 @@ def _driver_sources(obj: Any) -> dict[str, list[str]]:
     return sources
 
 
-def animated_bones(obj: Any, index: Mapping[str, int], with_active: bool) -> frozenset[int]:
-    """Those with keys in a strip that plays, or in the active action, that a new pose's rotations would not cover."""
-    if not (animation := obj.animation_data):
-        return frozenset()
-    actions = {strip.action for track in animation.nla_tracks if not track.mute for strip in track.strips}
-    actions |= {animation.action} if with_active else set()
+def animated_bones(obj: Any, index: Mapping[str, int], with_active: bool) -> dict[int, set[str]]:
+    """By bone, the transform properties that have keys in a strip that plays, or in the active action."""
+    animation, animated = obj.animation_data, dict[int, set[str]]()
+    actions = {s.action for track in getattr(animation, "nla_tracks", ()) if not track.mute for s in track.strips}
+    actions |= {animation.action} if animation and with_active else set()
     paths = {curve.data_path for action in actions if action for curve in curves.all_curves(action)}
-    return frozenset(index[bone] for bone, _ in map(read_path, paths) if bone in index)
+    for bone, attribute in map(read_path, paths):
+        if bone in index and attribute.startswith(("location", "rotation", "scale")):
+            animated.setdefault(index[bone], set()).add(attribute)
+    return animated
 
 
 def ik_limits(pose_bone: Any) -> list[str]:

@@ -163,15 +163,17 @@ class Posing:
         self.placed: dict[int, Placed] = {-1: _UNMOVED}
         self.solved: dict[int, Placed] = {}
         """The new channels, by bone."""
+        self._moved = {-1: _UNMOVED}
         self._is_posed = (np.abs(bases - _AT_REST) > 1e-6).any((1, 2)).tolist()
 
     def _current(self, bone: int) -> Placed:
         return Placed.of(self.bases[bone]) if self._is_posed[bone] else _UNMOVED
 
     def moved_from_rest(self, bone: int) -> Placed:
-        if bone < 0:
-            return self.placed[-1]
-        return self.place(bone).then(Placed.of(self.mechanism.inverse_rest[bone]))
+        if bone not in self._moved:
+            inverse = self.mechanism.inverse_rest[bone]
+            self._moved[bone] = self.place(bone).then(Placed(inverse[:3, :3], inverse[:3, 3]))
+        return self._moved[bone]
 
     def place(self, bone: int) -> Placed:
         if bone not in self.placed:

@@ -70,6 +70,7 @@ class _Chooser(SkeletonControls):
         self.effects: dict[int, Effect] = {}
         self.placing: list[int] = []
         self.mover = -1
+        self.spine = [node for node in skin.order if len(BONE_NAMES) <= node <= skin.figure.chest]
 
     def choose(self, upstream: list[int], preset: Preset | None, play: Play, least_exposure: int) -> Choice:
         if preset:
@@ -146,50 +147,67 @@ class _Chooser(SkeletonControls):
         """The part that a control turns, whatever else comes along; −1 for none."""
         effect, bones = self.effects[bone], self.skin.bones
         loose = [node for node in self.skin.order if bones[node] >= 0 and effect.turn_miss[bones[node]] < _LOOSELY]
-        rigid = next((node for node in loose if effect.turns(bones[node])), -1)
-        above = [
-            node for node in loose if self.on_joint[bone, node] and (rigid < 0 or self.figure.lineage[rigid, node])
-        ]
-        if above or rigid >= 0:
-            return (above or [rigid])[0]
-        return min(loose, key=lambda node: effect.turn_miss[bones[node]], default=-1)
+        rigid = [node for node in loose if effect.turns(bones[node])]
+        if rigid[:1] == [0] and self.figure.chest not in rigid:
+            # A chain that runs from the waist down takes the pelvis along, as others do the chest.
+            return max(node for node in rigid if node == 0 or node in self.spine)
+        # A limb's deforming bone may hold back some of its control's twist.
+        above = [node for node in loose if self.on_joint[bone, node] and node in LIMBS]
+        above = [node for node in above if not rigid or self.figure.lineage[rigid[0], node]]
+        return next(iter(above + rigid), min(loose, key=lambda node: effect.turn_miss[bones[node]], default=-1))
+
+    def _free_axes(self, bone: int) -> int:
+        return self.mechanism.settings[bone].locked_rotation.count(False)
 
     def _add_turners(self) -> None:
         nodes = {bone: self._node_of(bone) for bone in self.effects if bone not in self.placing}
-        served = {nodes.get(bone) for bone, control in self.controls.items() if nodes.get(bone) == control.node}
         skin = np.ones(len(self.rig.names), bool) if self.rig.deforms is None else self.rig.deforms
-        for node in self.skin.order:
+        for node in (*self.skin.order[1:], 0):
+            turning = [
+                c.node for b, c in self.controls.items() if b in nodes and self.effects[b].turns(self.skin.bones[0])
+            ]
+            is_served = any(nodes.get(bone) == control.node == node for bone, control in self.controls.items())
+            if is_served and not (node == 0 and any(turning)):
+                continue
             onward = [self.skin.bones[each] for each in self.skin.order[1:] if self.figure.parents[each] == node]
             is_leaf = not onward or node in LIMBS[:, 2]
-            free = [bone for bone in nodes if bone not in self.controls]
-            able = [b for b in free if nodes[b] == node and (is_leaf or self.effects[b].displaced[onward].any())]
+            able = [bone for bone in nodes if nodes[bone] == node and bone not in self.controls]
+            able = [bone for bone in able if is_leaf or self.effects[bone].displaced[onward].any()]
 
             def rank(bone: int, node: int = node) -> tuple[object, ...]:
-                carried = int((self.effects[bone].turned & skin).sum())
-                is_fk = mentions(self.rig.names[bone], "fk")
-                return self._standing(bone), self.on_joint[bone, node], carried, is_fk, -self._reach(bone)
+                effect, is_fk = self.effects[bone], mentions(self.rig.names[bone], "fk")
+                is_free = self._free_axes(bone) >= (1 if node in (*LIMBS[:, 1], *TOES) else 2)
+                carried = int((effect.turned & skin).sum())
+                # One that spreads its turn over the spine does not give this part all of a larger turn.
+                spine = self.skin.bones[self.spine].tolist()
+                is_exact = all(effect.turns(each) or effect.turn_miss[each] > _LOOSELY for each in spine)
+                return (
+                    self._standing(bone),
+                    is_free,
+                    is_exact,
+                    is_fk,
+                    self.on_joint[bone, node],
+                    carried,
+                    -self._reach(bone),
+                )
 
-            best = max(able, key=rank, default=-1)
-            if best >= 0 and node not in served:
-                self.carry(best, node)
+            if able:
+                self.carry(max(able, key=rank), node)
 
     def _add_spine_handles(self) -> None:
         """A spine that is not a chain of FK controls gives the pose when every one of its handles goes with it."""
-        spine = [node for node in self.skin.order if len(BONE_NAMES) <= node <= self.figure.chest]
-
-        def is_fk(bone: int, node: int) -> bool:
-            is_free = bone in self.effects and sum(self.mechanism.settings[bone].locked_rotation) < 2
-            return is_free and self.on_joint[bone, node] and self.effects[bone].turns(self.skin.bones[spine[-1]])
-
-        if all(any(c.node == node and is_fk(bone, node) for bone, c in self.controls.items()) for node in spine):
+        spine, bones = self.spine, self.skin.bones
+        turners = [bone for bone in self.controls if bone in self.effects and self._free_axes(bone) > 1]
+        if {*spine} <= {node for bone in turners if self.effects[bone].turns(bones[node := self.controls[bone].node])}:
             return
         for bone, effect in self.effects.items():
-            if bone not in self.placing and effect.moves(self.skin.bones[spine]) and not self._is_tweak(bone):
-                on = [node for node in spine if self.on_joint[bone, node]]
-                node = self._node_of(bone)
-                if node < 0:
+            if bone not in self.placing and effect.moves(bones[spine]) and not self._is_tweak(bone):
+                node, on = self._node_of(bone), [node for node in spine if self.on_joint[bone, node]]
+                if on and not (node >= 0 and effect.turns(bones[node])):
+                    node = on[0]
+                elif node < 0:
                     node = [0, *spine][int((self.figure.points[spine, 2] < self.joints[bone, 2]).sum())]
-                if (node := on[0] if on and node != 0 else node) in (0, *spine):
+                if node in (0, *spine):
                     self.carry(bone, node)
 
     def _add_idle_controls(self) -> None:

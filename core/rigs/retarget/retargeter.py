@@ -46,8 +46,8 @@ class RigState:
     """(4, 4)."""
     object_settings: BoneSettings
     ik_objects: Mapping[int, IkObject] = field(default_factory=dict)
-    animated: frozenset[int] = frozenset()
-    """The bones whose location or scale has keys, which would show through new ones that left it out."""
+    animated: Mapping[int, set[str]] = field(default_factory=dict)
+    """By bone, the properties with keys, which would show through new ones that left them out."""
 
     @classmethod
     def at_rest(cls, bones: int, up: np.ndarray = Z) -> RigState:
@@ -85,6 +85,8 @@ class Retargeter:
         self.controls, self.placing = choice.controls, choice.placing
         self.helpers, self.tweaks = choice.helpers, choice.tweaks
         self.bones = [bone for bone in self.controls if bone >= 0]
+        if not self.bones:
+            raise InputError("none of its bones can be posed: all are locked, or held by constraints")
         self.ik_objects = [number for number in self.controls if number < 0]
         self.stretchy = stretchy_chains(mechanism, self.controls)
         root = self.rig.index.get(bone_map.bones.get("root", ""), -1)
@@ -158,6 +160,9 @@ class Retargeter:
 
     def plan(self, motion: Motion, state: RigState, options: KeyOptions = _DEFAULTS, keep_tweaks: bool = False) -> Plan:
         root_motion = options.root_motion
+        if {*LIMBS[:, 0]} <= {self.controls[bone].node for bone in self.on_props & self.controls.keys()}:
+            prop = self.mechanism.settings[min(self.on_props)].prop
+            raise InputError(f"all the rig's limbs are constrained to {prop}; pose that, or mute the constraints")
         if root_motion == "root" and self.root < 0:
             raise InputError("the rig has no root bone for the root motion; put it on the hips or the object")
         state, extra = self._put_at_rest(self.helpers + self.tweaks * (not keep_tweaks), state, len(motion))
@@ -192,7 +197,7 @@ class Retargeter:
         locations = []
         for column, (bone, is_off) in enumerate(zip(bones, displaced, strict=True)):
             turns[column] = posing.solved[bone].rotation
-            if is_off or bone in self.moving or bone in state.animated or bone not in self.controls:
+            if is_off or bone in self.moving or LOCATION in state.animated.get(bone, ()) or bone not in self.controls:
                 values = np.empty((frames, 3), np.float32)
                 values[:] = posing.solved[bone].position
                 locations.append(Channel(bone, LOCATION, values, settings[bone]))
