@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from poses import random_motion, stepping
 from rigs import build, joints, keys_of, take_of, world_heads, worst_limb
+from sittings import EXAMPLES, sitting
 
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.errors import InputError
@@ -86,6 +87,16 @@ def test_a_limb_that_is_held_back_is_named_with_its_cause(bpy, spoil, cause):
     assert cause in finding.text and "right" not in finding.text
     (note,) = keyed(obj, allow_misses=True)
     assert cause in note and obj.animation_data.action
+
+
+def test_the_panel_names_a_part_that_is_off(addon):
+    limit(obj := add_mannequin())
+    assert "because a Limit Rotation constraint on forearm.L" in sitting(addon).problem
+    with pytest.raises(RuntimeError, match=r"left forearm.*Limit Rotation.*Allow Misses"):
+        addon.ops.pose_lift.key_file(filepath=str(EXAMPLES / "kick.csv"))
+    addon.context.scene.pose_lift_animation.allow_misses = addon.context.scene.pose_lift_animation.loop = True
+    assert addon.ops.pose_lift.key_file(filepath=str(EXAMPLES / "kick.csv")) == {"FINISHED"}
+    assert obj.animation_data.action.use_cyclic
 
 
 def test_a_limit_is_found_on_the_one_frame_that_meets_it(bpy):

@@ -1,8 +1,10 @@
 """Auto-Rig Pro and CloudRig, as their makers ship them."""
 
+import numpy as np
 import pytest
 from poses import random_motion
 from rigs import keys_of, take_of, worst_limb
+from sittings import sitting
 
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.rigs.keys.takes import KeyOptions
@@ -13,13 +15,14 @@ from pose_lift.benchmarks.rig_sheet import hard_poses, set_limbs
 from pose_lift.pose_lift_addon.armature.keying import key_takes
 from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 from pose_lift.pose_lift_addon.export.scene import open_character
+from pose_lift.pose_lift_addon.reference import markers, posing
 
 POSES = Motion.concatenate([hard_poses(), random_motion(3, spread=0.6)])
 
 
 @pytest.mark.parametrize("in_ik", [True, False])
 @pytest.mark.parametrize("name", ["auto-rig-pro", "cloudrig"])
-def test_only_shown_controls_are_keyed_and_either_switch_plays_the_pose(bpy, data, name, in_ik):
+def test_only_shown_controls_are_keyed_and_play_the_pose(bpy, data, name, in_ik):
     obj, findings = open_character(data / "cases" / "rigs" / f"{name}.blend").obj, []
     set_limbs(obj, in_ik)
     (action,) = key_takes(obj, [take_of(POSES, fps=None)], KeyOptions(root_motion="root"), findings)
@@ -31,3 +34,16 @@ def test_only_shown_controls_are_keyed_and_either_switch_plays_the_pose(bpy, dat
     for row in range(len(POSES)):
         bpy.context.scene.frame_set(row + 1)
         assert worst_limb(bpy, handle, POSES[row], KeyOptions(root_motion="root")) < 1.5
+
+
+@pytest.mark.parametrize("in_ik", [True, False])
+@pytest.mark.parametrize("name", ["auto-rig-pro", "cloudrig"])
+def test_the_panel_poses_them(addon, data, name, in_ik):
+    obj = addon.context.view_layer.objects.active = open_character(data / "cases" / "rigs" / f"{name}.blend").obj
+    set_limbs(obj, in_ik)
+    reference = sitting(addon)
+    with posing.Edit(addon.context, reference) as edit:
+        markers.place(reference, "left_wrist", np.add(reference.markers["left_wrist"].co, (15, -20)))
+        edit.follow()
+    assert reference.rig == obj and not reference.problem and not edit.applied[1]
+    assert worst_limb(addon, rig_handle(obj), edit.applied[0]) < 1.5

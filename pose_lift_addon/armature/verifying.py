@@ -76,12 +76,14 @@ def verify_pose(handle: RigHandle, motion: Motion, keep: frozenset[str] = frozen
     assert poses is not None
     misses = _new(_misses_in(handle, plan, poses[None], NOTICEABLE), result)
 
+    # A bone that is kept shows the animator's own pose, of which the motion holds only the nearest canonical one.
+    kept = {bone for bone in retargeter.bones if not keep.isdisjoint(retargeter.parts(bone))}
+    misses = [miss for miss in misses if kept.isdisjoint(movers_of(retargeter, miss))]
+
     def cause(miss: Miss) -> tuple[str, bool]:
-        tweak = next((bone for bone in movers_of(retargeter, miss) if bone in tweaked), -1)
-        other = (
-            f"the tweak bone {handle.rig.names[tweak]} is posed" if tweak >= 0 else "its bones are locked in the pose"
-        )
-        return _prop(handle, miss) or other, True
+        tweaks = (handle.rig.names[bone] for bone in movers_of(retargeter, miss) if bone in tweaked)
+        posed = next((f"the tweak bone {name} is posed" for name in tweaks), "")
+        return _prop(handle, miss) or posed or "something outside the rig acts on it", True
 
     return result.findings + described(handle.obj, misses, [*map(cause, misses)], None)
 
