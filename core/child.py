@@ -40,6 +40,13 @@ class Call(NamedTuple):
     """Gives the function a keyword argument `progress(done, total)`."""
 
 
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
 def _search_path(folder: Path) -> str:
     """Where a child finds what this process does. An extension's name is no folder's, so `folder` gets a signpost."""
     signpost = folder.joinpath(*__name__.split(".")[:-2], "__init__.py")
@@ -60,7 +67,7 @@ class Child:
         patience: float = IDLE_SECONDS,
     ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="pose-lift-"))
-        self.idle_since, self.patience = time.monotonic(), patience
+        self.idle_since, self.patience, self.calls = time.monotonic(), patience, 0
         # It is killed in the end, so its own scratch files go where the parent removes them.
         variables = {**os.environ, **environment, **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))}
         if not blender:
@@ -83,6 +90,7 @@ class Child:
         return self.process.poll() is None and time.monotonic() - self.idle_since < self.patience / 2
 
     def begin(self, call: Call) -> None:
+        self.calls += 1
         (self.folder / "progress").write_bytes(_PROGRESS.pack(0, 0))
         (self.folder / "call").write_bytes(pickle.dumps(call))
         with suppress(OSError):  # `result` says why it has ended
@@ -91,18 +99,21 @@ class Child:
     def progress(self) -> tuple[int, int]:
         return _PROGRESS.unpack((self.folder / "progress").read_bytes())
 
+    def _has_answered(self) -> bool:
+        return _size(self.folder / "answers") == self.calls
+
     def is_done(self) -> bool:
-        return (self.folder / "result").exists() or self.process.poll() is not None
+        return self._has_answered() or self.process.poll() is not None
 
     def result(self) -> Any:
         """What the call returned. Raises what it raised."""
         answer, log = self.folder / "result", self.folder / "log"
-        if not answer.exists():
+        if not self._has_answered():
             said = log.read_bytes()[-200:].decode(errors="replace").strip() if log.exists() else ""
             last_words = said.splitlines()[-1] if said else "the console has the details"
             raise InputError(f"its process ended with status {self.process.returncode}: {last_words}")
         result = pickle.loads(answer.read_bytes())
-        answer.unlink()
+        answer.write_bytes(b"")
         self.idle_since = time.monotonic()
         if isinstance(result, Exception):
             raise result
@@ -136,6 +147,7 @@ def watch(call: Call, keep_warm: bool = False) -> Generator[tuple[int, int], Non
         while not child.is_done():
             yield child.progress()
             time.sleep(POLL_SECONDS)
+        yield child.progress()  # the last step may have come with the result
         if keep_warm:
             ending.pop_all()
             _warm.append(child)
@@ -193,11 +205,13 @@ def serve(name: str, quiet: bool, patience: float) -> NoReturn:
             try:
                 calls.get(timeout=patience)
             except queue.Empty:
-                if (folder / "result").exists():  # the parent has been paused
+                if _size(folder / "result"):  # the parent has been paused
                     continue
                 end()
-            (folder / "partial").write_bytes(_answer(folder))
-            (folder / "partial").replace(folder / "result")
+            (folder / "result").write_bytes(_answer(folder))
+            # A byte for each. A rename would not do: Windows shows the new name before the file can be opened.
+            with (folder / "answers").open("ab") as answers:
+                answers.write(b"!")
     except BaseException:
         traceback.print_exc()
         os._exit(1)  # with Blender loaded, an ordinary exit can hang

@@ -147,7 +147,7 @@ def test_a_video_beside_the_file_gives_its_rate_and_shape(tmp_path, name):
     path = write(tmp_path / name, npy(fractions) if "." in name else {f"{k}.npy": npy(fractions[k]) for k in range(8)})
     reading = read_people(path)
     assert (reading.person().landmarks.fps, reading.person().landmarks.image_size) == (50, (64, 36))
-    assert any("walk.MOV" in note for note in reading.notes)
+    assert any("walk.mov" in note.lower() for note in reading.notes)
     assert read_people(path, ReadOptions(fps=12)).person().landmarks.fps == 12
     (tmp_path / "walk.MOV").write_text("cut off")
     assert read_people(path).person().landmarks.fps == 30

@@ -140,17 +140,17 @@ def test_gltf_lasts_as_long_as_its_source(bpy, fps):
 
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_ctrl_c_in_an_exporter_is_an_interruption(bpy, suffix):
-    def press(*_):  # Blender prints a handler's error, and goes on
-        if list(Path().glob(".pose-lift-*")):
+    def press(frame, *_):
+        if frame.f_code.co_name == "execute" and "io_scene_" in frame.f_code.co_filename:
             signal.raise_signal(signal.SIGINT)
 
-    bpy.app.handlers.frame_change_post.append(bpy.app.handlers.persistent(press))
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    sys.setprofile(press)
     try:
         assert run(["key", "a.csv", "-o", f"out.{suffix}"]) == 130
     finally:
+        sys.setprofile(None)
         signal.signal(signal.SIGINT, earlier)
-        bpy.app.handlers.frame_change_post.remove(press)
     assert [path.name for path in Path().iterdir()] == ["a.csv"]
 
 
