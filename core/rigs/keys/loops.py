@@ -30,13 +30,16 @@ def best_cycle(motion: Motion, times: np.ndarray, contacts: np.ndarray | None, s
     pose = (pose - pose.mean(0)).reshape(len(motion), -1)
     features = np.hstack([pose, _LOOK_AHEAD * velocity.reshape(len(motion), -1), _CONTACT * planted]).astype(np.float32)
     sums, squares = (np.cumsum(np.insert(each, 0, 0, 0), 0) for each in (pose, rotations.dot(pose, pose)))
+    # A seam shows least where nothing moves fast, as with both feet on the ground.
+    speed = rotations.norm(velocity).max(1)
+    haste = 1 + (speed / max(float(speed.mean()), 1e-9)) ** 2
     best, least, step = (0, 0), np.inf, float(np.median(np.diff(times)))
     for lag in range(max(round(_SHORTEST / step), 2), min(round(_LONGEST / step) + 1, len(motion))):
         gaps, means = features[lag:] - features[:-lag], (sums[lag:-1] - sums[: -lag - 1]) / lag
         turn = 2 * _TURN * np.sin((angles[lag:] - angles[:-lag]) / 2)
         activity = (squares[lag:-1] - squares[: -lag - 1]) / lag - rotations.dot(means, means)
         costs = (rotations.dot(gaps, gaps) + turn**2 + _JITTER**2) / np.maximum(activity, 1e-9) * lag**_BREVITY
-        costs[shots[lag:] != shots[:-lag]] = np.inf
+        costs = np.where(shots[lag:] == shots[:-lag], costs * haste[lag:], np.inf)
         if costs[first := int(costs.argmin())] < least:
             best, least = (first, first + lag), costs[first]
     if least == np.inf:
