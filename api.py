@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
+from .core.body.surface import SUPPORT_NAMES
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
 from .core.errors import InputError
 from .core.io.landmarks import csv_writer
@@ -29,6 +30,7 @@ __all__ = [
     "JOINT_NAMES",
     "LANDMARK_NAMES",
     "SEGMENT_NAMES",
+    "SUPPORT_NAMES",
     "Hints",
     "InputError",
     "KeyOptions",

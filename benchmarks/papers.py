@@ -28,7 +28,7 @@ from .data import data_path
 from .papers_jsl3d import Jsl3dExperiments
 from .papers_protocol import TO_Z_UP, UNITS, Poses, photograph, read_poses
 from .papers_retrieval import RetrievalExperiments
-from .report import Table, draw
+from .report import ResultTable, draw
 
 _MAX_FITTED = 100_000
 _CATEGORIES = {
@@ -58,7 +58,7 @@ def _library_of_folder(folder: Path) -> Library:
     return build_library(clip.motion for clip in read_corpus(folder).clips)
 
 
-def _seen_actors(corpus: Path, atoms: int, count: int) -> Iterator[Table]:
+def _seen_actors(corpus: Path, atoms: int, count: int) -> Iterator[ResultTable]:
     """The JSL3D paper's own protocol: of six clips of each kind, three teach the dictionary and three are tested."""
     with (corpus / "index.tsv").open(encoding="utf-8") as file:
         index = list(csv.DictReader(file, delimiter="\t"))
@@ -74,7 +74,7 @@ def _seen_actors(corpus: Path, atoms: int, count: int) -> Iterator[Table]:
     yield experiments.by_action("By action, the paper's protocol", photograph(test.sample(count), elevation=0), note)
 
 
-def _shown(tables: Iterable[Table]) -> list[Table]:
+def _shown(tables: Iterable[ResultTable]) -> list[ResultTable]:
     kept = []
     for table in tables:
         print(table.markdown(), end="\n\n", flush=True)
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         library = load_library(args.library) if args.library else _library_of_folder(data_path("mocap", "cmu"))
     dictionary = learn_dictionary(library, args.atoms) if args.train else prior.dictionary()
-    others, extra = {"the shipped default": prior.poses()}, iter(list[Table]())
+    others, extra = {"the shipped default": prior.poses()}, iter(list[ResultTable]())
     if not is_own:
         others["six ACCAD clips"] = _library_of_folder(data_path("mocap", "originals", "accad"))
         extra = _seen_actors(data_path("mocap", "cmu"), args.atoms, args.count)

@@ -13,9 +13,9 @@ from ..core.library.dictionary import Dictionary
 from ..core.methods.sparse import jsl3d
 from ..core.methods.sparse.autoencoder import load_encoder
 from ..core.methods.sparse.method import SparseSettings, best_start, estimate, lift, pose_problem
-from ..core.methods.sparse.solver import State, alternate
+from ..core.methods.sparse.solver import Iterate, alternate
 from .papers_protocol import Pictures, Poses, photograph
-from .report import Table, timed
+from .report import ResultTable, timed
 
 Rows = dict[str, Sequence[float | None]]
 
@@ -48,7 +48,7 @@ class Jsl3dExperiments:
         self.large, self.small = photograph(test.sample(count)), photograph(test.sample(count // 4, seed=1))
         self.on_small = f"{len(self.small.truth)} poses."
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[ResultTable]:
         found = {name: self._joints(self.large, settings) for name, settings in _METHODS.items()}
         yield self.by_action("By action", self.large, "")
         yield self.by_joint(found)
@@ -65,7 +65,7 @@ class Jsl3dExperiments:
     def _error(self, pictures: Pictures, settings: SparseSettings) -> float:
         return pictures.mean_errors(self._joints(pictures, settings)).mean()
 
-    def by_action(self, title: str, pictures: Pictures, note: str) -> Table:
+    def by_action(self, title: str, pictures: Pictures, note: str) -> ResultTable:
         actions = np.unique(pictures.truth.actions).tolist()
         rows: Rows = {}
         for name, settings in _METHODS.items():
@@ -81,54 +81,54 @@ class Jsl3dExperiments:
                 ]
         rows |= {f"published {name}": [*[None] * len(actions), value] for name, value in _PUBLISHED_MEAN.items()}
         note = f"{len(pictures.truth)} poses. {note}After Figure 3a; the published means are from Table 6."
-        return Table(title, note, "action", [*actions, "all"], rows, "bars", "error (mm)")
+        return ResultTable(title, note, "action", [*actions, "all"], rows, "bars", "error (mm)")
 
-    def by_joint(self, found: dict[str, np.ndarray]) -> Table:
+    def by_joint(self, found: dict[str, np.ndarray]) -> ResultTable:
         names = tuple(name for name in self.large.truth.names if "toe" not in name)
         rows: Rows = {}
         for column, (name, joints) in enumerate(found.items()):
             rows[f"{name}, error (mm)"] = (1000 * self.large.distances(joints, names).mean(0)).tolist()
             rows[f"published {name}, error (mm)"] = [_TABLE_6.get(joint, (None, None))[column] for joint in names]
         note = f"{len(self.large.truth)} poses. Published: Table 6, whose spine stands under chest."
-        return Table("By joint", note, "joint", names, rows, "bars", "error (mm)")
+        return ResultTable("By joint", note, "joint", names, rows, "bars", "error (mm)")
 
-    def distribution(self, found: dict[str, np.ndarray]) -> Table:
+    def distribution(self, found: dict[str, np.ndarray]) -> ResultTable:
         limits = (20, 30, 40, 50, 60, 70, 80, 90, 100)
         errors = {name: self.large.mean_errors(joints) for name, joints in found.items()}
         rows: Rows = {f"{name}, % under": [100 * (e < limit).mean() for limit in limits] for name, e in errors.items()}
         note = f"{len(self.large.truth)} poses. Published (Figure 3b): 60% of JSL3D under 50 mm, 42% of others."
-        return Table("Distribution of errors", note, "error (mm)", limits, rows, "lines", "% under")
+        return ResultTable("Distribution of errors", note, "error (mm)", limits, rows, "lines", "% under")
 
-    def noise(self) -> Table:
+    def noise(self) -> ResultTable:
         levels = (0, 10, 20, 30, 40, 50)
         noisy = [photograph(self.small.truth, noise=level / 1000) for level in levels]
         rows: Rows = {
             f"{name}, error (mm)": [self._error(p, settings) for p in noisy] for name, settings in _METHODS.items()
         }
-        return Table("Noise", f"{self.on_small} After Figure 3c.", "σ (mm)", levels, rows, "lines", "error (mm)")
+        return ResultTable("Noise", f"{self.on_small} After Figure 3c.", "σ (mm)", levels, rows, "lines", "error (mm)")
 
-    def sparsity(self) -> Table:
+    def sparsity(self) -> ResultTable:
         values = (0, 0.01, 0.02, 0.05, 0.1, 0.3, 1, 5)
         rows: Rows = {
             f"{name}, error (mm)": [self._error(self.small, replace(settings, sparsity=value)) for value in values]
             for name, settings in _METHODS.items()
         }
-        return Table("Sparsity", f"{self.on_small} After Figure 5.", "λ", values, rows, "lines", "error (mm)")
+        return ResultTable("Sparsity", f"{self.on_small} After Figure 5.", "λ", values, rows, "lines", "error (mm)")
 
-    def convergence(self) -> Table:
+    def convergence(self) -> ResultTable:
         marks = (1, 2, 5, 10, 20, 40, 60, 120, 240)
         rows: Rows = {}
         for name, settings in {**_METHODS, "base at JSL3D's λ": replace(jsl3d.SHIPPED, penalty=0.0)}.items():
             encoder = self.encoder if settings.penalty else None
             problem, _ = pose_problem(self.small.landmarks, self.dictionary, settings, encoder)
-            trace: list[State] = []
+            trace: list[Iterate] = []
             alternate(problem, best_start(problem, settings), marks[-1], settings.steps, 0.0, trace)
             gaps = [problem.shortfall(problem.in_view(trace[n - 1].codes, trace[n - 1].rotation[:2])) for n in marks]
             rows[f"{name}, 2D RMSE (%)"] = [100 * np.sqrt((gap**2).mean((0, 1))).mean() for gap in gaps]
         note = f"{self.on_small} In percent of the 2D pose's standard deviation, after Figure 6."
-        return Table("Convergence", note, "iteration", marks, rows, "lines", "2D RMSE (%)")
+        return ResultTable("Convergence", note, "iteration", marks, rows, "lines", "2D RMSE (%)")
 
-    def schedules(self) -> Table:
+    def schedules(self) -> ResultTable:
         cases = {"base": SparseSettings(), "JSL3D": jsl3d.SHIPPED}
         cases["base, λ = 0.1, 1000 iterations"] = replace(jsl3d.PUBLISHED, penalty=0.0)
         cases["JSL3D, published λ, μ and limit"] = jsl3d.PUBLISHED
@@ -136,4 +136,4 @@ class Jsl3dExperiments:
         rows: Rows = {"error (mm)": errors, "time (ms)": [1000 * value / len(self.small.truth) for value in seconds]}
         rows["published time (ms)"] = (None, None, 22.8, 585.9)
         note = f"{self.on_small} A pose's share of a batch, without the kinematic fit. Published: Table 7."
-        return Table("Time, and the published constants", note, "method", list(cases), rows)
+        return ResultTable("Time, and the published constants", note, "method", list(cases), rows)

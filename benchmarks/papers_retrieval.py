@@ -20,7 +20,7 @@ from ..core.methods.retrieval.energy import local_model
 from ..core.methods.retrieval.method import lift, reconstruct
 from ..core.methods.retrieval.settings import SHIPPED, RetrievalSettings
 from .papers_protocol import Pictures, Poses, photograph
-from .report import Table, timed
+from .report import ResultTable, timed
 
 PAPER = RetrievalSettings(tree=False)
 _PUBLISHED_ACTIONS = ("walk", "run", "jump", "box", "climb")
@@ -51,7 +51,7 @@ class RetrievalExperiments:
         self.neighbours = self._search(self.small, PAPER)
         self.on_small = f"{len(self.small.truth)} poses."
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[ResultTable]:
         yield from self.by_action()
         yield from self.feature_sets()
         yield self.neighbour_count()
@@ -78,7 +78,7 @@ class RetrievalExperiments:
         neighbours = self.neighbours if is_same_search else self._search(pictures, settings)
         return pictures.recon_errors(self._joints(pictures, neighbours, settings))
 
-    def by_action(self) -> Iterator[Table]:
+    def by_action(self) -> Iterator[ResultTable]:
         pictures, of_pose = self.large, self.large.truth.actions
         neighbours = self._search(pictures, PAPER)
         joints = {"paper's method": self._joints(pictures, neighbours, PAPER)}
@@ -97,14 +97,16 @@ class RetrievalExperiments:
         errors = pictures.mean_errors(joints["paper's method"])
         rows["paper's method, mean error (mm)"] = [errors[group].mean() for group in groups.values()]
         note = f"{len(of_pose)} poses."
-        yield Table("By action", f"{note} Published: Table 3b.", "action", list(groups), rows, "bars", "recon-err")
+        yield ResultTable(
+            "By action", f"{note} Published: Table 3b.", "action", list(groups), rows, "bars", "recon-err"
+        )
         distances = 1000 * pictures.distances(joints["paper's method"])
         by_joint = {"error (mm)": distances.mean(0).tolist()}
-        yield Table(
+        yield ResultTable(
             "By joint", f"{note} After Figure 16.", "joint", pictures.truth.names, by_joint, "bars", "error (mm)"
         )
 
-    def feature_sets(self) -> Iterator[Table]:
+    def feature_sets(self) -> Iterator[ResultTable]:
         errors, costs, quality = [], [], {}
         for size, names in FEATURE_SETS.items():
             settings, count = replace(PAPER, features=size), len(self.small.truth)
@@ -126,23 +128,29 @@ class RetrievalExperiments:
         table["published: building (s)"] = (128.2, 160.2, 185.0, 212.4, 275.4)
         table["published: search and reconstruction (ms)"] = (530, 560, 620, 670, 960)
         note = f"{self.on_small} The tree answers {len(points)} of them. Published: Table 2, on 360,000 poses."
-        yield Table("Feature sets", note, "joints", list(FEATURE_SETS), table, "bars", "recon-err")
+        yield ResultTable("Feature sets", note, "joints", list(FEATURE_SETS), table, "bars", "recon-err")
         note = (
             f"{self.on_small} The retrieved poses (every fourth) whose own error is under a threshold, after Figure 10."
         )
-        yield Table("Quality of the neighbours", note, "recon-err", _THRESHOLDS, dict(quality), "lines", "% under")
+        yield ResultTable(
+            "Quality of the neighbours", note, "recon-err", _THRESHOLDS, dict(quality), "lines", "% under"
+        )
 
-    def neighbour_count(self) -> Table:
+    def neighbour_count(self) -> ResultTable:
         counts = (32, 64, 128, 256, 512)
         rows = _figures([self._errors(neighbours=count) for count in counts])
-        return Table("Neighbours", f"{self.on_small} The paper's best is 256.", "K", counts, rows, "lines", "recon-err")
+        return ResultTable(
+            "Neighbours", f"{self.on_small} The paper's best is 256.", "K", counts, rows, "lines", "recon-err"
+        )
 
-    def joint_weights(self) -> Table:
+    def joint_weights(self) -> ResultTable:
         errors = [self._errors(joint_weights=weighted) for weighted in (True, False)]
         rows = _figures(errors) | {"rate under 0.26": [100 * (part < 0.26).mean() for part in errors]}
-        return Table("Joint weights", f"{self.on_small} After Figure 6.", "weights", ("by freedom", "equal"), rows)
+        return ResultTable(
+            "Joint weights", f"{self.on_small} After Figure 6.", "weights", ("by freedom", "equal"), rows
+        )
 
-    def energy_weights(self) -> Iterator[Table]:
+    def energy_weights(self) -> Iterator[ResultTable]:
         factors = (0, 0.5, 1, 2, 4)
         symbols = {"vote": "a", "camera": "b", "angle": "ω_pa", "position": "ω_pp", "projection": "ω_c"}
         rows: dict[str, Sequence[float | None]] = {}
@@ -151,9 +159,9 @@ class RetrievalExperiments:
             errors = [self._errors(None, **{f"{term}_weight": factor * published}) for factor in factors]
             rows |= _figures(errors, f"{symbol} = {published}")
         note = f"{self.on_small} One weight changes at a time, after Figures 7 and 8."
-        yield Table("Energy weights", note, "times the published weight", factors, rows, "lines", "recon-err")
+        yield ResultTable("Energy weights", note, "times the published weight", factors, rows, "lines", "recon-err")
 
-    def components(self) -> Table:
+    def components(self) -> ResultTable:
         cases: dict[str, dict[str, Any]] = {str(count): {"components": count} for count in (5, 10, 18, 30)}
         cases |= {"99%": {}, "18, E_c alone": {"components": 18, "angle_weight": 0.0, "position_weight": 0.0}}
         errors, seconds = zip(*(timed(partial(self._errors, **changes)) for changes in cases.values()), strict=True)
@@ -165,33 +173,33 @@ class RetrievalExperiments:
             f"{self.on_small} 99% of the variance takes {kept.min()} to {kept.max()} components here, and 14 to 20 in "
             "the paper. Published: Table 3a, with the actors seen."
         )
-        return Table("Fixed and dynamic PCA", note, "components", list(cases), rows, "bars", "recon-err")
+        return ResultTable("Fixed and dynamic PCA", note, "components", list(cases), rows, "bars", "recon-err")
 
-    def virtual_cameras(self) -> Table:
+    def virtual_cameras(self) -> ResultTable:
         grids = [Views(step, 15) for step in (15, 25, 35, 45, 60)] + [Views(15, step) for step in (30, 45)]
         columns = [" × ".join(str(len(np.unique(angles))) for angles in views.angles.T) for views in grids]
         rows = _figures([self._errors(views=views) for views in grids])
         note = f"{self.on_small} After Figure 9."
-        return Table("Virtual cameras", note, "azimuths × elevations", columns, rows, "bars", "recon-err")
+        return ResultTable("Virtual cameras", note, "azimuths × elevations", columns, rows, "bars", "recon-err")
 
-    def noise(self) -> Table:
+    def noise(self) -> ResultTable:
         levels, poses = (0, 0.1, 0.2, 0.3, 0.4), self.small.truth
         rows = _figures([self._errors(photograph(poses, noise=level * poses.backbone)) for level in levels], "here")
         rows["published, recon-err"] = (0.271, 0.326, 0.431, 0.524, 0.617)
         rows["published, recon-rate"] = (67.3, 52.9, 38.1, 34.9, 33.8)
         note = f"{self.on_small} Published: Table 5, with the actors seen and no unit given for σ."
-        return Table("Noise", note, "σ in backbone lengths", levels, rows, "lines", "recon-err")
+        return ResultTable("Noise", note, "σ in backbone lengths", levels, rows, "lines", "recon-err")
 
-    def viewpoints(self) -> Iterator[Table]:
+    def viewpoints(self) -> Iterator[ResultTable]:
         for swept, fixed, angles in (
             ("azimuth", "elevation", range(0, 360, 30)),
             ("elevation", "azimuth", range(0, 181, 15)),
         ):
             rows = _figures([self._errors(photograph(self.few, **{swept: angle, fixed: 30})) for angle in angles])
             note = f"{len(self.few)} poses at an {fixed} of 30°, after Figure 15."
-            yield Table(f"Viewpoint: {swept}", note, "degrees", angles, rows, "lines", "recon-err")
+            yield ResultTable(f"Viewpoint: {swept}", note, "degrees", angles, rows, "lines", "recon-err")
 
-    def viewpoint_kernel(self) -> Table:
+    def viewpoint_kernel(self) -> ResultTable:
         def turn(angles: np.ndarray) -> np.ndarray:
             return rotations.from_matrix(orbit_rotation(angles[:, 0], angles[:, 1]))
 
@@ -201,12 +209,12 @@ class RetrievalExperiments:
         rows["mean viewpoint error (°)"] = [miss.mean() for miss in misses]
         rows["median viewpoint error (°)"] = [float(np.median(miss)) for miss in misses]
         note = f"{self.on_small} After Figure 3. The mean of the azimuths is circular."
-        return Table("Kernel and mean viewpoint", note, "votes", ("square-root kernel", "mean"), rows)
+        return ResultTable("Kernel and mean viewpoint", note, "votes", ("square-root kernel", "mean"), rows)
 
-    def sources(self) -> Table:
+    def sources(self) -> ResultTable:
         libraries, pictures = {"the library above": self.library, **self.others}, self.small
         found = [lift(pictures.landmarks, library, PAPER).motion.joints() for library in libraries.values()]
         rows = _figures([pictures.recon_errors(joints) for joints in found])
         rows["thousands of poses"] = [len(library) / 1000 for library in libraries.values()]
         note = f"{self.on_small} Published, with all of HDM05 as the library (Table 3c): 0.400 and 40.3%."
-        return Table("Other libraries", note, "library", list(libraries), rows)
+        return ResultTable("Other libraries", note, "library", list(libraries), rows)

@@ -32,7 +32,7 @@ from ..core.methods.sparse import jsl3d
 from ..core.methods.sparse import method as sparse
 from ..core.methods.sparse.autoencoder import load_encoder
 from .papers_protocol import Poses, photograph
-from .report import Table, timed
+from .report import ResultTable, timed
 
 _BATCH, _SINGLES = 1024, 8
 _METHODS = ("retrieval", "sparse", "jsl3d")
@@ -49,7 +49,7 @@ def _with_scipy(energy: Energy, analytic: bool) -> float:
     return minimize(cost, energy.start[0].astype(float), method="L-BFGS-B", jac=analytic, options={"ftol": 1e-5}).fun
 
 
-def retrieval_against_scipy(landmarks: Landmarks) -> Table:
+def retrieval_against_scipy(landmarks: Landmarks) -> ResultTable:
     library = Prior().poses()
     neighbours = nearest_poses(landmarks, library, SHIPPED.neighbours)
 
@@ -70,10 +70,12 @@ def retrieval_against_scipy(landmarks: Landmarks) -> Table:
         "energy reached": [costs.mean() for costs, _ in runs],
     }
     columns = ("batch", "scipy.optimize", "scipy.optimize, given the gradient")
-    return Table("retrieval: minimising Eq. 15", "The same energies from the same start.", "", columns, dict(rows))
+    return ResultTable(
+        "retrieval: minimising Eq. 15", "The same energies from the same start.", "", columns, dict(rows)
+    )
 
 
-def jsl3d_against_singles(landmarks: Landmarks) -> Table:
+def jsl3d_against_singles(landmarks: Landmarks) -> ResultTable:
     lift = partial(sparse.lift, dictionary=Prior().dictionary(), encoder=load_encoder())
     seconds = [
         timed(lambda: lift(landmarks, settings=jsl3d.SHIPPED))[1] / len(landmarks),
@@ -82,7 +84,7 @@ def jsl3d_against_singles(landmarks: Landmarks) -> Table:
     ]
     rows = {"ms a pose": [1000 * value for value in seconds], "speed-up": [seconds[-1] / value for value in seconds]}
     columns = ("batch", "batch, the paper's limit", "pose by pose, the paper's limit")
-    return Table("jsl3d", "With the kinematic fit.", "", columns, dict(rows))
+    return ResultTable("jsl3d", "With the kinematic fit.", "", columns, dict(rows))
 
 
 def _cold_start(landmarks: Landmarks, method: str) -> float:
@@ -98,13 +100,13 @@ def _cold_start(landmarks: Landmarks, method: str) -> float:
         return time.perf_counter() - start
 
 
-def throughput(landmarks: Landmarks) -> Table:
+def throughput(landmarks: Landmarks) -> ResultTable:
     rates = []
     for method in _METHODS:
         lifting.solve(landmarks[0], method=method)
         rates.append(len(landmarks) / timed(partial(lifting.solve, landmarks, method=method))[1])
     rows = {"poses a second": rates, "cold start (s)": [_cold_start(landmarks[0], method) for method in _METHODS]}
-    return Table("Whole methods", f"{len(landmarks)} stills.", "", _METHODS, dict(rows))
+    return ResultTable("Whole methods", f"{len(landmarks)} stills.", "", _METHODS, dict(rows))
 
 
 def main() -> None:

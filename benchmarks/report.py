@@ -34,7 +34,7 @@ def _cell(value: float | None) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
     note: str
     corner: str
@@ -51,7 +51,7 @@ class Table:
         return "\n".join([f"### {self.title}\n\n{self.note}\n", *(f"| {' | '.join(line)} |" for line in lines)])
 
 
-def draw(tables: Sequence[Table], path: Path) -> None:
+def draw(tables: Sequence[ResultTable], path: Path) -> None:
     """One picture with a panel for each table that asks for a plot."""
     from matplotlib.figure import Figure
 

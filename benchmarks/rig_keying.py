@@ -19,6 +19,7 @@ import numpy as np
 
 from ..core.body.camera import Camera
 from ..core.body.solution import Solution
+from ..core.body.surface import IS_FOOT
 from ..core.io.mocap.bvh_writer import write_bvh
 from ..core.rigs.keys.takes import KeyOptions, Take
 from ..core.sequence.resampling import resampled
@@ -60,7 +61,7 @@ def _rigs() -> dict[str, Callable[[], Any]]:
 def main(count: int = 10_000) -> None:
     poses = hard_poses()[np.arange(count // 30 + 2) % 6]
     motion = resampled(poses, np.arange(len(poses)) * 30, np.arange(count))[0]
-    planted = np.tile((np.arange(count) % 30 < 8)[:, None], 4)
+    planted = (np.arange(count) % 30 < 8)[:, None] & IS_FOOT
     camera = Camera.at_origin(np.ones(count), np.zeros(2))
     take = Take(Solution(motion, camera, contacts=planted), np.arange(count), 24.0)
     with quiet(), tempfile.TemporaryDirectory() as folder:

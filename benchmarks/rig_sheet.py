@@ -121,7 +121,7 @@ def set_limbs(obj: Any, in_ik: bool) -> None:
     bpy.context.view_layer.update()
 
 
-def _skin_with_bars(obj: Any) -> None:
+def skin_with_bars(obj: Any) -> None:
     """A rig without a mesh gets a flat bar on each deforming bone, in which a twist would show."""
     bones = [bone for bone in obj.data.bones if bone.use_deform]
     mesh, corners = bpy.data.meshes.new("Bars"), [(x, y, z) for x in (-0.3, 0.3) for y in (0, 1) for z in (-0.15, 0.15)]
@@ -144,7 +144,7 @@ def _rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
         files.open_empty()
         yield "mannequin", rig_handle(add_mannequin())
         files.open_empty()
-        _skin_with_bars(rigify := add_rigify())
+        skin_with_bars(rigify := add_rigify())
         yield "Rigify", rig_handle(rigify)
         if data := os.environ.get("POSE_LIFT_DATA"):
             paths = [Path(data, "cases", "rigs", name) for name in ("auto-rig-pro.blend", "cloudrig.blend")]
@@ -152,7 +152,7 @@ def _rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
     for path in paths:
         handle = scene.open_character(path)
         if not any(each.type == "MESH" for each in character_objects(handle.obj)):
-            _skin_with_bars(handle.obj)
+            skin_with_bars(handle.obj)
         if not handle.retargeter.spaces:
             yield path.name, handle
         for state in ("IK", "FK") if handle.retargeter.spaces else ():
@@ -170,7 +170,7 @@ def _corners(handle: RigHandle) -> np.ndarray:
     return np.concatenate(boxes)[:, :3]
 
 
-def _render(handle: RigHandle, folder: str) -> Any:
+def render(handle: RigHandle, folder: str, azimuth: float = 40, elevation: float = 12) -> Any:
     from PIL import Image
 
     scene = bpy.context.scene
@@ -182,7 +182,7 @@ def _render(handle: RigHandle, folder: str) -> Any:
     scene.camera = bpy.data.objects.new("Sheet", bpy.data.cameras.new("Sheet"))
     scene.collection.objects.link(scene.camera)
     scene.display.shading.color_type = "SINGLE"
-    rotation, points = orbit_rotation(np.radians([40.0]), np.radians([12.0])), _corners(handle)
+    rotation, points = orbit_rotation(np.radians([azimuth]), np.radians([elevation])), _corners(handle)
     low, high = points.min(0), points.max(0)
     focal, shift = 8 * TILE / (1.2 * (high - low).max()), (0, 0, 8) - rotation @ (low + high) / 2
     place_camera(
@@ -206,7 +206,7 @@ def main(arguments: list[str]) -> None:
                 handle.apply(poses[row])
                 verify_pose(handle, poses[row])
                 worst = max(worst, limb_errors(handle, poses[row]).max())
-                tiles += [_render(handle, folder)] if arguments else []
+                tiles += [render(handle, folder)] if arguments else []
             rows.append(tiles)
             lines.append(f"{name:36}{handle.bone_map.source:28}{worst:.2f}")
     print("\n".join(lines), flush=True)

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from typing import Any
-from unittest.mock import patch
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,13 +11,23 @@ from ..core.body.landmarks import Landmarks
 from ..core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES
 from ..core.body.solution import Hints, Solution
 from ..core.body.vocabulary import JOINT_NAMES, SEGMENT_NAMES, SEGMENTS
+from ..core.fit.parameters import Limits, Scene
+from ..core.fit.problem import Fitted, Term, fit
+from ..core.fit.terms.balance import Balance
+from ..core.fit.terms.collision import Collision, overlaps
+from ..core.fit.terms.flat import Flat
+from ..core.fit.terms.flight import Flight
+from ..core.fit.terms.floor import Floor
+from ..core.fit.terms.gait import Gait
+from ..core.fit.terms.planted import Planted
+from ..core.fit.terms.reprojection import Reprojection
+from ..core.fit.terms.smoothness import Smoothness
+from ..core.library.prior import Prior
 from ..core.lifting import solve
-from ..core.methods.network import refining
-from ..core.sequence import grounding
-from .report import Table
-from .solver_tracks import STILL_TRACKS, aligned_errors, pictures, scorer, video_figures
+from ..core.methods.network import method
+from .report import ResultTable
+from .solver_tracks import STILL_TRACKS, WORLD_TRACKS, Solver, aligned_errors, pictures, track_figures, world_figures
 
-COUNT = 2400
 _STARTS, _ENDS = ([JOINT_NAMES.index(pair[end]) for pair in SEGMENTS.values()] for end in (0, 1))
 _HAS_MARKERS = np.array([not name.endswith("foot") for name in SEGMENT_NAMES])
 
@@ -40,69 +46,76 @@ def corrected(landmarks: Landmarks, truth: np.ndarray, clicks: int) -> Solution:
     return solution
 
 
-def help_table() -> Table:
+def help_table() -> ResultTable:
     rows: dict[str, list[float | None]] = {}
     for track in STILL_TRACKS:
-        landmarks, truth = pictures(track, COUNT)
+        landmarks, truth = pictures(track)
         solution = solve(landmarks, Hints(alternatives=4))
         errors = [aligned_errors(option, truth) for option in (solution, *solution.alternatives)]
         clicked = [aligned_errors(corrected(landmarks, truth, clicks), truth).mean() for clicks in (1, 2)]
         flexion = rotations.twist_angle(solution.motion.wxyz[:, ELBOWS_AND_KNEES], HINGE_AXES[ELBOWS_AND_KNEES])
         rows[track] = [errors[0].mean(), *clicked, np.min(errors, 0).mean(), (flexion < -1e-4).sum()]
     columns = ("no help", "one flip", "two flips", "best of five", "backward hinges")
-    return Table("With help", "pa_mm, and a count.", "track", columns, dict(rows))
+    return ResultTable("With help", "pa_mm, and a count.", "track", columns, dict(rows))
 
 
-def _still_variants() -> Iterator[tuple[str, AbstractContextManager[Any], Hints]]:
-    yield "everything", nullcontext(), Hints()
-    yield "no fit", patch.object(refining, "_ITERATIONS", 0), Hints()
-    yield "one noise for all landmarks", patch.object(refining.Fit, "_standard_errors", lambda _: 0.01), Hints()
-    yield "no robust kernel", patch.object(refining, "_OUTLIER", 1e3), Hints()
-    yield "proportions not fitted", patch.object(refining, "_LENGTH_SHARE", 1e-4), Hints()
-    yield "no torso term", patch.object(refining, "_TORSO_TOLERANCE", 1e3), Hints()
-    yield "fidelity 1", nullcontext(), Hints(fidelity=1)
+def without(*kinds: type[Term]) -> Solver:
+    """The default method with these terms left out."""
+
+    def partly(start: Scene, terms: Sequence[Term], limits: Limits) -> Fitted:
+        return fit(start, [term for term in terms if not isinstance(term, kinds)], limits)
+
+    return lambda landmarks: method.solve(landmarks, Hints(), Prior(), partly)
 
 
-def _with_a_wrong_landmark(landmarks: Landmarks) -> Landmarks:
-    """One in each picture is off by about half the figure's spread along each axis."""
-    rng, points, count = np.random.default_rng(0), landmarks.points.copy(), len(landmarks)
-    slips = rng.normal(0, 0.5, (count, 2)) * landmarks.centre_and_spread()[1][:, None]
-    points[np.arange(count), rng.integers(len(landmarks.names), size=count)] += slips
-    return replace(landmarks, points=points)
+def track_table() -> ResultTable:
+    tracks = [(track, "dev") for track in (*STILL_TRACKS, "video")] + [("photo", "wide"), ("video", "wide")]
+    figures = {f"{track} on {truth}": track_figures(solve, track, truth) for track, truth in tracks}
+    columns = [name for name in figures["video on dev"] if name != "poses_per_s"]
+    return ResultTable(
+        "Tracks", "", "track", tuple(columns), {name: [*map(row.get, columns)] for name, row in figures.items()}
+    )
 
 
-def still_table() -> Table:
-    tracks, rows = [pictures(track, COUNT) for track in STILL_TRACKS], {}
-    tracks.append((_with_a_wrong_landmark(tracks[0][0]), tracks[0][1]))
-    for name, change, hints in _still_variants():
-        with change:
-            solutions = [solve(landmarks, hints) for landmarks, _ in tracks]
-        errors = [aligned_errors(found, truth).mean() for found, (_, truth) in zip(solutions, tracks, strict=True)]
-        view = scorer()["pose_figures"](solutions[1].joints_in_view(), tracks[1][1])["view_mm"]
-        joints = np.concatenate([found.motion.joints() for found in solutions])
-        inside = refining.torso_overlap(joints, np.ones(len(joints)))[0].max(1) > 0.02
-        rows[name] = [*errors, view, 100 * inside.mean()]
-    columns = (*STILL_TRACKS, "paper, one landmark wrong", "photo view_mm", "% with an arm 2 cm inside the torso")
-    return Table("Stills", "pa_mm unless stated.", "variant", columns, dict(rows))
+def world_table() -> ResultTable:
+    figures = {track: world_figures(solve, track) for track in WORLD_TRACKS}
+    columns = tuple(figures["video"])
+    return ResultTable(
+        "In the world", "", "track", columns, {name: [*map(row.get, columns)] for name, row in figures.items()}
+    )
 
 
-def video_table() -> Table:
-    variants: dict[str, tuple[AbstractContextManager[Any], Hints]] = {
-        "everything": (nullcontext(), Hints()),
-        "no fit": (patch.object(refining, "_ITERATIONS", 0), Hints()),
-        "no smoothing": (nullcontext(), Hints(smoothing=0)),
-        "smoothing 3": (nullcontext(), Hints(smoothing=3)),
-        "path from the picture alone": (patch.object(grounding, "solve_path", lambda travel, *_: travel.seen), Hints()),
-        "feet not pinned": (patch.object(grounding, "pin_feet", lambda motion, *_: motion), Hints()),
+def still_table() -> ResultTable:
+    variants: dict[str, Solver] = {
+        "everything": solve,
+        "no reprojection": without(Reprojection),
+        "no floor": without(Floor, Flat, Balance),
+        "no balance": without(Balance),
+        "no collision": without(Collision),
+        "fidelity 1": lambda landmarks: solve(landmarks, Hints(fidelity=1)),
     }
-    columns, rows = ("pa_mm", "view_mm", "accel_mm", "fast_mm", "slide_mm", "path_mm"), {}
-    for name, (change, hints) in variants.items():
-        with change:
-            figures = video_figures(lambda landmarks, hints=hints: solve(landmarks, hints))  # type: ignore[misc]
+    tracks, rows = [pictures(track) for track in ("paper", "photo")], {}
+    for name, solver in variants.items():
+        solutions, world = [solver(landmarks) for landmarks, _ in tracks], world_figures(solver, "stills")
+        errors = [aligned_errors(found, truth).mean() for found, (_, truth) in zip(solutions, tracks, strict=True)]
+        joints = np.concatenate([found.motion.joints() for found in solutions])
+        inside = overlaps(joints, np.ones(len(joints)))[0].max(1) > 0.02
+        rows[name] = [*errors, world["world_mm"], world["resting_mm"], 100 * inside.mean()]
+    columns = ("paper", "photo", "world_mm", "resting_mm", "% with a part 2 cm inside another")
+    return ResultTable("Stills", "pa_mm unless stated.", "variant", columns, dict(rows))
+
+
+def video_table() -> ResultTable:
+    kinds = {"reprojection": (Reprojection,), "smoothness": (Smoothness,), "gait": (Gait,), "flight": (Flight,)}
+    variants = {"everything": without()} | {f"no {name}": without(*each) for name, each in kinds.items()}
+    variants |= {"no floor": without(Floor, Flat), "nothing planted": without(Planted)}
+    columns, rows = ("pa_mm", "accel_mm", "fast_mm", "slide_mm", "path_mm", "world_mm", "resting_mm"), {}
+    for name, solver in variants.items():
+        figures = track_figures(solver, "video") | world_figures(solver, "video")
         rows[name] = [figures[column] for column in columns]
-    return Table("Sequences", "The video track.", "variant", columns, dict(rows))
+    return ResultTable("Sequences", "The video tracks.", "variant", columns, dict(rows))
 
 
 if __name__ == "__main__":
-    for table in (help_table, still_table, video_table):
+    for table in (track_table, world_table, help_table, still_table, video_table):
         print(table().markdown(), end="\n\n", flush=True)

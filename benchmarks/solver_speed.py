@@ -2,43 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy import optimize
 
-from ..core.body.camera import Camera
 from ..core.body.landmarks import Landmarks
 from ..core.body.solution import Hints
+from ..core.fit.linear import Stencil
+from ..core.fit.parameters import Limits, Scene
+from ..core.fit.problem import Fitted, Problem, Term, fit
+from ..core.library.prior import Prior
 from ..core.lifting import solve
-from ..core.methods.network.proposal import depth_order_table, propose
-from ..core.methods.network.refining import Fit
-from ..core.methods.network.stills import lens
+from ..core.methods.network import method
 from .report import wall_seconds
 from .solver_tracks import pictures
 from .workloads import long_clip
 
 
-def _fit(landmarks: Landmarks) -> Fit:
-    orders, centre = depth_order_table(Hints(), len(landmarks)), landmarks.principal_point()
-    proposal = propose(landmarks, orders)
-    camera = Camera.at_origin(lens(proposal, landmarks, centre), centre)
-    return Fit(proposal.in_view(camera)[0], landmarks, camera, proposal.noise, orders, Hints())
+def _problems(landmarks: Landmarks) -> list[Problem]:
+    """What the method asks of the fit."""
+    problems = []
+
+    def noted(start: Scene, terms: Sequence[Term], limits: Limits) -> Fitted:
+        problems.append(Problem(start, terms, limits))
+        return fit(start, terms, limits)
+
+    method.solve(landmarks, Hints(), Prior(), noted)
+    return problems
 
 
-def _with_scipy(fit: Fit) -> float:
+def _with_scipy(problem: Problem) -> float:
     """One pose's cost after L-BFGS-B, given the analytic gradient, the bounds and well-scaled parameters."""
-    _, evaluate, stiffness, bounds = fit.problem()
-    unit = stiffness[0].astype(float) ** -0.5
+    unit, (lower, upper) = 0.03, problem.parameters.bounds(problem.first.motion)
 
     def cost(y: np.ndarray) -> tuple[float, np.ndarray]:
-        blocks = evaluate((y * unit)[None])
-        slope = sum(2 * block.residual[0] @ block.jacobian()[0] for block in blocks)
-        return float(sum(block.cost[0] for block in blocks) + y @ y), slope * unit + 2 * y
+        blocks, slope = problem.blocks((y * unit)[None]), np.zeros(len(y))
+        for block in blocks:
+            part = block.jacobian()
+            slope += 2 * (
+                block.residual[0] * part.weights[0] if isinstance(part, Stencil) else block.residual[0] @ part[0]
+            )
+        return float(sum(block.cost[0] for block in blocks)), slope * unit
 
-    limits = optimize.Bounds(bounds[0][0] / unit, bounds[1][0] / unit)
-    return optimize.minimize(cost, 0 * unit, jac=True, bounds=limits, tol=1e-3).fun
+    limits = optimize.Bounds(lower[0] / unit, upper[0] / unit)
+    return optimize.minimize(cost, np.zeros(lower.shape[1]), jac=True, bounds=limits, tol=1e-3).fun
 
 
 def main() -> None:
@@ -53,10 +63,10 @@ def main() -> None:
         clip = long_clip(frames)
         solve(clip[:50])
         print(f"sequence of {frames}: {frames / wall_seconds(partial(solve, clip)):.0f} frames a second")
-    batch, singles = _fit(landmarks[:256]), [_fit(landmarks[row]) for row in range(256)]
+    batch, singles = _problems(landmarks[:256]), [_problems(landmarks[row])[0] for row in range(256)]
     ours: list[float] = []
     theirs: list[float] = []
-    fast = wall_seconds(lambda: ours.extend(batch.parameters()[2]))
+    fast = wall_seconds(lambda: ours.extend(np.concatenate([problem.solved()[1] for problem in batch])))
     slow = wall_seconds(lambda: theirs.extend(map(_with_scipy, singles)))
     costs = f"mean cost {np.mean(ours):.2f} against {np.mean(theirs):.2f}"
     print(f"the fit alone: {slow / fast:.0f} times as fast as scipy.optimize ({costs})")

@@ -18,7 +18,7 @@ from ..core.storage import SCRATCH_PREFIX
 from ..core.threads import usable_cores
 from .batch_plan import REPORT_NAME, Plan, check_collisions, expanded, passed_over, plan_batch, point_counts
 from .batch_report import Report, reported_inputs
-from .jobs import Settings, settings_from
+from .jobs import JobSettings, settings_from
 from .options import KEY_FORMATS
 from .progress import progress_bar
 from .stamps import make_output, recipe, stamp_path
@@ -28,7 +28,7 @@ SOME_FAILED = 1
 _CHECK_SECONDS = 600
 
 
-def check_setup(settings: Settings, keyed: bool, expected_recipe: str) -> Reply:
+def check_setup(settings: JobSettings, keyed: bool, expected_recipe: str) -> Reply:
     """On a worker: fail once, for what would fail every file. Replies with the files that the rig links."""
     if recipe(settings) != expected_recipe:
         raise InputError("a worker has another version of Pose Lift, or sees other files under the same paths")
@@ -47,7 +47,7 @@ def check_setup(settings: Settings, keyed: bool, expected_recipe: str) -> Reply:
     return {"linked": []}
 
 
-def _jobs(run: Runner, args: argparse.Namespace, settings: Settings, plan: Plan) -> list[Call]:
+def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Plan) -> list[Call]:
     check = Call(check_setup, (settings, args.format in KEY_FORMATS, recipe(settings)))
     ((_, reply),) = run([check], _CHECK_SECONDS)
     if "error" in reply:
@@ -72,7 +72,7 @@ def _sweep(plan: Plan, results: dict[Path, Reply]) -> None:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _plan(args: argparse.Namespace, settings: Settings) -> Report:
+def _plan(args: argparse.Namespace, settings: JobSettings) -> Report:
     inputs = [path for given in args.inputs for path in expanded(given, args.layout)]
     own_files = [*settings.files(), *([layout_path(args.layout)] if args.layout else [])]
     named = {*inputs}

@@ -19,7 +19,7 @@ from .options import KEY_FORMATS
 
 
 @dataclass(frozen=True)
-class Settings:
+class JobSettings:
     lift: api.LiftOptions
     person: int | Literal["all"] = 1
     keys: api.KeyOptions | None = None
@@ -50,7 +50,7 @@ def _given(kind: Any, args: argparse.Namespace, **known: Any) -> Any:
     return kind(**{name: value for name, value in (flags | known).items() if value is not None})
 
 
-def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> Settings:
+def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> JobSettings:
     orders = dict.fromkeys(args.towards, 1.0) | dict.fromkeys(args.away, -1.0)
     if unknown := [name for name in orders if name not in api.SEGMENT_NAMES]:
         raise InputError(f"unknown segment {unknown[0]!r}; choose from {', '.join(api.SEGMENT_NAMES)}")
@@ -58,7 +58,7 @@ def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> Sett
     lift = api.LiftOptions(_given(api.ReadOptions, args), hints, _given(api.Prior, args), args.method, args.lens)
     keys = _given(api.KeyOptions, args)
     name, use_open_file = getattr(args, "name", None), use_open_file and not getattr(args, "rig", None)
-    return _given(Settings, args, lift=lift, keys=keys, clip_name=name, use_open_file=use_open_file)
+    return _given(JobSettings, args, lift=lift, keys=keys, clip_name=name, use_open_file=use_open_file)
 
 
 def is_keyed(output: Path) -> bool:
@@ -68,7 +68,7 @@ def is_keyed(output: Path) -> bool:
 def run_job(
     source: Path,
     output: Path,
-    settings: Settings,
+    settings: JobSettings,
     progress: Progress | None = None,
     needs_copy: Callable[[Path], bool] = lambda path: False,
 ) -> tuple[list[Path], list[str], list[str]]:

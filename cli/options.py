@@ -69,7 +69,14 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add("--lens", type=between(1, 10_000), metavar="MM", help="the same as a full-frame equivalent")
     add("--fidelity", type=between(0, 1), metavar="F", help="0 is the most natural pose, 1 the closest (default: 0.5)")
     add("--smoothing", type=between(0, 100), metavar="S", help="0 is none, and more is smoother (default: 1)")
-    add("--in-place", action="store_true", help="for a moving camera: recover no path over the ground")
+    add(
+        "--horizon",
+        type=between(-360, 360),
+        metavar="DEGREES",
+        help="its clockwise turn in the picture (default: level)",
+    )
+    add("--height", type=between(0.3, 3), metavar="METRES", help="the person's height (default: an average adult's)")
+    add("--in-place", action="store_true", help="recover no path over the ground")
     for direction, words in (("towards", "towards"), ("away", "away from")):
         note = f"this segment, such as left_forearm, points {words} the camera"
         add(f"--{direction}", action="append", default=[], metavar="SEGMENT", help=note)
@@ -89,7 +96,13 @@ def add_key_options(parser: argparse.ArgumentParser) -> None:
     add("--keep-view", action="store_true", default=None, help="do not turn a new clip to the rig's forward")
     add("--allow-misses", action="store_true", default=None, help="key a rig even where it cannot take the pose")
     add("--mirror", action="store_true", default=None, help="exchange left and right")
-    add("--no-pin-feet", dest="pin_feet", action="store_false", default=None, help="let planted feet slide")
+    add(
+        "--no-pin-feet",
+        dest="pin_feet",
+        action="store_false",
+        default=None,
+        help="do not meet contacts again on the rig",
+    )
     add("--start-frame", type=int, metavar="N", help="the frame of the first key (default: 1)")
     span = _pair(r"(-?\d{1,15}):(-?\d{1,15})", "10:250")
     add("--range", dest="frame_range", type=span, metavar="A:B", help="key only these frames of the source")

@@ -14,7 +14,7 @@ from ..core.io.landmarks.layouts import layout_files, layout_path
 from ..core.io.sources import source_files
 from ..core.io.video_beside import video_beside
 from ..core.storage import atomic_path
-from .jobs import Settings, run_job
+from .jobs import JobSettings, run_job
 from .messages import version
 from .options import as_flag
 
@@ -43,7 +43,7 @@ def _digest(paths: Iterable[Path], *texts: str) -> str:
     return total.hexdigest()
 
 
-def recipe(settings: Settings, linked: Sequence[Path] = ()) -> str:
+def recipe(settings: JobSettings, linked: Sequence[Path] = ()) -> str:
     """A digest of the options, the files that they name or that the rig links, and the version."""
     layout = settings.lift.read.layout
     layouts = [layout_path(layout)] if layout else list(layout_files().values())
@@ -63,7 +63,7 @@ def _read_stamp(path: Path) -> Stamp:
 
 
 def make_output(
-    source: Path, output: Path, stamp_file: Path, settings: Settings, shared_recipe: str, force: bool, reported: str
+    source: Path, output: Path, stamp_file: Path, settings: JobSettings, shared_recipe: str, force: bool, reported: str
 ) -> dict[str, Any]:
     """Run one job unless its output is up to date. A copy is kept of any file that no batch made from this input.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
 
@@ -15,4 +17,4 @@ def through_scipy(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return get_blas_funcs("gemm", (a, b))(1, b.T, a.T).T
 
 
-product = through_scipy if __name__.startswith("bl_ext.") else np.matmul
+product = through_scipy if __name__.startswith("bl_ext.") else operator.matmul

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from .body.camera import FULL_FRAME_MM
+from .body.horizon import horizon_of
 from .body.landmarks import Landmarks
 from .body.solution import Hints, Solution
 from .body.vocabulary import JOINT_NAMES
@@ -32,6 +33,8 @@ from .sequence.sides import with_sides_mended
 from .storage import blender_text
 
 FilePath = str | PathLike[str]
+_LEVEL = 8.0
+"""In degrees, how far a camera that is meant to be level may seem rolled."""
 
 
 @dataclass(frozen=True)
@@ -129,23 +132,46 @@ def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
     return solve(person.landmarks, hints, options.prior, options.method)
 
 
-def _solved_beside(main: Solution, person: Person, options: LiftOptions) -> Solution:
-    """Through the main person's lens, so that people stand to each other as they do in the picture."""
-    landmarks, hints = person.landmarks, options.hints
-    if landmarks.fps or len(person.source_frames) == 1:
-        width, height = np.rint(2 * np.median(main.camera.centre, axis=0)).clip(min=1).astype(int).tolist()
-        person = replace(person, landmarks=replace(landmarks, image_size=landmarks.image_size or (width, height)))
-        hints = replace(hints, focal=float(np.median(main.camera.focal)))
-    return _solved(person, hints, options)
+def _beside(main: Lifted, person: Person, options: LiftOptions) -> tuple[Person, Hints]:
+    """Through the main person's camera, so that people stand to each other as they do in the picture."""
+    landmarks, hints, camera = person.landmarks, options.hints, main.solution.camera
+    if not (landmarks.fps or len(person.source_frames) == 1):
+        return person, hints
+    width, height = np.rint(2 * np.median(camera.centre, axis=0)).clip(min=1).astype(int).tolist()
+    person = replace(person, landmarks=replace(landmarks, image_size=landmarks.image_size or (width, height)))
+    return person, replace(hints, focal=float(np.median(camera.focal)), horizon=_roll(main.solution) or hints.horizon)
 
 
-def _from_media(path: Path, number: int, options: LiftOptions, progress: Progress | None) -> Lifted:
+def _roll(solution: Solution) -> float:
+    """The horizon's angle, if that is the same throughout and more than a level camera's."""
+    horizons = horizon_of(solution.camera.rotation[..., 2])
+    return float(np.median(horizons)) if np.abs(horizons).min() > _LEVEL and np.ptp(horizons) < _LEVEL else 0.0
+
+
+def _lifted(people: Iterable[tuple[Person, tuple[str, ...]]], options: LiftOptions, path: Path | None) -> list[Lifted]:
+    """From each person with the notes of their reading, the main one first."""
+    results: list[Lifted] = []
+    for person, notes in people:
+        person, mended = _sides_mended(person)
+        solved, hints = _beside(results[0], person, options) if results else (person, options.hints)
+        solution = _solved(solved, hints, options)
+        if hints.horizon is None and person.landmarks.is_sequence and (roll := _roll(solution)):
+            found = (
+                f"the movement shows a camera rolled so that the horizon is turned by {roll:.0f}°; if it was level, "
+            )
+            mended += (found + "give " + setting("horizon", "0"),)
+        results.append(Lifted(person, solution, notes + mended, path))
+    return results
+
+
+def _detected(
+    path: Path, number: int, options: LiftOptions, progress: Progress | None
+) -> tuple[Person, tuple[str, ...]]:
     from .detection.detect import detect
 
     read, every_frame = options.read, options.method != DEFAULT_METHOD
     found = detect(path, number, stills=read.stills, fps=read.fps, every_frame=every_frame, progress=progress)
-    person, mended = _sides_mended(Person.from_landmarks(found.landmarks, found.labels))
-    return Lifted(person, _solved(person, options.hints, options), found.notes + mended, path)
+    return Person.from_landmarks(found.landmarks, found.labels), found.notes
 
 
 def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, progress: Progress | None) -> list[Lifted]:
@@ -156,17 +182,12 @@ def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, prog
             from .detection.detect import count_people
 
             numbers = range(1, max(count_people(path), 1) + 1) if who == "all" else [who]
-            return [_from_media(path, number, options, progress) for number in numbers]
+            return _lifted((_detected(path, number, options, progress) for number in numbers), options, path)
     reading = read_people(path, options.read)
     numbers = range(1, reading.count + 1) if who == "all" else [who]
-    people, mended = zip(*(_sides_mended(reading.person(number)) for number in numbers), strict=True)
+    people = [(reading.person(number), reading.notes) for number in numbers]
     with naming(path):
-        main = _solved(people[0], options.hints, options)
-        solutions = [main, *(_solved_beside(main, each, options) for each in people[1:])]
-    return [
-        Lifted(each, solution, reading.notes + more, path)
-        for each, solution, more in zip(people, solutions, mended, strict=True)
-    ]
+        return _lifted(people, options, path)
 
 
 def lift(
@@ -178,8 +199,7 @@ def lift(
     """
     options = options or LiftOptions()
     if isinstance(source, Landmarks):
-        given, mended = _sides_mended(Person.from_landmarks(source))
-        return Lifted(given, _solved(given, options.hints, options), mended)
+        return _lifted([(Person.from_landmarks(source), ())], options, None)[0]
     return _lift_file(Path(source), person, options, progress)[0]
 
 

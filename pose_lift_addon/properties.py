@@ -18,7 +18,7 @@ from bpy.props import (
 
 from ..core.errors import InputError
 from ..core.methods.registry import DEFAULT_METHOD, METHODS
-from ..core.posing.guide import picking_order
+from ..core.posing.guide import horizon_angle, picking_order
 
 VERSION = 1
 _NO_REFERENCE = "Open a picture first"
@@ -187,6 +187,20 @@ class Reference(bpy.types.PropertyGroup):
         options=set(),
         update=_then("revise"),
     )
+    use_horizon: BoolProperty(
+        name="Horizon",
+        description="Show a line to lay along the horizon, for a picture that is not level",
+        options=set(),
+        update=_then("revise"),
+    )
+    horizon: FloatVectorProperty(
+        name="Horizon Line",
+        description="Its two ends, as shares of the picture's width and height from the top left",
+        size=4,
+        default=(0.1, 0.5, 0.9, 0.5),
+        options=set(),
+        update=_then("revise"),
+    )
     exif_focal: FloatProperty(name="EXIF Focal Length", description="In pixels, or 0 if the photo has none")
 
     @property
@@ -196,6 +210,15 @@ class Reference(bpy.types.PropertyGroup):
     @property
     def rolls(self) -> dict[str, float]:
         return {bone: getattr(self, f"roll_{bone}") for bone in ROLLED_BONES}
+
+    @property
+    def horizon_line(self) -> list[float]:
+        """In pixels."""
+        return [share * self.size[axis % 2] for axis, share in enumerate(self.horizon)]
+
+    @property
+    def horizon_angle(self) -> float | None:
+        return horizon_angle(self.horizon_line) if self.use_horizon else None
 
     def next_marker(self) -> str:
         """The marker that a click would place; empty unless picking."""

@@ -80,7 +80,7 @@ def test_a_bad_file_fails_alone_and_a_rerun_does_only_what_changed(tmp_path):
 
 
 def test_the_recipe_follows_the_rigs_content_and_the_version(tmp_path, monkeypatch):
-    settings = stamps.Settings(LiftOptions(), rig=write(tmp_path / "rig.glb", "one"))
+    settings = stamps.JobSettings(LiftOptions(), rig=write(tmp_path / "rig.glb", "one"))
     recipes = [stamps.recipe(settings), stamps.recipe(settings)]
     write(tmp_path / "rig.glb", "two")
     recipes.append(stamps.recipe(settings))

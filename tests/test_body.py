@@ -12,11 +12,12 @@ from pose_lift.core.body.kinematics import to_local
 from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import levelling_rotation, lowest_height, stand_upright
-from pose_lift.core.body.skeleton import BONE_INDEX, HINGE_AXES, mirrored_name
+from pose_lift.core.body.skeleton import BODY, BONE_INDEX, HINGE_AXES, mirrored_name
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
-from pose_lift.core.fit.articulation import Articulation
 from pose_lift.core.fit.least_squares import cauchy, minimise, robust, squared
+from pose_lift.core.fit.parameters import Limits, Parameters, Scene
+from pose_lift.core.fit.state import State
 
 vectors = st.tuples(*[st.floats(-4, 4)] * 3).map(np.array)
 directions = vectors.filter(lambda v: np.linalg.norm(v) > 0.01)
@@ -78,12 +79,14 @@ def finite_differences(function, x):
 
 
 @pytest.mark.parametrize("names", [MAIN_LANDMARKS, LANDMARK_NAMES, ("left_wrist", "nose")])
-def test_articulation_jacobian(names):
-    body, start = Articulation(names, frozenset({"left_thigh"})), random_motion(2)
-    x = np.random.default_rng(1).normal(0, 0.3, (2, body.size))
-    positions, jacobian = body.linearise(start, x)
-    np.testing.assert_allclose(positions, body.apply(start, x).marks(names), atol=1e-9)
-    np.testing.assert_allclose(jacobian(), finite_differences(lambda y: body.linearise(start, y)[0], x), atol=1e-6)
+def test_the_jacobian_of_points(names):
+    layout = Parameters(names, BODY, Limits(("root", "lengths"), locked=frozenset({"left_thigh"})), 0)
+    start, numbers = Scene(random_motion(2)), np.arange(len(names))
+    state = State(start, layout, np.random.default_rng(1).normal(0, 0.3, (2, layout.size)))
+    np.testing.assert_allclose(state.points(numbers), state.motion.marks(names), atol=1e-9)
+    expected = finite_differences(lambda x: State(start, layout, x).points(numbers), state.x)
+    found = state.jacobian(numbers.repeat(3), np.tile(np.eye(3), (2, len(names), 1)))
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-6)
 
 
 def test_pinhole_jacobian():
@@ -104,7 +107,7 @@ def test_minimise_solves_rosenbrock_from_several_starts():
 def test_a_robust_block_ignores_an_outlier():
     samples = np.array([[[1.0], [1.1], [0.9], [50.0]]])
     found, _ = minimise(
-        lambda x: [robust(x[:, None] - samples, lambda: np.ones((1, 4, 1, 1)), cauchy(0.5))], np.zeros((1, 1)), 20
+        lambda x: [robust(x[:, None] - samples, lambda factor: factor, cauchy(0.5))], np.zeros((1, 1)), 20
     )
     assert found[0, 0] == pytest.approx(1, abs=0.01)
 

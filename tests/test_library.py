@@ -11,7 +11,7 @@ from poses import random_motion, stepping
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
-from pose_lift.core.body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES, IS_HINGE, MAX_FLEXION, MEAN_LENGTHS
+from pose_lift.core.body.skeleton import BONE_NAMES, ELBOWS_AND_KNEES, HINGE_AXES, IS_HINGE, MAX_FLEXION, MEAN_LENGTHS
 from pose_lift.core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS, both_sides
 from pose_lift.core.errors import InputError
 from pose_lift.core.io.mocap.bvh_writer import write_bvh
@@ -203,3 +203,12 @@ def test_the_kinematic_fit_finds_rotations_and_proportions(names):
     assert rotations.norm(motion.joints(names) / metres[:, None, None] - 1000 * truth.joints(names)).mean() < 2
     misses = rotations.angle_between(motion.wxyz, truth.wxyz)[:, ELBOWS_AND_KNEES]
     assert np.degrees(np.median(misses)) < 2
+
+
+def test_a_library_is_read_by_the_names_of_its_bones(tmp_path):
+    library = load_library(FIXTURE)
+    names = {"bone_names": ["tail", *BONE_NAMES[-2::-1]]}
+    wxyz = np.concatenate([library.originals[:, :1], library.originals[:, :-1][:, ::-1]], 1)
+    save_arrays(tmp_path / "other.npz", "library", 1, {"wxyz": wxyz, "lengths": library.lengths, **names})
+    found = load_library(tmp_path / "other.npz").originals
+    assert np.array_equal(found[:, :-1], library.originals[:, :-1]) and (found[:, -1] == (1, 0, 0, 0)).all()

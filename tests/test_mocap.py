@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from poses import random_motion, stepping
 
 from pose_lift.core.body import rotations
-from pose_lift.core.body.placement import lowest_height
+from pose_lift.core.body.placement import support_heights
 from pose_lift.core.body.skeleton import BONE_INDEX, ELBOWS_AND_KNEES, HINGE_AXES, MEAN_LENGTHS
+from pose_lift.core.body.surface import support_columns
 from pose_lift.core.errors import InputError
 from pose_lift.core.io.mocap.acclaim import read_amc
 from pose_lift.core.io.mocap.bvh import read_bvh
@@ -108,6 +109,15 @@ def test_damaged_acclaim_files_are_read_or_refused(march, texts):
         assert np.isfinite(read_amc(march.with_name("7_01.amc")).poses).all()
 
 
+@pytest.mark.parametrize("written", ["0 2 0", "0 0 0"])
+def test_position_channels_hold_the_offset_or_its_change(tmp_path, written):
+    joint = "JOINT {}\n{{\nOFFSET 0 2 0\nCHANNELS 3 Xposition Yposition Zposition\n"
+    head = "HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 3 Xposition Yposition Zposition\n"
+    frames = f"}}\n}}\n}}\nMOTION\nFrames: 1\nFrame Time: 0.1\n1 0 0 {written} {written}\n"
+    (tmp_path / "chain.bvh").write_text(head + joint.format("b") + joint.format("c") + frames)
+    assert read_bvh(tmp_path / "chain.bvh").poses[0, :, :3, 3].tolist() == [[1, 0, 0], [1, 2, 0], [1, 4, 0]]
+
+
 def test_a_cut_off_bvh_is_refused(march, tmp_path):
     (tmp_path / "cut.bvh").write_text("\n".join(march.read_text().splitlines()[:-3]))
     with pytest.raises(InputError, match="3 of its 6 frames"):
@@ -153,6 +163,8 @@ def test_other_skeletons_come_out_as_people(data):
         motion = load_motion(path)[0]
         flexion = rotations.twist_angle(motion.wxyz[:, ELBOWS_AND_KNEES], HINGE_AXES[ELBOWS_AND_KNEES])
         assert flexion.min() > -0.4 and np.median(flexion, 0).min() > 0.1, path.name
-        assert abs(np.median(lowest_height(motion))) < 0.1, path.name
+        # Recorded wrists and toes are stiff, and point their tips through the floor.
+        heights = np.delete(support_heights(motion), support_columns("fingers", "toe_tip"), 1)
+        assert abs(np.median(heights.min(1))) < 0.1, path.name
         ends = [BONE_INDEX[name] for name in ("neck_lower", "head", "left_clavicle", "left_foot", "right_foot")]
         assert np.median(rotations.norm(rotations.to_rotvec(motion.wxyz[:, ends])), 0).max() < 0.7, path.name

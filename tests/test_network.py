@@ -18,11 +18,11 @@ from pose_lift.core.body.skeleton import (
 from pose_lift.core.body.solution import Hints
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, MAIN_LANDMARKS, SEGMENT_NAMES, both_sides
 from pose_lift.core.errors import InputError
+from pose_lift.core.fit.terms.depth_order import segment_sines
 from pose_lift.core.library.poses import build_library, save_library
 from pose_lift.core.library.prior import Prior
 from pose_lift.core.lifting import solve
 from pose_lift.core.methods.network.method import misfit
-from pose_lift.core.methods.network.refining import Fit, segment_sines, torso_overlap
 
 LIMBS = both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 FACE = ("nose", *both_sides("eye", "ear"))
@@ -57,9 +57,9 @@ def test_recovers_the_pose_upright(names, azimuth, elevation):
     assert rotations.normalised(spine)[:, 2].min() > np.cos(np.radians(20))
 
 
-def test_an_upside_down_picture_gives_the_same_pose():
+def test_an_upside_down_picture_with_its_horizon_gives_the_same_pose():
     landmarks, _ = photograph(POSES)
-    assert error(solve(replace(landmarks, points=(1920, 1080) - landmarks.points)), POSES) < 0.055
+    assert error(solve(replace(landmarks, points=(1920, 1080) - landmarks.points), Hints(horizon=180)), POSES) < 0.055
 
 
 def test_an_upper_body_is_enough():
@@ -197,29 +197,6 @@ def test_misfit_tells_a_body_from_shuffled_points():
     assert 2 * misfit(landmarks).max() < misfit(shuffled).min()
 
 
-def test_the_fit_has_the_gradient_of_its_cost_and_clears_the_torso():
-    motion = stepping(1)
-    motion.wxyz[:, BONE_INDEX["left_upper_arm"]] = rotations.from_rotvec(np.array([0, 1.95, 0]))
-    motion.wxyz[:, BONE_INDEX["left_forearm"]] = rotations.from_rotvec(np.array([0, 0, -0.2]))
-    landmarks, camera = photograph(motion, azimuth=80)
-    start, orders = motion.moved(camera.rotation, camera.translation), np.zeros((1, len(SEGMENT_NAMES)))
-    orders[0, SEGMENT_NAMES.index("right_thigh")] = -np.sign(
-        segment_sines(start.joints())[0, SEGMENT_NAMES.index("right_thigh")]
-    )
-    fit = Fit(start, landmarks, camera, np.full((1, len(LANDMARK_NAMES)), 0.01), orders, Hints())
-    body, evaluate, _, _ = fit.problem()
-    x, direction = np.random.default_rng(0).normal(0, 0.003, (2, 1, body.size))
-    blocks = evaluate(x)
-    assert len(blocks) == 3
-    for block, ahead, behind in zip(
-        blocks, evaluate(x + 1e-3 * direction), evaluate(x - 1e-3 * direction), strict=True
-    ):
-        slope = 2 * block.residual[0] @ block.jacobian()[0] @ direction[0]
-        assert slope == pytest.approx((ahead.cost[0] - behind.cost[0]) / 2e-3, rel=0.03)
-    before, after = (torso_overlap(pose.joints(), np.ones(1))[0].max() for pose in (start, fit.solved()[0]))
-    assert after < before / 2
-
-
 @pytest.mark.parametrize(
     ("hints", "cause"),
     [
@@ -227,6 +204,8 @@ def test_the_fit_has_the_gradient_of_its_cost_and_clears_the_torso():
         (Hints(locked=frozenset({"head"})), "starting pose"),
         (Hints(focal=-1), "focal length"),
         (Hints(fidelity=2), "fidelity"),
+        (Hints(height=175), "in metres"),
+        (Hints(horizon=np.nan), "horizon"),
         (Hints({"torso": np.ones(4)}), "each of the 6 frames"),
     ],
 )

@@ -6,13 +6,29 @@ from poses import walking
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.kinematics import to_world
+from pose_lift.core.body.skeleton import MEAN_LENGTHS
 from pose_lift.core.detection.evidence import ERROR_AT_FULL_WEIGHT, fitted_errors
 from pose_lift.core.detection.sighting import NAMES
 from pose_lift.core.methods.network import coding, layers, proposal
 
 torch = pytest.importorskip("torch")
 
-from pose_lift.training import bodies, detector_model, model, network, scenes, symmetry, torch_body  # noqa: E402
+from pose_lift.training import (  # noqa: E402
+    bodies,
+    detector_model,
+    model,
+    network,
+    proportions,
+    scenes,
+    sources,
+    symmetry,
+    torch_body,
+)
+
+
+def pool():
+    people = proportions.People(MEAN_LENGTHS[None], np.zeros((1, len(MEAN_LENGTHS))))
+    return bodies.PosePool([sources.Source([(walking(200), 30.0), (walking(3), 0)], (1, 1))], people)
 
 
 def test_both_array_libraries_decode_the_same_rotations():
@@ -27,7 +43,7 @@ def test_both_array_libraries_decode_the_same_rotations():
 def test_a_network_learns_and_then_runs_the_same_in_numpy(recipe, tmp_path):
     torch.manual_seed(0)
     recipe = replace(recipe, width=24, frames=min(recipe.frames, 40), rate=0.02)
-    batch = scenes.film(bodies.PosePool([(walking(200), 30.0)]).draw(4, recipe.frames))
+    batch = scenes.film(pool().draw(4, recipe.frames))
     trainer = network.Trainer(recipe, model.Network(recipe.width, network.STILLS.dilations))
     with torch.compiler.set_stance("force_eager"):
         trainer.step(batch, 0)
@@ -40,6 +56,24 @@ def test_a_network_learns_and_then_runs_the_same_in_numpy(recipe, tmp_path):
     weights = layers.load_weights(tmp_path / "model.npz")
     found = layers.forward(weights, batch["features"][0].cpu().numpy())
     np.testing.assert_allclose(found, expected, atol=0.02)  # the weights are rounded to bytes
+
+
+def test_training_goes_on_from_a_checkpoint_and_from_a_networks_file(tmp_path):
+    recipe, samples = replace(network.STILLS, width=16, batch=8), pool()
+
+    def trained(name, *stops):
+        for steps in stops:
+            torch.manual_seed(0)
+            result = network.train(samples, network.Trainer(recipe), steps, tmp_path, tmp_path / name)
+        return result
+
+    with torch.compiler.set_stance("force_eager"):
+        whole, resumed = trained("whole", 6), trained("in parts", 3, 6)
+    batch = scenes.film(samples.draw(4, 1))
+    loaded = network.Trainer(recipe, tmp_path / "stills.npz").network
+    expected, *others = (each(batch["features"], batch["valid"]).detach().cpu() for each in (whole, resumed, loaded))
+    np.testing.assert_allclose(others[0], expected, atol=1e-5)
+    np.testing.assert_allclose(others[1], expected, atol=0.02)
 
 
 def test_an_untrained_network_treats_all_four_views_alike():

@@ -13,13 +13,12 @@ from poses import photograph, random_motion, stepping
 
 from pose_lift.core import child
 from pose_lift.core.body import rotations
-from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.body.solution import Solution
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
-from pose_lift.core.posing import edits, guide, handles, picture, record, settling, staging
+from pose_lift.core.posing import edits, guide, handles, picture, record, staging
 from pose_lift.core.storage import read_archive
 
 
@@ -81,25 +80,6 @@ def test_planted_feet_stay_and_a_lifted_one_goes():
     assert staged.root[0, 2] < standing.root[0, 2] - 0.15
     moved = (staging.stage(seen(march[3]), standing, 0, "FEET").motion.joints(feet) - standing.joints(feet))[0]
     assert moved[0, 2] > 0.15 and np.abs(moved[2:]).max() < 0.002
-
-
-def test_standing_feet_settle_on_the_floor_and_a_lifted_one_does_not():
-    march = stepping(30)
-    tipped = settling.moved(seen(march[10]), rotations.to_matrix(rotations.from_rotvec(np.array([0.2, 0.08, 0]))))
-    level = settling.levelled(tipped)
-    assert np.allclose(level.joints_in_view(), tipped.joints_in_view(), atol=1e-5)
-    assert np.ptp(level.motion.joints(settling.ANKLES)[..., 2]) < 1e-4
-    soles = settling.flattened(level.motion, {"left_ankle", "right_heel"}).world_rotations()[0, settling.FEET, 2, 2]
-    assert soles[0] > 0.9999 > soles[1]
-    flat = settling.flattened(march[3], ())
-    assert rotations.angle_between(flat.wxyz, march[3].wxyz)[0, settling.FEET[0]] < 1e-4
-
-
-def test_a_handstand_stands_on_its_palms():
-    pose, hands = Motion.rest(), [BONE_INDEX["left_hand"], BONE_INDEX["right_hand"]]
-    for bone, turn in (("hips", (np.pi, 0, 0)), ("left_upper_arm", (0, -1.4, 0)), ("right_upper_arm", (0, 1.4, 0))):
-        pose.wxyz[:, BONE_INDEX[bone]] = rotations.from_rotvec(np.array(turn))
-    assert np.allclose(settling.flattened(pose, ()).world_rotations()[0, hands, 2, 2], 1, atol=1e-5)
 
 
 def test_an_adjustment_is_told_from_another_pose():

@@ -9,7 +9,7 @@ from rigs import take_of, world_heads
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
-from pose_lift.core.body.vocabulary import CONTACT_POINTS
+from pose_lift.core.body.surface import IS_FOOT, SUPPORT_POINTS
 from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys.loops import best_cycle
 from pose_lift.core.rigs.keys.placing import placed_takes
@@ -82,8 +82,8 @@ def test_the_cycle_is_one_whole_stride_and_not_a_pause():
 @pytest.mark.parametrize("carrier", ["hips", "root", "in_place"])
 def test_a_looped_walk_has_no_seam(bpy, carrier):
     obj, motion = add_mannequin(), astray(rough_walk())
-    heights = motion.joints(CONTACT_POINTS)[..., 2]
-    take = take_of(motion, contacts=heights < heights.min(0) + 0.015)
+    heights = motion.joints(SUPPORT_POINTS)[..., 2]
+    take = take_of(motion, contacts=IS_FOOT & (heights < heights.min(0) + 0.015))
     (action,) = key_takes(obj, [take], KeyOptions(loop=True, root_motion=carrier))
     count = round(np.ptp(action.frame_range))
     assert count == pytest.approx(27.3 * 24 / 30, abs=1.5) and action.use_cyclic

@@ -8,6 +8,7 @@ from poses import stepping
 from rigs import build, joints, take_of, without, world_heads
 
 from pose_lift.core.body.skeleton import MEAN_LENGTHS
+from pose_lift.core.body.surface import IS_FOOT
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARKS
 from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys.takes import KeyOptions
@@ -38,7 +39,7 @@ def test_the_saved_mannequin_seen_by_its_camera_matches_the_joints_to_a_millimet
     from mathutils import Vector
 
     lengths = MEAN_LENGTHS * np.random.default_rng(1).uniform(0.85, 1.15, len(MEAN_LENGTHS))
-    take = take_of(replace(stepping(12), lengths=np.tile(lengths, (12, 1))), 29.97, contacts=np.ones((12, 4), bool))
+    take = take_of(replace(stepping(12), lengths=np.tile(lengths, (12, 1))), 29.97, contacts=np.tile(IS_FOOT, (12, 1)))
     take.solution.camera.centre[:] += (40, -25)
     with quiet():
         pass  # flushes what Blender printed in earlier tests

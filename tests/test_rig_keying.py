@@ -9,7 +9,12 @@ from rigs import build, curves_in, joints, keys_of, take_of, without, world_head
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
+from pose_lift.core.body.surface import IS_FOOT
+from pose_lift.core.body.vocabulary import both_sides
 from pose_lift.core.errors import InputError
+from pose_lift.core.fit.parameters import Limits, Scene
+from pose_lift.core.fit.problem import fit
+from pose_lift.core.fit.terms.point_target import PointTarget
 from pose_lift.core.rigs.keys import euler
 from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.keys.timeline import fewest_keys
@@ -131,13 +136,12 @@ def test_thinning_any_curve(count, seed, tolerance):
 
 def test_planted_feet_stay_put_on_other_legs(bpy):
     """The body sways over two feet that never move."""
-    from pose_lift.core.sequence.pinning import pin_feet
-
-    motion, planted = stepping(1)[[0] * 24], np.ones((24, 4), bool)
+    standing, planted = stepping(30)[[10] * 24], np.tile(IS_FOOT, (24, 1))
+    motion = standing.moved(euler.about_axis(2, np.arange(24) / 40))
     motion.root[:] += np.sin(np.arange(24) / 4)[:, None] * (0.1, 0.12, 0) - (0, 0, 0.1)
-    motion = pin_feet(
-        motion.moved(euler.about_axis(2, np.arange(24) / 40)), motion.bone_heads(), planted, np.zeros(24), 24
-    )
+    feet = both_sides("ankle", "toe", "heel", "big_toe", "small_toe")
+    held = PointTarget(feet, standing.joints(feet), np.full((24, len(feet), 3), 1000.0))
+    motion = fit(Scene(motion), [held], Limits((), locked=frozenset({"hips"}), iterations=30)).scene.motion
     obj, slides = add_armature(build(joints(legs=0.6)), "Rig"), []
     for pin in (False, True):
         key_takes(obj, [take_of(motion, 24, contacts=planted)], KeyOptions(pin_feet=pin))

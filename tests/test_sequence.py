@@ -6,14 +6,16 @@ from poses import photograph, stepping, walking
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.landmarks import Landmarks
+from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.solution import Hints
-from pose_lift.core.body.vocabulary import CONTACT_POINTS, MAIN_LANDMARKS, both_sides
-from pose_lift.core.fit.least_squares import solve_banded, solve_dense, squared
+from pose_lift.core.body.surface import SUPPORT_POINTS
+from pose_lift.core.body.vocabulary import MAIN_LANDMARKS, both_sides
+from pose_lift.core.fit.parameters import Limits, Scene
+from pose_lift.core.fit.problem import fit
+from pose_lift.core.fit.terms.pose_prior import PosePrior
+from pose_lift.core.fit.terms.smoothness import MOVE_SPREAD, Smoothness
 from pose_lift.core.lifting import solve
-from pose_lift.core.sequence.grounding import rise_out_of_floor
-from pose_lift.core.sequence.path import find_floor
 from pose_lift.core.sequence.shots import find_shots
-from pose_lift.core.sequence.smoothing import smoothed
 
 
 def filmed(motion, fps=30.0, noise=4.0, **view):
@@ -66,7 +68,7 @@ def test_a_walk_travels_on_the_floor_with_its_feet_planted():
     solution = solve(filmed(motion, azimuth=60, distance=7)[0])
     found, true = (rotations.norm(root[-1] - root[0]) for root in (solution.motion.root, motion.root))
     assert found == pytest.approx(true, rel=0.2)
-    feet, held = solution.motion.joints(CONTACT_POINTS), solution.contacts[1:] & solution.contacts[:-1]
+    feet, held = solution.motion.joints(SUPPORT_POINTS), solution.contacts[1:] & solution.contacts[:-1]
     assert held.any(1).mean() > 0.5
     assert rotations.norm(np.diff(feet, axis=0))[held].mean() < 0.002
     assert np.abs(feet[..., 2][solution.contacts] - 0.06).max() < 0.08
@@ -109,30 +111,9 @@ def test_smoothing_has_no_lag_and_keeps_a_punch():
     time = np.arange(-60, 61.0)
     punch = np.maximum(0.5 - 0.15 * np.abs(time), 0)[:, None]
     noisy = punch + np.random.default_rng(0).normal(0, 0.003, punch.shape)
-    sharp, plain = smoothed(noisy, 4.0, sudden=0.005), smoothed(noisy, 4.0)
+    terms = [PosePrior(spreads={"root": MOVE_SPREAD}), Smoothness(2, 30)]
+    start = Scene(replace(Motion.rest(len(time)), root=noisy * (1, 0, 0)))
+    sharp = fit(start, terms, Limits(is_clip=True, iterations=3)).scene.motion.root[:, 0]
     assert sharp.argmax() == 60
-    assert sharp.max() > 0.44 > plain.max()
+    assert sharp.max() > 0.44
     assert sharp[:40].std() < 0.7 * noisy[:40].std()
-
-
-def test_the_banded_solver_agrees_with_the_dense_one():
-    rng = np.random.default_rng(0)
-    values, columns, residual = rng.normal(size=(2, 7, 2)), np.arange(7)[:, None] + [0, 3], rng.normal(size=(2, 7))
-    dense = np.zeros((2, 7, 10))
-    dense[:, np.arange(7)[:, None], columns] = values
-    diagonal, target = rng.uniform(0.5, 2, (2, 10)), rng.normal(size=(2, 10))
-    found = solve_banded([squared(residual, lambda: (values, columns))], diagonal, target)
-    np.testing.assert_allclose(found, solve_dense([squared(residual, lambda: dense)], diagonal, target), atol=1e-9)
-
-
-def test_a_body_sinks_through_the_floor_only_on_stairs():
-    lowest, frames = np.minimum(0.3 - np.arange(90) / 100, 0), np.arange(90)
-    assert (lowest + rise_out_of_floor(lowest, frames < 30, 30)).min() > -0.12
-    assert not rise_out_of_floor(lowest, frames % 10 < 6, 30).any()
-
-
-def test_the_floor_is_found_beside_a_step():
-    soles = np.random.default_rng(0).uniform(-2, 2, (300, 3)) * (1, 1, 0.004) + (0, 0, -1)
-    soles[:60, 2] += 0.3
-    normal, height = find_floor(soles, rotations.normalised(np.array([0.03, -0.02, 1])))
-    np.testing.assert_allclose([*normal, height], [0, 0, 1, -1], atol=0.01)

@@ -15,7 +15,7 @@ from pose_lift.core.library.prior import Prior
 from pose_lift.core.methods.sparse import jsl3d
 from pose_lift.core.methods.sparse.autoencoder import load_encoder
 from pose_lift.core.methods.sparse.method import SparseSettings, best_start, estimate, pose_problem
-from pose_lift.core.methods.sparse.solver import State, alternate
+from pose_lift.core.methods.sparse.solver import Iterate, alternate
 
 METHODS = {"sparse": (SparseSettings(), lambda: None), "jsl3d": (jsl3d.SHIPPED, load_encoder)}
 
@@ -55,7 +55,7 @@ def test_gradients_match_finite_differences(latent):
         costs = []
         for h in (1e-6, -1e-6):
             turned = rotations.to_matrix(rotations.from_rotvec(h * turn)) @ rotation
-            costs.append(problem.cost(State(codes + h * change, turned.transpose(1, 2, 0)), dual))
+            costs.append(problem.cost(Iterate(codes + h * change, turned.transpose(1, 2, 0)), dual))
         return (costs[0] - costs[1]) / 2e-6
 
     camera = rotation.transpose(1, 2, 0)

@@ -1,4 +1,4 @@
-"""Refits every shipped model: python -m pose_lift.training MOCAP_FOLDER."""
+"""Refits the shipped models: python -m pose_lift.training MOCAP_FOLDER."""
 
 from __future__ import annotations
 
@@ -10,28 +10,44 @@ from ..core.library.corpus import read_corpus
 from ..core.storage import PRESETS
 from . import pose_mixture, sparse_models
 
-MODELS = ("mixture", "sparse", "networks")
+MODELS = ("mixture", "sparse", "stills", "sequences")
+
+
+def _fit_networks(args: argparse.Namespace) -> None:
+    from .bodies import PosePool
+    from .network import SEQUENCES, STILLS, Trainer, train
+    from .proportions import read_people
+    from .sources import read_sources
+
+    people, network = read_people(args.mocap / "bodies"), None
+    pool = PosePool(read_sources(args.mocap, people), people)
+    for recipe, steps in zip((STILLS, SEQUENCES), args.steps, strict=True):
+        if recipe.name in args.only:
+            trainer = Trainer(recipe, args.start / f"{recipe.name}.npz" if args.start else network)
+            network = train(pool, trainer, steps, args.output, args.checkpoints)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m pose_lift.training", description=__doc__)
-    parser.add_argument("mocap", type=Path, help="a folder of BVH or ASF/AMC clips")
-    parser.add_argument("-o", "--output", type=Path, default=PRESETS / "models", help="default: the shipped models")
-    parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS)
-    parser.add_argument("--minutes", type=float, default=60, help="for each of the two networks")
+    add = parser.add_argument
+    add("mocap", type=Path, help="the folder with cmu, more and bodies; or any motion capture, for the papers' models")
+    add("-o", "--output", type=Path, default=PRESETS / "models", help="default: the shipped models")
+    add("--only", nargs="+", choices=MODELS, default=MODELS)
+    add("--start", type=Path, metavar="FOLDER", help="go on from the networks in this folder")
+    add("--steps", type=int, nargs=2, default=(10_000, 10_000), metavar=("STILLS", "SEQUENCES"))
+    add("--checkpoints", type=Path, default=Path("build/checkpoints"), help="a run resumes from these")
     args = parser.parse_args()
     try:
-        clips = read_corpus(args.mocap).clips
-        if "mixture" in args.only:
-            pose_mixture.fit(clips, args.output)
+        if papers := [
+            model for name, model in (("mixture", pose_mixture), ("sparse", sparse_models)) if name in args.only
+        ]:
+            clips = read_corpus(args.mocap / "cmu" if (args.mocap / "cmu").is_dir() else args.mocap).clips
+            for model in papers:
+                model.fit(clips, args.output)
+        if {"stills", "sequences"} & set(args.only):
+            _fit_networks(args)
     except InputError as error:
         parser.exit(2, f"{error}\n")
-    if "sparse" in args.only:
-        sparse_models.fit(clips, args.output)
-    if "networks" in args.only:
-        from . import network
-
-        network.fit([(clip.motion, clip.fps) for clip in clips], args.output, args.minutes)
 
 
 if __name__ == "__main__":

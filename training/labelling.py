@@ -61,11 +61,9 @@ _CROP_SHARES = [0.82, 0.06, 0.04, 0.025, 0.025, 0.015, 0.015]
 _MIRRORED = _swap(LANDMARK_NAMES)
 _IS_RIGHT = tensor([name.startswith("right") for name in LANDMARK_NAMES])[:, None]
 _IS_CENTRAL = torch.arange(_COUNT, device=tb.DEVICE) == _MIRRORED
+_WRISTS = dict(zip(both_sides("hand"), both_sides("wrist"), strict=True))
 # The points of a face, hand or foot err mostly together.
-_LEADERS = tb.columns(
-    "nose" if name in _FACE else f"{bone[:-4]}wrist" if "hand" in bone else name
-    for name, (bone, _) in LANDMARKS.items()
-)
+_LEADERS = tb.columns("nose" if name in _FACE else _WRISTS.get(bone, name) for name, (bone, _) in LANDMARKS.items())
 _LIMB_ENDS = tb.columns(both_sides("wrist", "ankle"))
 _LIMB_SHARES = torch.stack(
     [

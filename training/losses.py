@@ -47,6 +47,9 @@ def loss(output: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     def miss(name: str) -> Tensor:
         return _distance(out[name] - batch[name])
 
+    def surprise(name: str) -> Tensor:
+        return cross_entropy(out[name], batch[name], reduction="none").mean(-1)
+
     per_frame = (
         0.5 * error.mean(-1)
         + aligned_error.mean(-1)
@@ -57,16 +60,17 @@ def loss(output: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         + 0.008 * (out["lengths"] - batch["lengths"]).abs().mean(-1)
         + 0.04 * (miss("pelvis") + miss("log_extent"))
         + 0.003 * miss("nearness")
-        + 0.015 * miss("up")
-        + 0.01 * cross_entropy(out["towards"], batch["towards"], reduction="none").mean(-1)
+        + 0.05 * miss("up")
+        + 0.05 * surprise("resting")
+        + 0.002 * surprise("balanced")
+        + 0.01 * surprise("towards")
         + 0.004 * (_scale_loss(out["log_noise"], batch["noise"]) * batch["seen"]).sum(-1) / 14
         + 0.003 * _scale_loss(out["log_error"], error / LENGTH_UNIT).mean(-1)
     )
     valid = batch["valid"]
     total = (per_frame * valid).sum()
     if valid.shape[1] > 1:
-        ground = 0.02 * cross_entropy(out["contacts"], batch["contacts"], reduction="none").mean(-1)
-        total = total + ((ground + 0.015 * miss("velocity")) * valid).sum()
+        total = total + ((0.08 * surprise("planted") + 0.02 * miss("velocity")) * valid).sum()
         offset, smooth = points.index_select(-2, tb.JOINTS) - batch["joints"].index_select(-2, tb.JOINTS), valid
         for _ in ("velocity", "acceleration"):
             offset, smooth = offset.diff(dim=1), smooth[:, 1:] * smooth[:, :-1]

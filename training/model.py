@@ -1,13 +1,15 @@
-"""The network of the default method, as it is trained. `core/methods/network_layers.py` runs what `arrays` gives."""
+"""The network of the default method, as it is trained. `core/methods/network/layers.py` runs what `arrays` gives."""
 
 from __future__ import annotations
+
+from dataclasses import asdict
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..core.methods.network.coding import OUTPUT_WIDTH, TAPS, mixed
+from ..core.methods.network.coding import NEWEST, OUTPUT_WIDTH, OUTPUTS, TAPS, mixed
 from .symmetry import feature_views, output_views
 from .torch_body import tensor
 
@@ -93,6 +95,21 @@ class Network(nn.Module):
             own.zero_()[tuple(map(slice, learnt.shape))] = learnt
 
     @torch.no_grad()
+    def continue_from(self, weights: dict[str, np.ndarray]) -> None:
+        """Undoes `arrays`. If the file has other outputs, those about the ground start afresh."""
+        stored = {name: tensor(weights[name]) for name in self._layers()}
+        entries, exits = mixed(stored["entry"], torch), 4 * mixed(stored["exit"], torch)[0]
+        from_behind = self.feature_views[2] @ entries[0]
+        self.entry.copy_(entries[0])
+        self.gain[0, 1, 0] = (entries[2] * from_behind).sum(0) / from_behind.square().sum(0) - 1
+        self.bias[0] = mixed(stored["entry_bias"], torch)[::2]
+        self.bias[1:], self.gain[1:] = stored["bias"][:, ::2], stored["gain"][:, ::2] - 1
+        for name in ("first", "second", "taps"):
+            getattr(self, name).copy_(stored[name])
+        kept = slice(None if exits.shape == self.exit.shape else OUTPUTS["planted"].start)
+        self.exit.zero_()[:, kept], self.exit_bias[kept] = exits[:, kept], stored["exit_bias"][kept]
+
+    @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
         """The blocks are bytes, with a scale for each column."""
         arrays = {name: values.detach().cpu().numpy() for name, values in self._layers().items()}
@@ -101,4 +118,6 @@ class Network(nn.Module):
             arrays[name] = np.round(arrays[name] / arrays[f"{name}_scale"]).astype(np.int8)
         for name in ("entry", "exit"):
             arrays[name] = arrays[name].astype(np.float16)
-        return {**arrays, "dilations": np.array(self.dilations)}
+        return arrays | {
+            name: np.array(each) for name, each in (asdict(NEWEST) | {"dilations": self.dilations}).items()
+        }

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..core.body.skeleton import BONES
-from ..core.body.vocabulary import SEGMENT_NAMES
+from ..core.body.surface import IS_FOOT
 from ..core.methods.network.coding import (
     FRAMING_WINDOWS,
     LENGTH_UNIT,
@@ -22,30 +22,17 @@ from . import torch_body as tb
 from .bodies import Bodies
 from .torch_body import chance, drift, log_uniform, normal, pick, tensor, uniform
 
-PROJECTED_SHARE = 0.3
-"""Stills that come from a 3D program: exact points, a level camera from any height, often orthographic."""
+_NO_FOOT = tensor(~IS_FOOT)
+PROJECTED_SHARES = 0.08, 0.38
+"""Stills that come from a 3D program, of bodies that are down and of the others: exact points, a level camera from any
+height, often orthographic."""
 _ASYMMETRY = 0.022
 """How far one bone's length differs from the body's proportions, as among the corpus's actors who have their own."""
 
-# How well the built-in detector reads each segment's sine, and the gain that makes its reading a calibrated belief.
-_READINGS = {
-    "torso": (0.17, 7),
-    "head": (0.25, 4),
-    "shoulders": (0.12, 6),
-    "hips": (0.17, 6),
-    "upper_arm": (0.35, 2.2),
-    "forearm": (0.45, 1.6),
-    "thigh": (0.27, 3.5),
-    "shin": (0.28, 3.5),
-    "foot": (0.55, 1.2),
-}
-_READING_NOISE, _READING_GAIN = tensor(
-    [_READINGS[name.removeprefix("left_").removeprefix("right_")] for name in SEGMENT_NAMES]
-).T
 _X, _Y, _Z = tensor([[1.0, 0, 0], [0, 1, 0], [0, 0, 1]])
 
 
-def _cameras(root: Tensor, projected: Tensor, nearest: Tensor) -> tuple[Tensor, Tensor]:
+def _cameras(root: Tensor, projected: Tensor, nearest: Tensor, is_down: Tensor) -> tuple[Tensor, Tensor]:
     """The world-to-camera rotation (S, T, 3, 3) and the pelvis in camera space (S, T, 3)."""
     count, frames = root.shape[:2]
     elevations = torch.stack(
@@ -53,10 +40,11 @@ def _cameras(root: Tensor, projected: Tensor, nearest: Tensor) -> tuple[Tensor, 
     )
     shares = [0.3, 0.55, 0.09, 0.06] if frames == 1 else [0.65, 0.29, 0.04, 0.02]
     elevation = elevations.gather(0, torch.where(projected, 2, pick(shares, count))[None])[0].deg2rad()
-    any_roll = chance(0.12 if frames == 1 else 0.04, count)
-    roll = torch.where(
-        any_roll, uniform(-pi, pi, count), 0.1 * normal(count) * chance(0.8 if frames == 1 else 0.4, count)
-    )
+    # Whoever films a body on the floor stands over that floor.
+    elevation = torch.where(is_down, (elevation + 0.03).abs() - 0.03, elevation)
+    # People hold cameras level. Only a clip's movement can show that one was not.
+    rolls = torch.stack([0.02 * normal(count), 0.09 * normal(count), 0.35 * normal(count), uniform(-pi, pi, count)])
+    roll = rolls.gather(0, pick([0.45, 0.55, 0, 0] if frames == 1 else [0.73, 0.17, 0.08, 0.02], count)[None])[0]
     rotation = tb.compose(tb.axis_matrix(_X, pi / 2 + elevation), tb.axis_matrix(_Z, uniform(-pi, pi, count)))
     rotation = tb.compose(tb.axis_matrix(_Z, roll * ~projected), rotation)[:, None]
     centred = root - root.mean(1, keepdim=True)
@@ -66,26 +54,27 @@ def _cameras(root: Tensor, projected: Tensor, nearest: Tensor) -> tuple[Tensor, 
     aside = normal(count, 2) * tensor([0.9, 0.5]) * reach[:, None]
     pelvis = tb.turn(rotation, centred) + torch.cat([aside, distance[:, None]], -1)[:, None]
     if frames > 1:
-        # A hand-held camera follows the person, and shakes.
-        moving = chance(0.25, count, 1, 1)
-        follow = tb.moving_mean(tb.cross(tb.unit(pelvis), _Z), 31) * uniform(0, 1, count, 1, 1)
+        # A hand-held camera follows the person, mostly all the way, by turning or by moving along. It also shakes.
+        moving, turns = chance(0.42, count, 1, 1), chance(0.7, count, 1, 1)
+        keeping_up = uniform(0.2, 2.5, count, 1, 1).clamp(max=1) * moving
+        aim = tb.moving_mean(pelvis, 7).lerp(tb.moving_mean(pelvis, 21), uniform(0, 1, count, 1, 1) ** 2)
+        middle = pelvis.mean(1, keepdim=True)
+        pelvis = pelvis - (aim - middle) * keeping_up * ~turns
+        follow = tb.cross(tb.unit(aim), tb.unit(middle)) * keeping_up * turns
         pan = tb.rotvec_matrix((follow + drift(count, frames, 3, 15) * uniform(0, 0.015, count, 1, 1)) * moving)
         return tb.compose(pan, rotation), tb.turn(pan, pelvis)
     return rotation, pelvis
 
 
-def _depth_orders(depth: Tensor, detected: Tensor) -> Tensor:
-    """What a user or a detector says, given the sine (S, T, K) of each segment's angle towards the camera."""
+def _depth_orders(depth: Tensor) -> Tensor:
+    """What a user says, given the sine (S, T, K) of each segment's angle towards the camera."""
     count, frames, segments = depth.shape
-    kind = pick([0.66, 0.25, 0.09] if frames == 1 else [0.95, 0, 0.05], count)
-    kind = torch.where(detected & chance(0.2, count), 3, kind)[:, None, None]
+    kind = pick([0.66, 0.25, 0.09] if frames == 1 else [0.95, 0, 0.05], count)[:, None, None]
     told = chance(log_uniform(0.15, 3, count, 1, 1) * depth.abs(), *depth.shape)
     blur = log_uniform(0.25, 0.8, count, 1, 1)
     belief = torch.tanh(0.7 * (depth + blur * drift(count, frames, segments, 15)) / blur) * 0.95
     belief = belief * chance(uniform(0.6, 1.3, count, 1, 1), count, 1, segments)
-    reading = depth + _READING_NOISE * uniform(0.8, 1.5, count, 1, 1) * drift(count, frames, segments, 9)
-    read = torch.tanh(_READING_GAIN * uniform(0.8, 1.2, count, 1, 1) * reading).clamp(-0.98, 0.98)
-    return (kind == 1) * told * depth.sign() + (kind == 2) * belief + (kind == 3) * read
+    return (kind == 1) * told * depth.sign() + (kind == 2) * belief
 
 
 def _framing(pixels: Tensor, seen: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,11 +92,12 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
     count, frames = bodies.root.shape[:2]
     is_still = frames == 1
     present, surface, detected = labelling.layouts(count)
-    projected = chance(PROJECTED_SHARE * is_still, count) & ~bodies.stylised & ~detected
+    is_down = bodies.resting[..., _NO_FOOT].amax((1, 2)) > 0.5
+    projected = chance(torch.where(is_down, *PROJECTED_SHARES) * is_still, count) & ~bodies.stylised & ~detected
     surface &= ~projected
     lengths = bodies.lengths + labelling.mark_lengths(surface, detected)
     seen = labelling.visibility(present, frames)
-    rotation, pelvis = _cameras(bodies.root, projected, labelling.nearest_distance(seen))
+    rotation, pelvis = _cameras(bodies.root, projected, labelling.nearest_distance(seen), is_down)
     to_ray = tb.quaternion_matrix(tb.unit(torch.cat([1 + tb.unit(pelvis)[..., 2:], tb.cross(tb.unit(pelvis), _Z)], -1)))
     world = tb.compose(rotation[:, :, None], bodies.world)
     stretch = 1 + _ASYMMETRY * uniform(-0.4, 1.6, count, 1, 1, 1, 1).clamp(min=0) * normal(count, 1, len(BONES), 1, 1)
@@ -143,7 +133,7 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
         inverse_focal=sometimes((0.12 * normal(count, 1)).exp(), 0.15 if is_still else 0.5),
         surface=sometimes(2.0 * surface[:, None] - 1, 0.35),
         noise=sometimes(noise[:, None], 0.15),
-        depth_orders=_depth_orders(towards, detected),
+        depth_orders=_depth_orders(towards),
         lengths=sometimes((bodies.lengths - tb.MEAN + 0.004 * normal(count, 1, len(tb.MEAN))) / LENGTH_UNIT, 0.12),
     )
     to_ray = tb.compose(to_ray, rotation)
@@ -162,6 +152,8 @@ def film(bodies: Bodies) -> dict[str, Tensor]:
         "up": to_ray[..., 2],
         "towards": (towards > 0).float(),
         "noise": (pixels - project(marks)).norm(dim=-1) * pelvis[..., 2:] / LENGTH_UNIT,
-        "contacts": bodies.planted.float(),
+        "resting": bodies.resting,
+        "planted": bodies.planted,
+        "balanced": bodies.balanced,
         "velocity": tb.turn(to_ray, step) / VELOCITY_UNIT,
     }

@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.body.skeleton import BONE_NAMES, LENGTH_NAMES, mirrored_name
-from ..core.body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
+from ..core.body.surface import SUPPORT_NAMES
+from ..core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
 from ..core.methods.network.coding import (
     AXIS_ORDER,
     FREE_BONES,
@@ -73,7 +74,8 @@ def output_views() -> np.ndarray:
         "towards": list(SEGMENT_NAMES),
         "log_noise": list(LANDMARK_NAMES),
         "log_error": list(JOINT_NAMES),
-        "contacts": list(CONTACT_POINTS),
+        "planted": list(SUPPORT_NAMES),
+        "resting": list(SUPPORT_NAMES),
     }
     for part, names in sided.items():
         columns[OUTPUTS[part]] = columns[OUTPUTS[part]].reshape(len(names), -1)[_other_sides(names)].ravel()

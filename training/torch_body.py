@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.body.kinematics import BodyPoints, landmark_points
+from ..core.body.kinematics import BodyPoints, body_points
 from ..core.body.skeleton import HINGE_AXES, IS_MARK, LENGTH_SPREAD, MEAN_LENGTHS, PARENTS, STATURE
-from ..core.body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_INDEX, LANDMARK_NAMES, MAIN_LANDMARKS, SEGMENTS
+from ..core.body.vocabulary import JOINT_NAMES, LANDMARK_INDEX, LANDMARK_NAMES, SEGMENTS
 from ..core.methods.network.coding import AXIS_ORDER, FREE_BONES, HINGE_BONES
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -27,13 +27,13 @@ def columns(names: Any) -> Tensor:
 
 
 MEAN, SPREAD, MARKS, SIZE = map(tensor, (MEAN_LENGTHS, LENGTH_SPREAD, IS_MARK, STATURE))
-JOINTS, MAIN, FEET = map(columns, (JOINT_NAMES, MAIN_LANDMARKS, CONTACT_POINTS))
+JOINTS = columns(JOINT_NAMES)
 SEGMENT_STARTS, SEGMENT_ENDS = map(columns, zip(*SEGMENTS.values(), strict=True))
 HINGES, AXES = tensor(HINGE_BONES), tensor(HINGE_AXES[HINGE_BONES])
 _ORDER, _EYE = tensor(AXIS_ORDER), tensor(np.eye(3))
 _HINGE_PARENTS = tensor(np.searchsorted(FREE_BONES, PARENTS[HINGE_BONES]))
 _BONE_ORDER = tensor(np.argsort([*FREE_BONES, *HINGE_BONES]))
-_POINT_TABLES: dict[str, Any] = {name: tensor(table) for name, table in vars(landmark_points(LANDMARK_NAMES)).items()}
+_POINT_TABLES: dict[str, Any] = {name: tensor(table) for name, table in vars(body_points(LANDMARK_NAMES)).items()}
 POINTS: Any = BodyPoints(**_POINT_TABLES)
 
 

@@ -12,10 +12,10 @@ import numpy as np
 @dataclass(frozen=True)
 class Frames:
     def _per_frame(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray | Frames)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, _PER_FRAME)}
 
     def __len__(self) -> int:
-        return len(next(iter(self._per_frame().values())))
+        return len(next(value for value in vars(self).values() if isinstance(value, _PER_FRAME)))
 
     def __getitem__(self, rows: int | slice | np.ndarray | list[int]) -> Self:
         """These frames. A single index gives a batch of one."""
@@ -30,6 +30,9 @@ class Frames:
             join: Any = value.concatenate if isinstance(value, Frames) else np.concatenate
             joined[name] = join([getattr(part, name) for part in parts])
         return replace(parts[0], **joined)
+
+
+_PER_FRAME = (np.ndarray, Frames)
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

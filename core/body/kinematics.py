@@ -7,8 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from .skeleton import BONE_INDEX, LINEAGE, OFFSET_BASIS, PARENTS, offset_basis
+from ..blas import product
+from .skeleton import BODY, PARENTS, Skeleton, offset_basis
+from .surface import SUPPORT_POINTS, SUPPORTS
 from .vocabulary import LANDMARKS
+
+_POINTS = LANDMARKS | {
+    name: (each.bone, each.centre) for name, each in zip(SUPPORT_POINTS, SUPPORTS.values(), strict=True)
+}
 
 
 def to_world(local: np.ndarray, parents: np.ndarray = PARENTS) -> np.ndarray:
@@ -32,7 +38,7 @@ def to_local(world: np.ndarray, parents: np.ndarray = PARENTS) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BodyPoints:
-    """Points fixed to canonical bones.
+    """Points fixed to bones.
 
     Each point is the root plus a sum of terms, `lengths[l] · world[b] @ vector`, one for each offset on the way to it.
     """
@@ -47,37 +53,50 @@ class BodyPoints:
     """(B · 9, T · 3): takes flattened world rotations to the turned vectors."""
 
     @classmethod
-    def fixed_to(cls, bones: np.ndarray, bases: np.ndarray) -> BodyPoints:
+    def fixed_to(cls, skeleton: Skeleton, bones: np.ndarray, bases: np.ndarray) -> BodyPoints:
         """From each point's bone (N,) and its offset as a linear map of the lengths (N, L, 3)."""
         terms: dict[tuple[int, int, tuple[float, ...]], set[int]] = {}
         for point, (bone, basis) in enumerate(zip(bones, bases, strict=True)):
-            path = [(PARENTS[link], OFFSET_BASIS[link]) for link in np.flatnonzero(LINEAGE[bone])]
+            path = [
+                (skeleton.parents[link], skeleton.offset_basis[link]) for link in np.flatnonzero(skeleton.lineage[bone])
+            ]
             for carrier, offset in [*path, (bone, basis)]:
                 for length in np.flatnonzero(offset.any(1)):
                     terms.setdefault((carrier, length, tuple(offset[length])), set()).add(point)
         term_bones, term_lengths = (np.array([term[part] for term in terms], int) for part in (0, 1))
         vectors = np.array([term[2] for term in terms], np.float32).reshape(-1, 3)
         membership = np.zeros((len(bones), len(terms)), np.float32)
-        turning = np.zeros((len(PARENTS), 3, 3, len(terms), 3), np.float32)
         for term, points in enumerate(terms.values()):
             membership[list(points), term] = 1
-            turning[term_bones[term], range(3), :, term, range(3)] = vectors[term]
-        return cls(bones, term_bones, term_lengths, membership, turning.reshape(len(PARENTS) * 9, -1))
+        return cls.of_terms(bones, term_bones, term_lengths, vectors, membership, len(skeleton.bones))
+
+    @classmethod
+    def of_terms(
+        cls,
+        bones: np.ndarray,
+        term_bones: np.ndarray,
+        term_lengths: np.ndarray,
+        vectors: np.ndarray,
+        membership: np.ndarray,
+        bone_count: int,
+    ) -> BodyPoints:
+        turning = np.zeros((bone_count, 3, 3, len(vectors), 3), vectors.dtype)
+        for axis in range(3):
+            turning[term_bones, axis, :, range(len(vectors)), axis] = vectors
+        return cls(bones, term_bones, term_lengths, membership, turning.reshape(bone_count * 9, -1))
 
     def turned_vectors(self, world: np.ndarray) -> np.ndarray:
         """(..., T, 3): each term for a length of one."""
-        return (world.reshape(-1, len(self.turning)) @ self.turning).reshape(*world.shape[:-3], -1, 3)
+        return product(world.reshape(-1, len(self.turning)), self.turning).reshape(*world.shape[:-3], -1, 3)
 
     def positions(self, world: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """(..., N, 3) from the root, given world rotations (..., B, 3, 3) and lengths (..., L)."""
         return self.membership @ (self.turned_vectors(world) * lengths[..., self.term_lengths, None])
 
 
-BONE_HEADS = BodyPoints.fixed_to(np.arange(len(PARENTS)), np.zeros_like(OFFSET_BASIS))
-
-
-@lru_cache(maxsize=64)
-def landmark_points(names: tuple[str, ...]) -> BodyPoints:
-    """The named landmarks of the vocabulary."""
-    bones, offsets = zip(*(LANDMARKS[name] for name in names), strict=True)
-    return BodyPoints.fixed_to(np.array([BONE_INDEX[bone] for bone in bones]), np.stack([*map(offset_basis, offsets)]))
+@lru_cache(maxsize=128)
+def body_points(names: tuple[str, ...], skeleton: Skeleton = BODY, with_heads: bool = False) -> BodyPoints:
+    """The named landmarks and centres of supports, and then perhaps every bone's head."""
+    points = [_POINTS[name] for name in names] + [(bone, {}) for bone in skeleton.names * with_heads]
+    bones = np.array([skeleton.index[bone] for bone, _ in points])
+    return BodyPoints.fixed_to(skeleton, bones, np.stack([offset_basis(offset) for _, offset in points]))

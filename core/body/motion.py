@@ -1,16 +1,18 @@
-"""Poses of the canonical skeleton."""
+"""Poses of a skeleton."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from . import rotations
-from .frames import Frames
-from .kinematics import BONE_HEADS, landmark_points, to_world
-from .skeleton import BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES
+from .frames import Frames, chunks
+from .kinematics import BodyPoints, body_points, to_world
+from .skeleton import BODY, BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES, STATURE, Skeleton
 from .vocabulary import JOINT_NAMES
+
+_CHUNK = 2048
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Motion(Frames):
     """(F, B, 4) each bone's rotation in its parent's axes."""
     lengths: np.ndarray
     """(F, L) proportions, in the order of `LENGTH_NAMES`. All rows of a sequence are equal."""
+    skeleton: Skeleton = BODY
 
     @classmethod
     def rest(cls, frames: int = 1, lengths: np.ndarray = MEAN_LENGTHS) -> Motion:
@@ -30,27 +33,38 @@ class Motion(Frames):
 
     def world_rotations(self) -> np.ndarray:
         """(F, B, 3, 3)."""
-        return to_world(rotations.to_matrix(self.wxyz))
+        return to_world(rotations.to_matrix(self.wxyz), self.skeleton.parents)
+
+    def _placed(self, points: BodyPoints, lengths: np.ndarray) -> np.ndarray:
+        if len(self) > _CHUNK:
+            return np.concatenate([self[rows]._placed(points, lengths[rows]) for rows in chunks(len(self), _CHUNK)])
+        return self.root[:, None] + points.positions(self.world_rotations(), lengths)
 
     def bone_heads(self) -> np.ndarray:
         """(F, B, 3)."""
-        return self.root[:, None] + BONE_HEADS.positions(self.world_rotations(), self.lengths)
+        return self._placed(body_points((), self.skeleton, True), self.lengths)
 
     def joints(self, names: tuple[str, ...] = JOINT_NAMES) -> np.ndarray:
         """(F, N, 3) the named points, with hips and head at their anatomical places."""
-        return self.root[:, None] + landmark_points(names).positions(self.world_rotations(), self.lengths * ~IS_MARK)
+        return self._placed(body_points(names, self.skeleton), self.lengths * ~IS_MARK)
 
     def marks(self, names: tuple[str, ...]) -> np.ndarray:
         """(F, N, 3) the named points where the picture's labeller would mark them."""
-        return self.root[:, None] + landmark_points(names).positions(self.world_rotations(), self.lengths)
+        return self._placed(body_points(names, self.skeleton), self.lengths)
 
     def moved(self, rotation: np.ndarray, shift: np.ndarray | float = 0.0) -> Motion:
         """Turned about the origin by (3, 3) or (F, 3, 3), then shifted."""
         wxyz = self.wxyz.copy()
         wxyz[:, 0] = rotations.multiply(rotations.from_matrix(rotation), wxyz[:, 0])
-        return Motion(rotations.apply(rotation, self.root) + shift, wxyz, self.lengths)
+        return replace(self, root=rotations.apply(rotation, self.root) + shift, wxyz=wxyz)
 
     def mirrored(self) -> Motion:
         """Left for right, through the plane X = 0."""
         flip = np.array([1, 1, -1, -1], np.int8)
-        return Motion(-self.root * flip[[0, 2, 3]], self.wxyz[:, MIRRORED_BONES] * flip, self.lengths)
+        return replace(self, root=-self.root * flip[[0, 2, 3]], wxyz=self.wxyz[:, MIRRORED_BONES] * flip)
+
+
+def resized(motion: Motion, size: np.ndarray) -> Motion:
+    """Scaled about the origin to this size (F,). A camera there sees no change."""
+    scale = (size / (motion.lengths @ STATURE))[:, None]
+    return replace(motion, root=scale * motion.root, lengths=scale * motion.lengths)

@@ -22,6 +22,7 @@ def _quaternion_tables() -> tuple[np.ndarray, np.ndarray]:
 # One matrix product per operation keeps a single pose fast as well as a large batch.
 _PRODUCT, _TO_MATRIX = _quaternion_tables()
 _SKEW = np.cross(np.eye(3)[:, None], np.eye(3)[None]).swapaxes(1, 2).reshape(3, 9).astype(np.float32)
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)[None]).reshape(9, 3).astype(np.float32)
 
 
 def _linear(values: np.ndarray, table: np.ndarray, *shape: int) -> np.ndarray:
@@ -46,6 +47,12 @@ def normalised(vectors: np.ndarray) -> np.ndarray:
 def skew(vectors: np.ndarray) -> np.ndarray:
     """The matrices (..., 3, 3) for which `skew(a) @ b` is a × b."""
     return _linear(vectors, _SKEW, *vectors.shape[:-1], 3, 3)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross`, without its overhead on a single pose."""
+    outer = np.einsum("...i,...j->...ij", a, b)
+    return _linear(outer, _CROSS, *outer.shape[:-2], 3)
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -83,6 +90,16 @@ def from_rotvec(rotvec: np.ndarray) -> np.ndarray:
     return np.concatenate([np.cos(half), rotvec * np.sinc(half / np.pi) / 2], -1)
 
 
+def from_gibbs(gibbs: np.ndarray) -> np.ndarray:
+    """Quaternions of axis × tan(angle / 2), which need no trigonometry."""
+    return normalised(np.concatenate([np.ones_like(gibbs[..., :1]), gibbs], -1))
+
+
+def gibbs_axes(gibbs: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """The further turn that comes of changing twice a Gibbs vector. With its sign reversed, in the turned axes."""
+    return (changes + cross(gibbs, changes)) / (1 + dot(gibbs, gibbs))[..., None]
+
+
 def to_rotvec(wxyz: np.ndarray) -> np.ndarray:
     """Axis × angle, the short way round."""
     wxyz = aligned(wxyz, IDENTITY_WXYZ)
@@ -117,10 +134,11 @@ def slerp(a: np.ndarray, b: np.ndarray, fraction: np.ndarray | float) -> np.ndar
 
 def shortest_arc(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The least rotation that turns one direction into another."""
-    start, end = np.broadcast_arrays(normalised(start), normalised(end))
-    w = 1 + dot(start, end)[..., None]
-    any_normal = np.cross(start, np.eye(3, dtype=start.dtype)[np.abs(start).argmin(-1)])
-    return normalised(np.concatenate([w, np.where(w < 1e-9, any_normal, np.cross(start, end))], -1))
+    start, end = normalised(start), normalised(end)
+    w, axis = 1 + dot(start, end)[..., None], cross(start, end)
+    if (is_reversed := w < 1e-9).any():
+        axis = np.where(is_reversed, cross(start, np.eye(3, dtype=start.dtype)[np.abs(start).argmin(-1)]), axis)
+    return normalised(np.concatenate([w, axis], -1))
 
 
 def swing(start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -138,7 +156,7 @@ def frame(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The rotation whose first column is along `first` and whose second is nearest to `second`."""
     x = normalised(first)
     y = normalised(second - x * dot(x, second)[..., None])
-    return np.stack(np.broadcast_arrays(x, y, apply(skew(x), y)), -1)
+    return np.stack(np.broadcast_arrays(x, y, cross(x, y)), -1)
 
 
 def procrustes(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,11 +15,12 @@ from .skeleton import BONE_NAMES, MEAN_LENGTHS
 from .vocabulary import SEGMENT_NAMES
 
 MAX_SMOOTHING = 100.0
+HEIGHTS = (0.3, 3.0)
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user knows. The papers' methods use none of it but `smoothing` and `in_place`."""
+    """What the user knows. The papers' methods use only `smoothing`, `in_place`, `horizon` and `height`."""
 
     depth_orders: Mapping[str, float | np.ndarray] = field(default_factory=dict)
     """By name in `SEGMENTS`, one value or one a frame: 1 points towards the camera, −1 away; between is a belief."""
@@ -41,6 +42,12 @@ class Hints:
     """For sequences: 0 is none, and more is smoother."""
     in_place: bool = False
     """For sequences from a moving camera: recover no path over the ground."""
+    horizon: float | None = None
+    """How far the horizon is turned clockwise in the picture, in degrees. By default the camera is nearly level."""
+    height: float | None = None
+    """The person's standing height in metres. By default an average adult's."""
+    on_floor: bool = True
+    """For stills: false for a body in the air, of which nothing is put on the floor."""
 
     def check(self, frames: int) -> None:
         """Refuse hints that make no sense for this many frames."""
@@ -59,6 +66,10 @@ class Hints:
             raise InputError(f"proportions are {len(MEAN_LENGTHS)} finite lengths")
         if self.focal is not None and not 0 < self.focal < np.inf:
             raise InputError("the focal length must be positive")
+        if self.horizon is not None and not abs(self.horizon) <= 360:
+            raise InputError("the horizon's angle runs from -360 to 360 degrees")
+        if self.height is not None and not HEIGHTS[0] <= self.height <= HEIGHTS[1]:
+            raise InputError(f"a height is in metres, from {HEIGHTS[0]} to {HEIGHTS[1]}, not {self.height:g}")
         if not (0 <= self.fidelity <= 1 and 0 <= self.smoothing <= MAX_SMOOTHING):
             raise InputError(f"fidelity runs from 0 to 1, and smoothing from 0 to {MAX_SMOOTHING:g}")
 
@@ -82,11 +93,15 @@ class Solution(Frames):
     uncertainty: np.ndarray | None = None
     """(F, 18) the expected error of each of `JOINT_NAMES`, in metres."""
     contacts: np.ndarray | None = None
-    """(F, 4) for a sequence, which of `CONTACT_POINTS` are planted."""
+    """(F, K) which of `SUPPORT_NAMES` are planted or, in a still, on the floor. None if the method cannot tell."""
     shots: np.ndarray | None = None
     """(F,) for a sequence, a number that rises at each cut."""
     alternatives: tuple[Solution, ...] = ()
     """Other distinct results, the likeliest first. Indexing and joining do not follow them."""
+
+    def each(self, change: Callable[[Solution], Solution]) -> Solution:
+        """The same change to this and to its alternatives."""
+        return replace(change(self), alternatives=tuple(map(change, self.alternatives)))
 
     def joints_in_view(self) -> np.ndarray:
         """(F, 18, 3) `JOINT_NAMES` in camera space."""

@@ -27,7 +27,7 @@ _LEFT: dict[str, tuple[str, Offset]] = {
     "left_shoulder": ("left_upper_arm", {}),
     "left_elbow": ("left_forearm", {}),
     "left_wrist": ("left_hand", {}),
-    "left_hip": ("hips", {**BONES[BONE_INDEX["left_thigh"]].offset, **_HIP_MARK}),
+    "left_hip": ("hips", {**(BONES[BONE_INDEX["left_thigh"]].offset or {}), **_HIP_MARK}),
     "left_knee": ("left_shin", {}),
     "left_ankle": ("left_foot", {}),
     "left_toe": ("left_toe", {}),  # the ball of the foot
@@ -68,9 +68,6 @@ JOINT_NAMES = (
     *both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle", "toe"),
 )
 """The 18 of the joints CSV."""
-
-CONTACT_POINTS = both_sides("ankle", "toe")
-"""The columns of `Solution.contacts`."""
 
 SEGMENTS: dict[str, tuple[str, str]] = {
     "torso": ("pelvis", "chest"),

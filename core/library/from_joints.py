@@ -1,4 +1,4 @@
-"""The one fit from joint positions to rotations on the canonical skeleton."""
+"""From joint positions to rotations on the canonical skeleton."""
 
 from __future__ import annotations
 
@@ -9,16 +9,20 @@ import numpy as np
 
 from ..body import rotations
 from ..body.frames import chunks
-from ..body.motion import Motion
-from ..body.skeleton import IS_MARK, LENGTH_SPREAD, MEAN_LENGTHS
-from ..fit.articulation import articulation
-from ..fit.least_squares import Block, minimise, squared
+from ..body.motion import Motion, resized
+from ..body.skeleton import BONES, MEAN_LENGTHS, STATURE
+from ..fit.parameters import Group, Limits, Scene
+from ..fit.problem import BATCH, fit
+from ..fit.terms.point_target import PointTarget
+from ..fit.terms.pose_prior import PosePrior
 from .mixture import load_mixture
 from .normalisation import mirrored, positions
 
 _ITERATIONS = 8
-_TURN_SPREAD = 0.4
-"""Radians: how freely a bone leaves the starting pose."""
+_PRIOR = PosePrior((10.0, *[0.4] * (len(BONES) - 1)))
+"""In radians: the hips turn freely, and the other bones stay near a typical pose."""
+_DAMPING = 0.02
+"""As a share of what a point that is a metre off costs."""
 
 
 @cache
@@ -46,8 +50,7 @@ def _start(names: tuple[str, ...], points: np.ndarray) -> tuple[Motion, np.ndarr
     shapes = positions(wxyz, names)
     rotation, scale, shift = rotations.procrustes(shapes, points)
     scale = np.maximum(scale, 1e-9)
-    start = replace(Motion.rest(len(points)), wxyz=wxyz).moved(rotation, shift / scale[:, None])
-    return Motion(*(array.astype(np.float32) for array in vars(start).values())), 1 / scale
+    return replace(Motion.rest(len(points)), wxyz=wxyz).moved(rotation, shift / scale[:, None]), 1 / scale
 
 
 def fit_joints(
@@ -62,39 +65,19 @@ def fit_joints(
     twist of a straight limb, comes from the nearest typical pose. Proportions are fitted for each row, unless
     `lengths` gives them.
     """
-    parts = [_fit(names, points[rows], errors, lengths) for rows in chunks(len(points), 128)]
+    parts = [_fit(names, points[rows], errors, lengths) for rows in chunks(len(points), BATCH)]
     return Motion.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 
 def _fit(
     names: tuple[str, ...], points: np.ndarray, errors: tuple[float, float, float], lengths: np.ndarray | None
 ) -> tuple[Motion, np.ndarray]:
-    model = articulation(names)
-    centre = points.mean(1, keepdims=True)
-    start, scale = _start(names, points - centre)
-    targets = ((points - centre) * scale[:, None, None]).astype(np.float32)
-    stiffness = np.full(model.size + 1, 1e-2, np.float32)
-    stiffness[model.turns] = _TURN_SPREAD**-2
-    stiffness[model.turns.start : model.turns.start + 3] = 1e-2
-    stiffness[model.lengths] = np.where(IS_MARK | (lengths is not None), 1e10, LENGTH_SPREAD**-2)
-    start = replace(
-        start, lengths=np.tile(MEAN_LENGTHS if lengths is None else lengths, (len(points), 1)).astype(np.float32)
-    )
-    trust = 1 / np.array(errors, np.float32)
-
-    def evaluate(x: np.ndarray) -> list[Block]:
-        # The last parameter stretches the body, since the points' unit is not known.
-        found, jacobian = model.linearise(start, x[:, :-1])
-        zoom = np.exp(x[:, -1, None, None])
-
-        def full_jacobian() -> np.ndarray:
-            columns = np.concatenate([jacobian(), found[..., None]], -1) * (zoom * trust)[..., None]
-            return columns.reshape(len(x), -1, x.shape[1])
-
-        return [squared(((zoom * found - targets) * trust).reshape(len(x), -1), full_jacobian)]
-
-    lower, upper = model.bounds(start)
-    bounds = np.pad(lower, ((0, 0), (0, 1)), constant_values=-1), np.pad(upper, ((0, 0), (0, 1)), constant_values=1)
-    x = minimise(evaluate, np.zeros_like(bounds[0]), _ITERATIONS, stiffness, 0.02 * float(trust.max()) ** 2, bounds)[0]
-    motion, scale = model.apply(start, x[:, :-1]), scale * np.exp(-x[:, -1])
-    return replace(motion, root=motion.root + centre[:, 0] * scale[:, None]), scale
+    start, scale = _start(names, points)
+    start = replace(start, lengths=np.tile(MEAN_LENGTHS if lengths is None else lengths, (len(points), 1)))
+    target = PointTarget(names, points * scale[:, None, None], np.broadcast_to(1 / np.array(errors), points.shape))
+    free: tuple[Group, ...] = ("root", "size", "lengths") if lengths is None else ("root", "size")
+    limits = Limits(free, iterations=_ITERATIONS, damping=_DAMPING / min(errors) ** 2)
+    found = fit(Scene(start), [target, _PRIOR], limits).scene.motion
+    # The points' unit is not known, so the body was free to grow. Now the unit takes that up.
+    shrink = (start.lengths @ STATURE) / (found.lengths @ STATURE)
+    return resized(found, start.lengths @ STATURE), scale * shrink

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.frames import chunks
-from ..body.kinematics import landmark_points, to_world
+from ..body.kinematics import body_points, to_world
 from ..body.motion import Motion
 from ..body.skeleton import ELBOWS_AND_KNEES, HINGE_AXES, MAX_FLEXION, MEAN_LENGTHS
 from ..body.vocabulary import JOINT_NAMES
@@ -44,5 +44,5 @@ def positions(wxyz: np.ndarray, names: tuple[str, ...] = JOINT_NAMES, lengths: n
     result = np.empty((len(wxyz), len(names), 3), np.float32)
     for rows in chunks(len(wxyz), 2048):
         world = to_world(rotations.to_matrix(wxyz[rows].astype(np.float32, copy=False)))
-        result[rows] = landmark_points(names).positions(world, lengths.astype(np.float32))
+        result[rows] = body_points(names).positions(world, lengths.astype(np.float32))
     return result

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..body import rotations
+from ..body import rotations, stored
 from ..body.motion import Motion
 from ..body.skeleton import BONES, IS_MARK, MEAN_LENGTHS
 from ..body.vocabulary import LANDMARK_INDEX, LANDMARK_NAMES
@@ -120,12 +120,18 @@ def build_library_file(
 
 def save_library(path: Path, library: Library) -> None:
     with guarded(path, LIBRARY):
-        save_arrays(path, _KIND, _VERSION, {"wxyz": library.originals, "lengths": library.lengths})
+        save_arrays(path, _KIND, _VERSION, {"wxyz": library.originals, "lengths": library.lengths, **stored.NAMES})
 
 
 def load_library(path: Path) -> Library:
     arrays = load_arrays(path, _KIND, _VERSION)
-    wxyz, lengths = (arrays.get(name, np.empty(0)) for name in ("wxyz", "lengths"))
+    try:
+        wxyz, lengths = (
+            stored.stored_rotations(arrays["wxyz"], arrays),
+            stored.stored_lengths(arrays["lengths"], arrays),
+        )
+    except (KeyError, ValueError):
+        wxyz = lengths = np.empty(0)
     is_sound = (
         wxyz.dtype.kind == lengths.dtype.kind == "f"
         and wxyz.shape[1:] == (len(BONES), 4)

@@ -9,23 +9,17 @@ import numpy as np
 
 from ..body import rotations
 from ..body.motion import Motion
-from ..body.skeleton import BONE_INDEX, BONE_NAMES, MEAN_LENGTHS, SIDES, TIP_BASIS
+from ..body.skeleton import ARMS, BODY, BONE_INDEX, BONE_NAMES, LEGS, MEAN_LENGTHS, TIP_BASIS
 from ..body.solution import Solution
-from ..body.vocabulary import SEGMENTS, both_sides
+from ..body.vocabulary import SEGMENTS
 
-LIMBS: dict[str, tuple[str, ...]] = {
-    "torso": ("spine_lower", "spine_middle", "spine_upper"),
-    "head": ("neck_lower", "neck_upper", "head"),
-    **{f"{s}_arm": tuple(f"{s}_{bone}" for bone in ("clavicle", "upper_arm", "forearm", "hand")) for s in SIDES},
-    **{f"{s}_leg": tuple(f"{s}_{bone}" for bone in ("thigh", "shin", "foot", "toe")) for s in SIDES},
-}
+LIMBS = BODY.groups
 HEIGHT, HEADING = "height", "heading"
 """These stand among the adjusted bones for a character that was raised or lowered, and for one that was turned."""
 
 # No two solves agree on one of these, so a pose that shares none of them is not an adjustment of the other.
-_TELLING = [BONE_INDEX[name] for name in ("hips", *LIMBS["torso"], *both_sides("clavicle", "upper_arm", "thigh"))]
+_TELLING = BODY.of_kind("hips", "spine", "clavicle", "upper_arm", "thigh")
 _SAME_TURN, _TELLING_TURN = np.radians(0.02), np.radians(0.5)
-_LONG = ("arm", "thigh", "shin")
 _LEAST_TURN, _LEAST_SHIFT = np.radians(0.2), 0.001
 
 
@@ -35,14 +29,16 @@ def limb_bones(limbs: Iterable[str]) -> frozenset[str]:
 
 def whole_limbs(bones: frozenset[str]) -> frozenset[str]:
     """The bones of each arm and leg whose two long bones are both among these."""
-    limbs = (limb for limb in LIMBS.values() if sum(bone in bones for bone in limb if bone.endswith(_LONG)) == 2)
-    return frozenset(bone for limb in limbs for bone in limb)
+    pairs = [(BODY.bones[upper], BONE_NAMES[lower]) for upper, lower, _ in (*ARMS, *LEGS)]
+    return limb_bones(upper.group for upper, lower in pairs if {upper.name, lower} <= bones)
 
 
 def swinging_bones(segment: str) -> frozenset[str]:
     """The bones without which a segment cannot flip. A forearm or shin swings by the twist of the bone above."""
-    above = segment.replace("forearm", "upper_arm").replace("shin", "thigh")
-    return frozenset({"hips"} if segment == "torso" else {segment, above})
+    if segment not in BONE_INDEX:
+        return frozenset({"hips"})
+    bone = BODY.bones[BONE_INDEX[segment]]
+    return frozenset({segment, bone.parent if bone.hinge and bone.parent else segment})
 
 
 def adjustments(left: Motion, found: Motion) -> frozenset[str] | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from math import atan2, degrees
 
 
 def _sided(left: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
@@ -51,3 +52,8 @@ def advice(name: str) -> str:
 
 def picking_order(extras: Collection[str]) -> list[str]:
     return [name for group, names in GROUPS.items() if group == "BODY" or group in extras for name in names]
+
+
+def horizon_angle(line: Sequence[float]) -> float:
+    """Clockwise in degrees, for its ends (x, y, x, y). Going from the first to the second, the sky is on the left."""
+    return degrees(atan2(line[3] - line[1], line[2] - line[0]))

@@ -12,6 +12,7 @@ from ..body.solution import Solution
 from ..body.vocabulary import both_sides
 from .drag_targets import Offsets
 from .edits import leanings
+from .guide import horizon_angle
 from .picture import corners, mapped
 
 FLIPS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -32,19 +33,20 @@ ROLLS = {"head": ("neck", "head"), **{f"{s}_hand": (f"{s}_elbow", f"{s}_wrist") 
 """Bone: the marker before it, and the one that its handle circles."""
 
 ROLL_RADIUS = 22.0
-_REACH = {"marker": 11.0, "flip": 8.0, "roll": 7.0, "corner": 9.0}
+_REACH = {"marker": 11.0, "flip": 8.0, "roll": 7.0, "corner": 9.0, "horizon": 9.0}
 _CROWDED = 17.0
 
 
 @dataclass(frozen=True)
 class Handle:
-    kind: Literal["marker", "flip", "roll", "corner"]
+    kind: Literal["marker", "flip", "roll", "corner", "horizon"]
     name: str
     at: np.ndarray
     anchor: np.ndarray
     """Where the solved pose has a marker, the middle of a flip's segment, or the marker that a roll circles."""
     value: float = 0.0
-    """A marker's confidence, 0 if it is guessed; the sine of a segment's lean to the camera; a roll in radians."""
+    """A marker's confidence, 0 if it is guessed; the sine of a segment's lean to the camera; a roll in radians;
+    the horizon's angle in degrees."""
     error: float | None = None
     """How far the solved pose is from a placed marker, in the picture's pixels."""
 
@@ -93,6 +95,12 @@ def lay_out(
 
 def crop_handles(crop: tuple[float, ...], to_view: np.ndarray) -> list[Handle]:
     return [Handle("corner", str(number), at, at) for number, at in enumerate(mapped(to_view, corners(crop)))]
+
+
+def horizon_handles(line: Sequence[float], to_view: np.ndarray) -> list[Handle]:
+    """For the two ends (x, y, x, y) of the horizon in the picture. Each one's anchor is the other."""
+    ends = mapped(to_view, np.reshape(line, (2, 2)))
+    return [Handle("horizon", str(end), ends[end], ends[1 - end], horizon_angle(line)) for end in (0, 1)]
 
 
 def _heading(direction: np.ndarray, turn: float) -> np.ndarray:

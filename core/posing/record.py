@@ -13,6 +13,7 @@ import numpy as np
 from ..body.camera import Camera
 from ..body.motion import Motion
 from ..body.solution import Solution
+from ..body.stored import NAMES, stored_lengths, stored_rotations
 from .drag_targets import Aims, Offsets
 
 VERSION = 1
@@ -20,11 +21,16 @@ VERSION = 1
 
 def _lists(arrays: Motion | Camera) -> dict[str, Any]:
     values = {field.name: getattr(arrays, field.name) for field in fields(arrays)}
-    return {name: value.tolist() for name, value in values.items() if value is not None}
+    return {name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
 def _arrays(lists: dict[str, Any]) -> dict[str, Any]:
     return {name: np.array(value, float) for name, value in lists.items()}
+
+
+def _motion(stored: dict[str, Any], name: str) -> Motion:
+    arrays = _arrays(stored[name])
+    return Motion(arrays["root"], stored_rotations(arrays["wxyz"], stored), stored_lengths(arrays["lengths"], stored))
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Record:
         parts = {"motion": self.solution.motion, "camera": self.solution.camera, "left": self.left}
         stored = {name: _lists(part) for name, part in parts.items()}  # type: ignore[arg-type]
         plain = {"rolls": self.rolls, "adjusted": sorted(self.adjusted), "aims": self.aims, "offsets": self.offsets}
-        return json.dumps({"version": VERSION, "front": self.front, **plain, **stored})
+        return json.dumps({"version": VERSION, "front": self.front, **NAMES, **plain, **stored})
 
 
 @lru_cache(maxsize=4)
@@ -55,6 +61,6 @@ def from_text(text: str) -> Record | None:
     stored = json.loads(text or "{}")
     if stored.get("version") != VERSION:
         return None
-    solution = Solution(Motion(**_arrays(stored["motion"])), Camera(**_arrays(stored["camera"])))
-    left, adjusted = Motion(**_arrays(stored["left"])), frozenset(stored["adjusted"])
+    solution = Solution(_motion(stored, "motion"), Camera(**_arrays(stored["camera"])))
+    left, adjusted = _motion(stored, "left"), frozenset(stored["adjusted"])
     return Record(solution, left, stored["rolls"], adjusted, stored["aims"], stored["offsets"], stored["front"])

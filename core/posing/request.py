@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from ..body.solution import Hints, Solution
 from ..body.vocabulary import SEGMENT_NAMES
 from ..library.prior import Prior
 from .edits import leanings, with_bones
-from .settling import flattened, levelled
 
 _BELIEF = 0.95
 
@@ -30,13 +28,11 @@ class Request:
     """The pose from which the locked bones are taken."""
     prior: Prior
     method: str
-    is_grounded: bool = True
 
     def solve(self) -> list[Solution]:
         """The likeliest pose from scratch, then the alternatives that the hints ask for."""
         best = self._lift(replace(self.hints, locked=frozenset()))
-        found = [levelled(each) if self.is_grounded else each for each in (best, *best.alternatives)]
-        return [self.follow(each) if self.hints.locked else self._finished(each) for each in found]
+        return [self.follow(each) if self.hints.locked else self._finished(each) for each in (best, *best.alternatives)]
 
     def revise(self, last: Solution) -> Solution:
         """From scratch, but with the segments pointing in depth as they did, so that a chosen pose stays chosen."""
@@ -51,20 +47,13 @@ class Request:
         return self._finished(self._lift(replace(self.hints, start=motion, camera=camera, alternatives=0)))
 
     def _finished(self, solution: Solution) -> Solution:
-        motion = solution.motion
-        if self.is_grounded:
-            motion = flattened(motion, list(compress(self.landmarks.names, self.landmarks.weights[0])))
         # The papers' methods know nothing of locks.
-        return Solution(with_bones(motion, self.source, self.hints.locked), solution.camera)
+        return Solution(with_bones(solution.motion, self.source, self.hints.locked), solution.camera)
 
     def _lift(self, hints: Hints) -> Solution:
         left, top, right, bottom = self.crop
         corner, seen = np.array([left, top]), self.landmarks.weights[..., None] > 0
         size = self.landmarks.image_size and (round(right - left), round(bottom - top))
         cropped = replace(self.landmarks, points=(self.landmarks.points - corner) * seen, image_size=size)
-
-        def uncropped(solution: Solution) -> Solution:
-            camera = replace(solution.camera, centre=solution.camera.centre + corner)
-            return replace(solution, camera=camera, alternatives=tuple(map(uncropped, solution.alternatives)))
-
-        return uncropped(lifting.solve(cropped, hints, self.prior, self.method))
+        found = lifting.solve(cropped, hints, self.prior, self.method)
+        return found.each(lambda one: replace(one, camera=replace(one.camera, centre=one.camera.centre + corner)))

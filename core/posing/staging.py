@@ -9,15 +9,24 @@ import numpy as np
 
 from ..body import rotations
 from ..body.motion import Motion
-from ..body.placement import lowest_height
+from ..body.placement import lowest_height, moved
+from ..body.skeleton import BODY, SIDES
 from ..body.solution import Solution
-from ..fit.articulation import articulation
-from ..fit.least_squares import Block, minimise, squared
-from .settling import ANKLES, FEET, moved, with_world_rotations
+from ..body.vocabulary import both_sides
+from ..fit.parameters import Limits, Scene
+from ..fit.problem import fit
+from ..fit.terms.point_target import PointTarget
+from ..fit.terms.pose_prior import PosePrior
 
 Support = Literal["FLOOR", "HIPS", "FEET"]
 
+_ANKLES = both_sides("ankle")
 _PLANTED_WITHIN = 0.08
+"""In metres over the lower ankle."""
+_SOLE = ("ankle", "heel", "toe", "big_toe", "small_toe")
+_LEGS_GIVE = PosePrior((1.0,) * len(BODY.bones), spreads={"root": 0.1})
+_HELD_WITHIN = 0.001
+"""In metres. The legs bend before the hips move."""
 
 
 def turn_to_face(solution: Solution, towards_viewer: np.ndarray) -> float:
@@ -38,7 +47,7 @@ def stage(solution: Solution, current: Motion, turn: float, support: Support) ->
     shift = current.root[0] - motion.root[0]
     planted = _planted(motion, current) if support == "FEET" else []
     if planted:
-        shift = (current.joints(ANKLES) - motion.joints(ANKLES))[0, planted].mean(0)
+        shift = (current.joints(_ANKLES) - motion.joints(_ANKLES))[0, planted].mean(0)
     elif support == "FLOOR":
         shift[2] = -lowest_height(motion)[0]
     staged = moved(turned, np.eye(3), shift)
@@ -47,22 +56,13 @@ def stage(solution: Solution, current: Motion, turn: float, support: Support) ->
 
 def _planted(motion: Motion, current: Motion) -> list[int]:
     """The feet that are down in both poses, or else the new pose's lower one."""
-    heights = np.concatenate([pose.joints(ANKLES)[..., 2] for pose in (motion, current)])
+    heights = np.concatenate([pose.joints(_ANKLES)[..., 2] for pose in (motion, current)])
     down = (heights < heights.min(1, keepdims=True) + _PLANTED_WITHIN).all(0)
     return np.flatnonzero(down).tolist() or [int(heights[0].argmin())]
 
 
 def _keep_feet(motion: Motion, current: Motion, feet: list[int]) -> Motion:
     """Bend the legs, and move the hips if they must, until these feet are just as they are in `current`."""
-    names = tuple(ANKLES[foot] for foot in feet)
-    legs, targets = articulation(names, frozenset({"hips"})), current.joints(names)
-
-    def evaluate(x: np.ndarray) -> list[Block]:
-        points, jacobian = legs.linearise(motion, x)
-        return [squared((points - targets).reshape(1, -1), lambda: jacobian().reshape(1, targets.size, -1))]
-
-    stiffness = np.full(legs.size, 1e-5)
-    stiffness[:3], stiffness[legs.lengths] = 1e-3, 1e6
-    x, _ = minimise(evaluate, np.zeros((1, legs.size)), 8, stiffness, bounds=legs.bounds(motion))
-    bent = replace(legs.apply(motion, x), lengths=motion.lengths)
-    return with_world_rotations(bent, FEET[feet], current.world_rotations()[:, FEET[feet]])
+    names = tuple(f"{SIDES[foot]}_{point}" for foot in feet for point in _SOLE)
+    held = PointTarget(names, current.joints(names), np.full((1, len(names), 3), 1 / _HELD_WITHIN))
+    return fit(Scene(motion), [held, _LEGS_GIVE], Limits(locked=frozenset({"hips"}), iterations=8)).scene.motion

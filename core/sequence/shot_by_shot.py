@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..body import rotations
 from ..body.landmarks import Landmarks
 from ..body.solution import Solution
 from .resampling import resampled
@@ -15,6 +16,11 @@ from .shots import Clock, find_shots
 
 ShotSolver = Callable[[list[tuple[Clock, np.ndarray]]], list[Solution]]
 """From each shot's clock and source rows to its solution, with one row a step."""
+
+
+def _between(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    columns = [np.interp(places, np.arange(len(values)), column) for column in values.reshape(len(values), -1).T]
+    return np.column_stack(columns).reshape(len(places), *values.shape[1:])
 
 
 def solve_in_shots(landmarks: Landmarks, fps: float, solve: ShotSolver) -> Solution:
@@ -28,7 +34,9 @@ def solve_in_shots(landmarks: Landmarks, fps: float, solve: ShotSolver) -> Solut
         places = clock.place(landmarks.frames[start:end])
         motion, nearest = resampled(solution.motion, clock.steps, places)
         part = solution[nearest]
-        translation = np.column_stack([np.interp(places, clock.steps, axis) for axis in solution.camera.translation.T])
-        camera = replace(part.camera, translation=translation)
+        camera = replace(part.camera, translation=_between(solution.camera.translation, places))
+        if np.ptp(solution.camera.rotation, axis=0).any():
+            axes = _between(solution.camera.rotation, places)
+            camera = replace(camera, rotation=rotations.frame(axes[..., 0], axes[..., 1]))
         parts.append(replace(part, motion=motion, camera=camera, shots=np.full(end - start, number)))
     return Solution.concatenate(parts)

@@ -16,9 +16,10 @@ from ...core.rigs.keys.loops import closed
 from ...core.rigs.keys.placing import placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.keys.timeline import Timed, first_frame, frames_to_key, on_scene_frames
-from ...core.sequence.pinning import pin_feet
+from ...core.rigs.retarget.contacts import Contacts, met_on_rig
 from . import curves
 from .causes import Finding
+from .mesh_reading import flesh_of
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from .stand_in import copy_objects
 from .verifying import refuse_faults, verified, verify_keys
@@ -65,7 +66,8 @@ def key_takes(
         return _pose_assets(handle, takes, options, findings)
     timed = [on_scene_frames(take, options, fps, first_frame(takes, options)) for take in takes]
     results = [
-        verified(handle, handle.plan(_motion(handle, each, options, fps), options), each.frames) for each in timed
+        verified(handle, handle.plan(_motion(handle, each, options, takes[0].fps and fps), options), each.frames)
+        for each in timed
     ]
     findings += [finding for result in results for finding in result.findings]
     refuse_faults([] if options.selected_only else findings, options)
@@ -92,7 +94,7 @@ def set_frame_rate(scene: Any, fps: float) -> None:
     scene.render.fps_base = scene.render.fps / fps
 
 
-def _motion(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Motion:
+def _motion(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float | None) -> Motion:
     if not options.loop:
         return _on_contacts(handle, timed, options, fps)
     # The middle of three laps meets its contacts across both its seams.
@@ -100,13 +102,15 @@ def _motion(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) ->
     return closed(_on_contacts(handle, timed.laps(3), options, fps)[steps : 2 * steps + 1])
 
 
-def _on_contacts(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Motion:
-    motion = timed.motion
-    if options.pin_feet and timed.contacts is not None and timed.contacts.any():
-        figure = handle.retargeter.figure
-        heads = figure.leg_heads(motion)
-        motion = pin_feet(motion, heads, timed.contacts, timed.shots, fps, figure.scale(motion.lengths))
-    return motion
+def _on_contacts(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float | None) -> Motion:
+    """`fps` is None for stills."""
+    if not options.pin_feet or timed.contacts is None:
+        return timed.motion
+    flesh, shots = flesh_of(handle), np.split(np.arange(len(timed)), np.flatnonzero(np.diff(timed.shots)) + 1)
+    parts = [timed] if len(shots) == 1 else [timed[rows] for rows in shots]
+    return Motion.concatenate(
+        [met_on_rig(each.motion, Contacts.of(each.motion, each.contacts), flesh, fps) for each in parts]
+    )
 
 
 def _end_solo(handle: RigHandle) -> list[Finding]:
@@ -240,7 +244,10 @@ def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, 
     if sum(map(len, stills)) > MAX_POSE_ASSETS:
         raise InputError(f"{sum(map(len, stills))} pose assets are over the limit of {MAX_POSE_ASSETS}")
     assets = []
-    results = [verified(handle, handle.plan(timed.motion, options), timed.rows + 1) for timed in stills]
+    results = [
+        verified(handle, handle.plan(_on_contacts(handle, each, options, None), options), each.rows + 1)
+        for each in stills
+    ]
     findings += [finding for result in results for finding in result.findings]
     refuse_faults(findings, options)
     for take, timed, result in zip(takes, stills, results, strict=True):

@@ -16,6 +16,7 @@ from ...core.io.outputs import RESULTS, guarded
 from ...core.rigs.keys.placing import placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
+from ...core.rigs.retarget.contacts import Contacts
 from ..armature import bone_map_storage
 from ..armature.causes import Finding
 from ..armature.keying import character_objects, key_takes
@@ -65,8 +66,9 @@ def write_scene(
             if not use_open_file:
                 open_empty()
             handle = rig_handle(add_mannequin(np.median(takes[0].solution.motion.lengths, 0)))
-            # The solver has planted the feet of these very legs.
-            options = replace(options, pin_feet=options.pin_feet and len(takes) > 1)
+            motion = takes[0].solution.motion
+            if len(takes) == 1 and not np.ptp(motion.lengths, axis=0).any() and Contacts.of(motion).only_stands():
+                options = replace(options, pin_feet=False)  # the solver has planted these very feet
         # An import's own clips count in its scene's frames.
         has_clips = bool(rig and bpy.data.actions) and options.destination != "action" and not origin.file
         if (is_export and options.destination != "overwrite") or not (is_users_scene or has_clips):

@@ -1,6 +1,6 @@
 """Keying a whole landmark file."""
 
-from math import degrees
+from math import degrees, pi
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,9 +78,23 @@ class AnimationSettings(bpy.types.PropertyGroup):
         **_FIXED,
     )
     moving_camera: BoolProperty(
-        name="Moving Camera", description="The camera moved, so recover no path over the ground", **_FIXED
+        name="Moving Camera", description="Recover no path over the ground, however the camera moved", **_FIXED
     )
-    pin_feet: BoolProperty(name="Pin Feet", description="Hold planted feet still", default=True, **_FIXED)
+    use_horizon: BoolProperty(name="Known Horizon", description="Say how the camera was rolled", **_FIXED)
+    horizon: FloatProperty(
+        name="Horizon",
+        description="How far it is turned clockwise in the picture",
+        subtype="ANGLE",
+        min=-pi,
+        max=pi,
+        **_FIXED,
+    )
+    height: FloatProperty(
+        name="Height", description="The actor's, in metres. 0 is an average adult's", min=0, max=3, **_FIXED
+    )
+    pin_feet: BoolProperty(
+        name="Pin Feet", description="Meet the contacts again with the rig's own limbs and mesh", default=True, **_FIXED
+    )
     loop: BoolProperty(
         name="Loop", description="Key only the best cycle in the range, closed so that it repeats", **_FIXED
     )
@@ -131,7 +145,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
     )
 
 
-def _lift_options(scene: bpy.types.Scene) -> "LiftOptions":
+def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "LiftOptions":
     from ...core.pipeline import Hints, LiftOptions, ReadOptions
     from ..reference.posing import prior
 
@@ -144,7 +158,12 @@ def _lift_options(scene: bpy.types.Scene) -> "LiftOptions":
         axes=None if settings.axes == "AUTO" else settings.axes,
         sides="picture" if settings.picture_sides else "person",
     )
-    hints = Hints(smoothing=settings.smoothing, in_place=settings.moving_camera)
+    hints = Hints(
+        smoothing=settings.smoothing,
+        in_place=settings.moving_camera,
+        horizon=degrees(settings.horizon) if settings.use_horizon else horizon,
+        height=settings.height or None,
+    )
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
@@ -179,7 +198,12 @@ def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **over
 
 
 def key_landmarks(
-    job: Job, context: bpy.types.Context, landmarks: "Landmarks", rig: bpy.types.Object, first_frame: int
+    job: Job,
+    context: bpy.types.Context,
+    landmarks: "Landmarks",
+    rig: bpy.types.Object,
+    first_frame: int,
+    horizon: float | None,
 ) -> Steps:
     """Solve a reference's movie and key it frame for frame, with the panel's options."""
     from dataclasses import replace
@@ -189,10 +213,10 @@ def key_landmarks(
 
     scene = context.scene
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
-    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene))
+    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, horizon))
     take = replace(lifted.take(), fps=landmarks.fps and scene.render.fps / scene.render.fps_base)
     keyed, warnings = _key(scene, rig, [take], start_frame=first_frame)
-    job.tell([keyed], warnings)
+    job.tell([keyed, *lifted.notes], warnings)
 
 
 class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):

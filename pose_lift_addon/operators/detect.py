@@ -206,7 +206,9 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
             "Tracking", detect_film, film, _crop(reference), near, every_frame, progress=True
         )
         start += int(detected.landmarks.frames[0]) - pictures.movie_frame(reference, start)
-        yield from animation.key_landmarks(self, context, detected.landmarks, target_rig(context), start)
+        yield from animation.key_landmarks(
+            self, context, detected.landmarks, target_rig(context), start, reference.horizon_angle
+        )
         for note in detected.notes:
             self.report({"INFO"}, note.capitalize())
 

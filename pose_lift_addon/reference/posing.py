@@ -23,8 +23,10 @@ from ...core.library.prior import Prior
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing import drag_targets, edits, record, staging
 from ...core.posing.request import Request
+from ...core.rigs.retarget.contacts import Contacts, met_on_rig
 from ..armature.curves import all_curves
 from ..armature.keying import key_current_frame
+from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import rig_handle
 from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
@@ -91,6 +93,7 @@ class Snapshot:
 
     def __init__(self, context: bpy.types.Context, reference: Reference) -> None:
         self.values = {name: getattr(reference, name) for name in _SAVED}
+        self.values["horizon"] = tuple(reference.horizon)
         self.markers = markers.snapshot(reference)
         self.depths = {depth.name: depth.order for depth in reference.depths}, set(markers.chosen_depths(reference))
         self.pose: tuple[int, Any] | None = None
@@ -122,7 +125,7 @@ class Edit:
         self.scene, self.reference = context.scene, reference
         self.rig = rig or in_scene(context.scene, reference.rig) or any_rig(context)
         self.handle = rig_handle(self.rig)
-        self.found = self.handle.current_motion()
+        self.found, self.flesh = self.handle.current_motion(), flesh_of(self.handle)
         self.to_scene = self.handle.to_scene(self.handle.lengths)
         self.front = rotations.normalised(-self.to_scene[:3, 1]).tolist()
         self.start: Solution | None = None
@@ -175,16 +178,16 @@ class Edit:
             focal=focal[reference.lens_source] or None,
             fidelity=1 - reference.naturalness,
             alternatives=alternatives,
+            horizon=reference.horizon_angle,
+            on_floor=self._support() != "HIPS",
         )
-        method, is_grounded = self.scene.pose_lift.method, self._support() != "HIPS"
         return Request(
             markers.read(reference),
             (left, top, right, bottom),
             hints,
             self.source,
             prior(self.scene),
-            method,
-            is_grounded,
+            self.scene.pose_lift.method,
         )
 
     def solve(self) -> None:
@@ -274,6 +277,9 @@ class Edit:
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=edits.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
+        if self._support() == "FLOOR":
+            contacts = Contacts.of(rolled.motion).lowered()
+            staged = replace(staged, motion=met_on_rig(staged.motion, contacts, self.flesh, locked=self.locked))
         self.applied = staged.motion, self._untouched()
         self.handle.apply(staged.motion, keep=self.applied[1])
         return staged

@@ -220,6 +220,7 @@ class POSE_LIFT_PT_camera(WithReference, bpy.types.Panel):
             column.prop(reference, "lens")
         elif reference.lens_source == "EXIF" and not reference.exif_focal:
             wrapped(layout, context, "The picture records none, so it is estimated")
+        layout.prop(reference, "use_horizon")
         layout.prop(reference, "fits_rig")
 
 
@@ -230,7 +231,7 @@ class OfAnimation(Sidebar):
     def draw(self, context: Context) -> None:
         column, settings = _split(self.layout), context.scene.pose_lift_animation
         for name in self.names:
-            if name != "frame_range" or settings.use_range:
+            if {"frame_range": settings.use_range, "horizon": settings.use_horizon}.get(name, True):
                 column.prop(settings, name)
 
 
@@ -261,6 +262,9 @@ class POSE_LIFT_PT_source(OfAnimation, bpy.types.Panel):
         "image_size",
         "picture_sides",
         "moving_camera",
+        "use_horizon",
+        "horizon",
+        "height",
         "use_range",
         "frame_range",
     )

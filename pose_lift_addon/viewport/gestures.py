@@ -29,6 +29,8 @@ def handles_of(context: bpy.types.Context, reference: Reference, to_view: np.nda
     )
     if reference.next_marker():
         return [handle for handle in found if handle.kind == "marker"]
+    if reference.use_horizon:
+        found += handles.horizon_handles(reference.horizon_line, to_view)
     return found + handles.crop_handles(tuple(reference.crop), to_view)
 
 
@@ -111,6 +113,11 @@ class Gesture:
         elif handle.kind == "corner":
             reference.crop = picture.with_corner(tuple(reference.crop), int(handle.name), self._pixel(), reference.size)
             self.has_changed = True
+        elif handle.kind == "horizon":
+            end = 2 * int(handle.name)
+            with posing.quietly():
+                reference.horizon[end : end + 2] = np.divide(self._pixel(), reference.size).tolist()
+            self._pose(context, posing.Edit.revise)
         elif handle.kind == "roll":
             was, now = (complex(*(point - handle.anchor)) for point in (handle.at, self.at))
             with posing.quietly():

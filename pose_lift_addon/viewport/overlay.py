@@ -25,6 +25,7 @@ _SIDES: dict[str, tuple[Colour, int, float]] = {
 _DARK: Colour = (0.08, 0.08, 0.08, 0.85)
 _GOOD: Colour = (0.45, 0.95, 0.45, 1.0)
 _BAD: Colour = (1.0, 0.25, 0.25, 1.0)
+_HORIZON: Colour = (1.0, 0.9, 0.3, 1.0)
 _BAD_SHARE = 0.03
 
 
@@ -53,6 +54,8 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
             _draw_flip(pen, handle, grown, handle.name in chosen)
         elif handle.kind == "roll":
             _draw_roll(pen, handle, grown)
+        elif handle.kind == "horizon":
+            _draw_horizon(pen, handle, grown)
         else:
             pen.shape(pen.polygon(handle.at, 4 * grown, 4, np.pi / 4), faded(WHITE, 0.8), SHADOW)
     if name := reference.next_marker():
@@ -68,6 +71,8 @@ def _describe(handle: Handle, extent: float, is_chosen: bool) -> str:
     name = label(handle.name)
     if handle.kind == "corner":
         return "Drag to crop"
+    if handle.kind == "horizon":
+        return f"Horizon · {handle.value:.1f}° · drag to lay it level with the ground"
     if handle.kind == "roll":
         return f"{name} · drag round to roll ({np.degrees(handle.value):.0f}°)"
     if handle.kind == "flip":
@@ -138,6 +143,15 @@ def _draw_roll(pen: Pen, handle: Handle, grown: float) -> None:
     pen.lines(ends, faded(SHADOW, 0.6), 3)
     pen.lines(ends, faded(WHITE, 0.85), 1.2)
     pen.shape(pen.polygon(handle.at, 3.2 * grown, 12), _SIDES[_side(handle.name)][0], _DARK)
+
+
+def _draw_horizon(pen: Pen, handle: Handle, grown: float) -> None:
+    """Each end draws its half of the line, and a tick towards the sky."""
+    middle, (x, y) = (handle.at + handle.anchor) / 2, (handle.anchor - handle.at) * (1 if handle.name == "0" else -1)
+    sky = np.array([-y, x]) * 18 * pen.scale / max(np.hypot(x, y), 1)
+    for colour, width in ((faded(SHADOW, 0.7), 3.5), (_HORIZON, 1.5)):
+        pen.lines([handle.at, middle, handle.at, handle.at + sky], colour, width)
+    pen.shape(pen.polygon(handle.at, 5 * grown, 12), _HORIZON, _DARK)
 
 
 def _draw_guide(context: bpy.types.Context, pen: Pen, reference: Reference, name: str) -> None:

@@ -99,6 +99,21 @@ def correct():
     return dragged
 
 
+def lay_the_horizon():
+    def lean():
+        pose = joints()
+        across, _, up = pose["head"] - pose["hips"]
+        return np.degrees(np.arctan2(across, up))
+
+    reference().use_horizon = True
+    yield
+    level, start, end = lean(), handle("horizon", "0"), handle("horizon", "1")
+    yield from drag(end, end - np.array([0, 0.25 * (end - start)[0]]))
+    assert abs(reference().horizon_angle - 14) < 1.5
+    assert -22 < lean() - level < -6, "the body turns back by what the picture is turned"
+    yield from key("Z", ctrl=True)
+
+
 def cancel_a_job():
     action = bpy.data.objects["Mannequin"].animation_data.action.name
     yield from press("key_file", filepath=str(EXAMPLES / "kick.csv"))
@@ -156,6 +171,7 @@ def session():
     bpy.context.scene.frame_set(1)
     assert gap(joints(), posed) < 1e-4, "the key holds the pose"
     assert len(reference().markers) == 14
+    yield from lay_the_horizon()
     yield from cancel_a_job()
     yield from disturb_drags()
     print("The session ran to its end")

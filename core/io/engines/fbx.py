@@ -12,7 +12,7 @@ import numpy as np
 
 from ...body import rotations
 from ...rigs.keys import euler
-from .fbx_records import FbxFile, Record, encoded
+from .fbx_records import FbxFile, FbxRecord, encoded
 from .nodes import EngineClip, NodeTree, Track
 
 _ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")  # the last is "spheric"
@@ -28,7 +28,7 @@ _NAME_END = "\x00\x01"
 class _Pivots:
     """All that makes a node's transform besides its translation, rotation and scale."""
 
-    def __init__(self, model: Record) -> None:
+    def __init__(self, model: FbxRecord) -> None:
         values = model.properties()
 
         def vector(name: str, default: float = 0.0) -> np.ndarray:
@@ -126,7 +126,7 @@ class Fbx:
         )
         for name in _ANIMATION:
             if name not in kinds:
-                definitions.children.append(kinds.setdefault(name, Record.of("ObjectType", name)))
+                definitions.children.append(kinds.setdefault(name, FbxRecord.of("ObjectType", name)))
             kinds[name].first("Count").raw = [encoded(counts[name])]
         definitions.first("Count").raw = [encoded(sum(kind.first("Count")[0] for kind in kinds.values()))]
         return self._file.to_bytes()
@@ -136,18 +136,20 @@ class Fbx:
         kinds = [row[0] for table in flags for row in table.all("TCDefinition")]
         return _NEW_TICKS if (kinds[0] == 0 if kinds else self._file.version >= 8000) else _TICKS
 
-    def _add(self, kind: str, name: str, parent: Record | None = None, slot: str = "") -> Record:
-        self._objects.children.append(record := Record.of(kind, next(self._ids), name, "", children=[]))
+    def _add(self, kind: str, name: str, parent: FbxRecord | None = None, slot: str = "") -> FbxRecord:
+        self._objects.children.append(record := FbxRecord.of(kind, next(self._ids), name, "", children=[]))
         if parent is not None:
             self._connect(record, parent, slot)
         return record
 
-    def _connect(self, child: Record, parent: Record, slot: str) -> None:
+    def _connect(self, child: FbxRecord, parent: FbxRecord, slot: str) -> None:
         ends = np.int64(child[0]), np.int64(parent[0])
-        self._connections.children.append(Record.of("C", "OP", *ends, slot) if slot else Record.of("C", "OO", *ends))
+        self._connections.children.append(
+            FbxRecord.of("C", "OP", *ends, slot) if slot else FbxRecord.of("C", "OO", *ends)
+        )
 
     def _animate(
-        self, layer: Record, owner: Record, slot: str, parts: Mapping[str, np.ndarray], ticks: np.ndarray
+        self, layer: FbxRecord, owner: FbxRecord, slot: str, parts: Mapping[str, np.ndarray], ticks: np.ndarray
     ) -> None:
         node = self._add(
             "AnimationCurveNode", (slot[4] if slot.startswith("Lcl") else slot) + _NAME_END + "AnimCurveNode", layer
@@ -168,9 +170,9 @@ class Fbx:
                 "KeyAttrRefCount": np.array([len(times)], np.int32),
             }
             curve = self._add("AnimationCurve", _NAME_END + "AnimCurve", node, f"d|{part}")
-            curve.children = [Record.of(name, value) for name, value in fields.items()]
+            curve.children = [FbxRecord.of(name, value) for name, value in fields.items()]
 
-    def _shape_channels(self, model: Record) -> list[Record]:
+    def _shape_channels(self, model: FbxRecord) -> list[FbxRecord]:
         """They hang from the blend shape deformer of a model's geometry."""
         holders = {model[0]}
         for _ in range(3):
@@ -190,11 +192,11 @@ class Fbx:
         for document in root.first("Documents").all("Document"):
             document.set_property("ActiveAnimStackName", "KString", "", "", clip.name)
         takes.first("Current").raw = [encoded(clip.name)]
-        spans = [Record.of(name, start, stop) for name in ("LocalTime", "ReferenceTime")]
+        spans = [FbxRecord.of(name, start, stop) for name in ("LocalTime", "ReferenceTime")]
         takes.children.append(
-            Record.of("Take", clip.name, children=[Record.of("FileName", f"{clip.name}.tak"), *spans])
+            FbxRecord.of("Take", clip.name, children=[FbxRecord.of("FileName", f"{clip.name}.tak"), *spans])
         )
 
 
-def _name(record: Record) -> str:
+def _name(record: FbxRecord) -> str:
     return record[1].partition(_NAME_END)[0]

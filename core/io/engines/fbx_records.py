@@ -28,15 +28,15 @@ def encoded(value: Any) -> bytes:
 
 
 @dataclass
-class Record:
+class FbxRecord:
     name: str
     raw: list[bytes]
-    children: list[Record] = field(default_factory=list)
+    children: list[FbxRecord] = field(default_factory=list)
     is_block: bool = False
     """Whether it ends with an empty record even if it has no children."""
 
     @classmethod
-    def of(cls, name: str, *values: Any, children: list[Record] | None = None) -> Record:
+    def of(cls, name: str, *values: Any, children: list[FbxRecord] | None = None) -> FbxRecord:
         return cls(name, [*map(encoded, values)], children or [], children is not None)
 
     def __getitem__(self, place: int) -> Any:
@@ -46,13 +46,13 @@ class Record:
             struct.unpack(_SCALARS[kind], data)[0] if kind in _SCALARS else data[4:].decode("utf-8", "surrogateescape")
         )
 
-    def all(self, name: str) -> list[Record]:
+    def all(self, name: str) -> list[FbxRecord]:
         return [child for child in self.children if child.name == name]
 
-    def first(self, name: str) -> Record:
+    def first(self, name: str) -> FbxRecord:
         """The child of that name, which is added if there is none."""
         if not (found := self.all(name)):
-            self.children.append(Record(name, []))
+            self.children.append(FbxRecord(name, []))
         return found[0] if found else self.children[-1]
 
     def properties(self) -> dict[str, list[Any]]:
@@ -62,13 +62,13 @@ class Record:
     def set_property(self, *values: Any) -> None:
         """Its name, three words for its type, and its values."""
         table = self.first("Properties70")
-        table.children = [row for row in table.children if row[0] != values[0]] + [Record.of("P", *values)]
+        table.children = [row for row in table.children if row[0] != values[0]] + [FbxRecord.of("P", *values)]
 
 
 @dataclass
 class FbxFile:
     start: bytes
-    root: Record
+    root: FbxRecord
     stamp: bytes
     """What follows the records, which the FBX SDK checks against the file's time of creation."""
 
@@ -82,12 +82,12 @@ class FbxFile:
 
     @classmethod
     def parse(cls, content: bytes) -> FbxFile:
-        file = cls(content[:_START], Record("", []), b"")
+        file = cls(content[:_START], FbxRecord("", []), b"")
         end = file._read_children(content, _START, len(content), file.root)
         file.stamp = content[end : end + 16]
         return file
 
-    def _read_children(self, content: bytes, at: int, end: int, parent: Record) -> int:
+    def _read_children(self, content: bytes, at: int, end: int, parent: FbxRecord) -> int:
         header = self._header
         while at < end:
             stop, count, _, name_length = header.unpack_from(content, at)
@@ -95,7 +95,7 @@ class FbxFile:
             if not stop:
                 parent.is_block = True
                 break
-            parent.children.append(record := Record(content[at - name_length : at].decode("latin-1"), []))
+            parent.children.append(record := FbxRecord(content[at - name_length : at].decode("latin-1"), []))
             for _ in range(count):
                 if (kind := content[at : at + 1]) in _SCALARS:
                     size = struct.calcsize(_SCALARS[kind])
@@ -109,7 +109,7 @@ class FbxFile:
     def to_bytes(self) -> bytes:
         content, header = bytearray(self.start), self._header
 
-        def write_children(parent: Record) -> None:
+        def write_children(parent: FbxRecord) -> None:
             for record in parent.children:
                 at, name = len(content), record.name.encode("latin-1")
                 content.extend(bytes(header.size) + name + b"".join(record.raw))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...body.kinematics import to_world
+from ...body.rotations import norm
 from ...errors import InputError
 from ...rigs.keys.euler import about_axis
 from ...rigs.rest_rig import MAX_BONES, RestRig, RigClip, transforms
@@ -118,4 +119,9 @@ def _local_poses(joints: list[_Joint], rest: np.ndarray, values: np.ndarray) -> 
                 rotation = turn if rotation is None else rotation @ turn
         if rotation is not None:
             local[:, index, :3, :3] = rotation
+    # Most programs write a joint's whole offset into its position channels. MakeHuman writes only the change.
+    placed = [index for index, joint in enumerate(joints) if joint.parent >= 0 and {0, 1, 2} <= set(joint.channels)]
+    positions, offsets = local[..., :3, 3], rest[placed, :3, 3]
+    if len(placed) > 1 and np.median(norm(positions[0, placed]) - norm(positions[0, placed] - offsets)) < 0:
+        positions[:, placed] += offsets
     return local

@@ -9,30 +9,25 @@ import numpy as np
 from ...body import rotations
 from ...body.camera import Camera
 from ...body.frames import chunks
+from ...body.horizon import horizon_of, turned_camera, turned_picture, without_roll
 from ...body.landmarks import Landmarks
-from ...body.motion import Motion
 from ...body.solution import Hints, Solution
-from ...body.vocabulary import both_sides
 from ...library.prior import Prior
-from ...sequence.grounding import grounded
-from ...sequence.path import Travel
 from ...sequence.shot_by_shot import solve_in_shots
 from ...sequence.shots import Clock
-from ...sequence.smoothing import moving_mean, smoothed, smoothed_motion
+from ...sequence.sides import with_sides_mended
+from ...sequence.smoothing import moving_mean
 from .coding import FRAMING_WINDOWS, NOMINAL_FPS
+from .evidence import Fit
+from .grounding import grounded
 from .layers import reach
-from .proposal import Proposal, propose
-from .refining import Fit
-from .stills import lens
+from .proposal import Proposal, lens, propose
 
-_CHUNK, _FIT_CHUNK = 1024, 256
-_CORRECTION_STIFFNESS = 15.0
-_NOISE_SHARE = 0.4
-"""Only the lasting part of a correction is kept, which averages the landmarks' noise down to about this."""
-_LENIENCY = 4.0
-"""The network has marked the outliers already. Real detectors stray further from its proposal than they jitter."""
-_SMOOTHING = 2.0
-"""What the user's strength of 1 stands for."""
+_CHUNK = 1024
+_USUAL_LENS, _USUAL_SHARE = 0.8, 0.15
+"""A phone's focal length over the picture's longer side, and how much that counts beside the body's perspective."""
+_ROLLED, _MOVING = 8.0, 0.15
+"""In degrees, and as a share of the figure's spread."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +37,38 @@ class _Shot:
     """One row a step."""
     orders: np.ndarray
     framing: tuple[np.ndarray, np.ndarray]
+    horizon: float = 0.0
+    """The roll that has been taken out of the landmarks."""
 
     @classmethod
     def of(cls, clock: Clock, source: Landmarks, orders: np.ndarray) -> _Shot:
         centre, spread = source.centre_and_spread()
         x, y, size = (np.interp(clock.steps, clock.places, values) for values in (*centre.T, spread))
         framing = moving_mean(np.column_stack([x, y]), FRAMING_WINDOWS[0]), moving_mean(size, FRAMING_WINDOWS[1])
-        return cls(clock, clock.landmarks(source), orders[clock.rows()[0]], framing)
+        return cls(clock, clock.landmarks(source).without_unseen(), orders[clock.rows()[0]], framing)
 
-    def proposal(self, focal: float | None, lengths: np.ndarray | None) -> Proposal:
+    def proposed(self, hints: Hints, centre: np.ndarray) -> tuple[_Shot, Proposal]:
+        """A shot from a rolled camera is turned level and proposed again, as the network knows level ones best."""
+        proposal = self._proposal(hints.focal, hints.lengths)
+        up = rotations.normalised(proposal.up.mean(0))
+        horizon = float(horizon_of(up))
+        if hints.horizon is not None or abs(horizon) * np.hypot(*up[:2]) < _ROLLED:
+            return self, proposal
+        if not self._moves():
+            return self, replace(proposal, up=without_roll(proposal.up))
+        centres = np.broadcast_to(centre, (len(self.orders), 2))
+        middle = (self.framing[0] - centre) @ rotations.about_z(np.radians(horizon))[:2, :2] + centre
+        landmarks = turned_picture(self.landmarks, -horizon, centres)
+        level = replace(self, landmarks=landmarks, framing=(middle, self.framing[1]), horizon=horizon)
+        return level, level._proposal(hints.focal, hints.lengths)
+
+    def _moves(self) -> bool:
+        """A pose that is only held shows no roll, however odd it looks."""
+        seen = self.landmarks.weights[..., None] > 0
+        places: np.ndarray = np.ma.masked_array(self.landmarks.points, ~np.repeat(seen, 2, -1))
+        return bool(places.std(0).max() > _MOVING * np.median(self.framing[1]))
+
+    def _proposal(self, focal: float | None, lengths: np.ndarray | None) -> Proposal:
         """In overlapping pieces that give the same result as one pass."""
         parts, margin = [], reach("sequences") + 1
         for rows in chunks(len(self.orders), _CHUNK):
@@ -61,58 +79,37 @@ class _Shot:
             parts.append(found[rows.start - wide.start : rows.stop - wide.start])
         return Proposal.concatenate(parts)
 
-    def fitted(self, motion: Motion, proposal: Proposal, camera: Camera, hints: Hints) -> Motion:
-        """Each frame is fitted to its landmarks, and the part of the correction that lasts is kept."""
-        seen = self.landmarks.without_unseen()
-        hints, changes = Hints(lengths=motion.lengths[0], fidelity=hints.fidelity, smoothing=hints.smoothing), []
-        for rows in chunks(len(motion), _FIT_CHUNK):
-            noise = _NOISE_SHARE * proposal.noise[rows]
-            fit = Fit(motion[rows], seen[rows], camera[rows], noise, self.orders[rows], hints, _LENIENCY)
-            body, found, _ = fit.parameters()
-            changes.append(found)
-        lasting = np.concatenate(changes)
-        for columns in chunks(body.size, 8):
-            lasting[:, columns] = smoothed(lasting[:, columns], _CORRECTION_STIFFNESS * max(hints.smoothing, 1) ** 2)
-        return Motion.concatenate(
-            [
-                body.apply(motion[rows], lasting[rows].clip(*body.bounds(motion[rows])))
-                for rows in chunks(len(motion), _CHUNK)
-            ]
-        )
 
-
-def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior: Prior) -> Solution:
+def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> Solution:
     """`orders` is the table of the hints' depth orders."""
+    landmarks = with_sides_mended(landmarks)[0]  # the network only blurs an exchange over its neighbours
 
     def solve(shots: list[tuple[Clock, np.ndarray]]) -> list[Solution]:
         laid = [_Shot.of(clock, landmarks[rows], orders[rows]) for clock, rows in shots]
-        return _solve_shots(laid, landmarks.principal_point()[0], hints, prior)
+        return _solve_shots(laid, landmarks.principal_point()[0], hints, prior, fit)
 
     return solve_in_shots(landmarks, NOMINAL_FPS, solve)
 
 
-def _solve_shots(laid: list[_Shot], centre: np.ndarray, hints: Hints, prior: Prior) -> list[Solution]:
-    proposals = [shot.proposal(hints.focal, hints.lengths) for shot in laid]
-    lengths = np.median(np.concatenate([proposal.lengths for proposal in proposals]), 0)
+def _focal(proposal: Proposal, landmarks: Landmarks, centre: np.ndarray) -> float:
+    found = float(np.median(lens(proposal, landmarks, centre)))
+    usual = _USUAL_LENS * max(landmarks.image_size) if landmarks.image_size else found
+    return found * (usual / found) ** _USUAL_SHARE
+
+
+def _solve_shots(laid: list[_Shot], centre: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> list[Solution]:
+    proposed = [shot.proposed(hints, centre) for shot in laid]
+    lengths = np.median(np.concatenate([proposal.lengths for _, proposal in proposed]), 0)
     solutions = []
-    for shot in laid:
-        proposal = proposals.pop(0)
-        focal = hints.focal or float(np.median(lens(proposal, shot.landmarks, centre)))
+    while proposed:
+        shot, proposal = proposed.pop(0)
+        focal = hints.focal or _focal(proposal, shot.landmarks, centre)
         proposal = replace(proposal, lengths=np.broadcast_to(lengths, proposal.lengths.shape))
         if prior.library:
             from .style import pulled_along_time
 
             proposal = pulled_along_time(proposal, shot.landmarks, prior.poses())
         camera = Camera.at_origin(np.full(len(proposal), focal), centre)
-        motion, from_ray = proposal.in_view(camera)
-        motion = smoothed_motion(
-            shot.fitted(motion, proposal, camera, hints), shot.clock.fps, _SMOOTHING * hints.smoothing
-        )
-        travel = Travel(motion.root, rotations.apply(from_ray, proposal.velocity), ~shot.clock.shortened)
-        up = rotations.normalised(rotations.apply(from_ray, proposal.up).mean(0))
-        # Feet that are hardly seen may be held still, but are never sure enough to show where the ground is.
-        feet_seen = shot.landmarks.named(both_sides("ankle")).weights.max(1, keepdims=True) > 0.6
-        odds = np.where(feet_seen, proposal.contacts, np.minimum(proposal.contacts, 0))
-        solution = grounded(motion, camera, up, travel, odds, shot.clock.fps, hints.in_place)
-        solutions.append(replace(solution, uncertainty=proposal.error))
+        solution = grounded(proposal, camera, shot.landmarks, shot.orders, shot.clock, hints, fit)
+        solutions.append(replace(solution, camera=turned_camera(solution.camera, shot.horizon, centre)))
     return solutions

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from ...body.skeleton import BONE_NAMES, IS_HINGE, IS_MARK, LENGTH_NAMES
-from ...body.vocabulary import CONTACT_POINTS, JOINT_NAMES, LANDMARK_INDEX, LANDMARK_NAMES, SEGMENT_NAMES, STICKS
+from ...body.skeleton import IS_HINGE, IS_MARK, LENGTH_NAMES, MEAN_LENGTHS, TIP_BASIS
+from ...body.surface import SUPPORT_NAMES
+from ...body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES, STICKS
 
-MODEL_KIND, MODEL_VERSION = "network", 2
+MODEL_KIND, MODEL_VERSION = "network", 3
 
 LENGTH_UNIT = 0.03
 VELOCITY_UNIT = 0.03
@@ -22,37 +24,53 @@ TAPS = 5
 """The length of each filter along time."""
 
 FREE_BONES, HINGE_BONES = np.flatnonzero(~IS_HINGE), np.flatnonzero(IS_HINGE)
-
-
-def _long_axis(bone: str) -> int:
-    return 0 if bone.endswith(("clavicle", "arm", "hand")) else 1 if bone.endswith("foot") else 2
-
-
-AXIS_ORDER = np.stack([np.roll(np.eye(3), _long_axis(BONE_NAMES[bone]), 1) for bone in FREE_BONES])
+_LONG_AXES = np.abs(MEAN_LENGTHS @ TIP_BASIS + (0, 0, 1e-9)).argmax(1)
+AXIS_ORDER = np.stack([np.roll(np.eye(3), _LONG_AXES[bone], 1) for bone in FREE_BONES])
 """A free bone's rotation is `frame(a, b) @ AXIS_ORDER`, so that the output a runs along the bone."""
-
-_WIDTHS = {
-    "axes": 6 * len(FREE_BONES),  # in the frame whose z is the ray through the pelvis
-    "flexion": len(HINGE_BONES),
-    "lengths": len(LENGTH_NAMES),  # from the mean, in LENGTH_UNIT
-    "pelvis": 2,  # in the picture, from the centre, in spreads
-    "log_extent": 1,  # the metres that one spread covers at the pelvis's depth
-    "nearness": 1,  # 5 m over the pelvis's depth
-    "up": 3,
-    "towards": len(SEGMENT_NAMES),  # logits
-    "log_noise": len(LANDMARK_NAMES),  # how far each landmark is from its true place, in LENGTH_UNIT
-    "log_error": len(JOINT_NAMES),  # how far each joint is from its true place, in LENGTH_UNIT
-    "contacts": len(CONTACT_POINTS),  # logits
-    "velocity": 3,  # of the pelvis over the ground, in VELOCITY_UNIT a frame
-}
-OUTPUTS = {
-    name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTHS, accumulate(_WIDTHS.values()), strict=True)
-}
-OUTPUT_WIDTH = sum(_WIDTHS.values())
 NEARNESS_UNIT = 5.0
-
-_STARTS, _ENDS = ([LANDMARK_INDEX[stick[end]] for stick in STICKS] for end in (0, 1))
 BODY_LENGTHS = int((~IS_MARK).sum())
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The names of what a network reads and writes. Its file holds them, so new names leave it valid."""
+
+    landmarks: tuple[str, ...] = LANDMARK_NAMES
+    stick_starts: tuple[str, ...] = tuple(start for start, _ in STICKS)
+    stick_ends: tuple[str, ...] = tuple(end for _, end in STICKS)
+    segments: tuple[str, ...] = SEGMENT_NAMES
+    supports: tuple[str, ...] = SUPPORT_NAMES
+
+    @cached_property
+    def sticks(self) -> tuple[list[int], ...]:
+        return tuple([self.landmarks.index(name) for name in end] for end in (self.stick_starts, self.stick_ends))
+
+    @cached_property
+    def outputs(self) -> dict[str, slice]:
+        widths = {
+            "axes": 6 * len(FREE_BONES),  # in the frame whose z is the ray through the pelvis
+            "flexion": len(HINGE_BONES),
+            "lengths": len(LENGTH_NAMES),  # from the mean, in LENGTH_UNIT, for a body of size 1
+            "pelvis": 2,  # in the picture, from the centre, in spreads
+            "log_extent": 1,  # the metres that one spread covers at the pelvis's depth
+            "nearness": 1,  # NEARNESS_UNIT over the pelvis's depth
+            "up": 3,
+            "towards": len(self.segments),  # logits
+            "log_noise": len(self.landmarks),  # how far each landmark is from its true place, in LENGTH_UNIT
+            "log_error": len(JOINT_NAMES),  # how far each joint is from its true place, in LENGTH_UNIT
+            "planted": len(self.supports),  # logits
+            "velocity": 3,  # of the pelvis over the ground, in VELOCITY_UNIT a frame
+            "resting": len(self.supports),  # logits of being on the floor
+            "balanced": 1,  # the logit of the weight being over those
+        }
+        return {
+            name: slice(end - widths[name], end) for name, end in zip(widths, accumulate(widths.values()), strict=True)
+        }
+
+
+NEWEST = Coding()
+"""What training gives."""
+OUTPUTS, OUTPUT_WIDTH = NEWEST.outputs, NEWEST.outputs["balanced"].stop
 
 
 def mixed(views: Any, xp: Any = np) -> Any:
@@ -66,7 +84,7 @@ class NetworkInput:
     """A network's input, for any leading axes. Zero stands for unknown in everything after `spread`."""
 
     points: Any
-    """(..., N, 2) the whole vocabulary, in pixels."""
+    """(..., N, 2) the coding's landmarks, in pixels."""
     weights: Any
     centre: Any
     spread: Any
@@ -82,12 +100,13 @@ class NetworkInput:
     """(..., L) from the mean, in LENGTH_UNIT."""
 
 
-def encode(evidence: NetworkInput, xp: Any = np, sequence: bool = False) -> Any:
+def encode(evidence: NetworkInput, xp: Any = np, sequence: bool = False, coding: Coding = NEWEST) -> Any:
     """The features (..., I). In a sequence, time is the last leading axis."""
     seen = xp.sign(evidence.weights)
     spread = evidence.spread[..., None]
     points = ((evidence.points - evidence.centre[..., None, :]) / spread[..., None]).clip(-6, 6) * seen[..., None]
-    sticks = (points[..., _ENDS, :] - points[..., _STARTS, :]) * (seen[..., _ENDS] * seen[..., _STARTS])[..., None]
+    starts, ends = coding.sticks
+    sticks = (points[..., ends, :] - points[..., starts, :]) * (seen[..., ends] * seen[..., starts])[..., None]
     stick_lengths = xp.sqrt((sticks * sticks).sum(-1))
     directions = sticks / (stick_lengths[..., None] + 0.03)
     lengths = evidence.lengths[..., :BODY_LENGTHS]

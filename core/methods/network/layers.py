@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...blas import product
 from ...storage import PRESETS, load_arrays
-from .coding import MODEL_KIND, MODEL_VERSION, TAPS, mixed
+from .coding import MODEL_KIND, MODEL_VERSION, TAPS, Coding, mixed
 
 Weights = dict[str, np.ndarray]
 _MIXING = mixed(np.eye(4, dtype=np.float32))
@@ -27,6 +28,11 @@ def load_weights(path: Path) -> Weights:
 @cache
 def shipped_weights(name: str) -> Weights:
     return load_weights(PRESETS / "models" / f"{name}.npz")
+
+
+@cache
+def shipped_coding(name: str) -> Coding:
+    return Coding(**{field.name: tuple(shipped_weights(name)[field.name].tolist()) for field in fields(Coding)})
 
 
 def reach(name: str) -> int:

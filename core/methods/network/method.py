@@ -11,24 +11,28 @@ from ...body.camera import Camera
 from ...body.frames import chunks
 from ...body.landmarks import Landmarks
 from ...body.solution import Hints, Solution
+from ...fit import problem
 from ...library.prior import Prior
-from .proposal import depth_order_table, propose
-from .stills import lens, solve_stills
+from .evidence import Fit
+from .proposal import depth_order_table, lens, propose
+from .stills import Stills
 
-_CHUNK = 256
+_CHUNK = 1024
 
 
-def solve(landmarks: Landmarks, hints: Hints, prior: Prior) -> Solution:
+def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.fit) -> Solution:
     """Lift stills one by one, or a sequence as a whole."""
     orders = depth_order_table(hints, len(landmarks))
     if landmarks.is_sequence:
         from .clips import solve_sequence
 
-        return solve_sequence(landmarks, orders, hints, prior)
+        return solve_sequence(landmarks, orders, hints, prior, fit)
     parts = [
-        solve_stills(landmarks[rows], orders[rows], hints.of_frames(rows, len(landmarks)), prior)
+        Stills(hints.of_frames(rows, len(landmarks)), prior, fit).solve(landmarks[rows], orders[rows])
         for rows in chunks(len(landmarks), _CHUNK)
     ]
+    if len(parts) == 1:
+        return parts[0]
     others = zip(*(part.alternatives for part in parts), strict=False)
     return replace(Solution.concatenate(parts), alternatives=tuple(map(Solution.concatenate, others)))
 

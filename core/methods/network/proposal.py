@@ -23,12 +23,16 @@ from ...body.skeleton import (
     STATURE,
 )
 from ...body.solution import Hints
-from ...body.vocabulary import LANDMARK_NAMES, SEGMENT_NAMES
+from ...body.surface import SUPPORT_NAMES
+from ...body.vocabulary import SEGMENT_NAMES
 from . import coding as coding
-from .coding import FREE_BONES, HINGE_BONES, LENGTH_UNIT, OUTPUTS, NetworkInput
-from .layers import forward, shipped_weights
+from .coding import FREE_BONES, HINGE_BONES, LENGTH_UNIT, NetworkInput
+from .layers import forward, shipped_coding, shipped_weights
 
 DEPTH_RANGE = (0.7, 100.0)
+_WIDEST_LENS, _WIDEST_RAY = 0.35, 1.26
+"""The least focal length, over the picture's width and over the figure's distance from its middle: 110° and 38°."""
+_NEVER = -20.0
 _LEAST_FLEXION = np.where(np.isin(HINGE_BONES, ELBOWS_AND_KNEES), 0.01, -0.8)
 
 
@@ -47,10 +51,12 @@ class Proposal(Frames):
     towards: np.ndarray
     """(F, K) the log odds that each segment points towards the camera."""
     noise: np.ndarray
-    """(F, N) how far each landmark of the vocabulary is expected to be from its true place, in metres."""
+    """(F, N) how far each of the given landmarks is expected to be from its true place, in metres."""
     error: np.ndarray
-    contacts: np.ndarray
-    """(F, 4) log odds."""
+    resting: np.ndarray
+    planted: np.ndarray
+    """(F, K) the log odds that each support is on the floor, and in a sequence that it keeps still."""
+    balanced: np.ndarray
     velocity: np.ndarray
     """(F, 3) of the pelvis, in metres for each step of the network."""
 
@@ -84,6 +90,13 @@ def depth_order_table(hints: Hints, frames: int) -> np.ndarray:
     return table.clip(-1, 1)
 
 
+def _columns(values: np.ndarray, names: tuple[str, ...], wanted: tuple[str, ...], missing: float = 0.0) -> np.ndarray:
+    if names == wanted:
+        return values
+    padded = np.column_stack([values, np.full(len(values), missing)])
+    return padded[:, [names.index(name) if name in names else -1 for name in wanted]]
+
+
 def propose(
     landmarks: Landmarks,
     depth_orders: np.ndarray,
@@ -93,8 +106,10 @@ def propose(
     framing: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Proposal:
     """Ask the network for stills or, given a steady centre and spread as `framing`, the one for sequences."""
-    count, whole = len(landmarks), landmarks.named(LANDMARK_NAMES)
-    centre, spread = framing or landmarks.centre_and_spread()
+    name = "stills" if framing is None else "sequences"
+    count, names = len(landmarks), shipped_coding(name)
+    whole = landmarks.named(names.landmarks)
+    centre, spread = framing or whole.centre_and_spread()
     size = 1.0 if lengths is None else lengths @ STATURE
     evidence = NetworkInput(
         whole.points,
@@ -105,14 +120,14 @@ def propose(
         inverse_focal=np.zeros(count) if focal is None else 1 / focal,
         surface=np.full(count, {"unknown": 0.0, "joints": -1.0, "surface": 1.0}[landmarks.marking]),
         noise=np.full(count, noise),
-        depth_orders=depth_orders,
+        depth_orders=_columns(depth_orders, SEGMENT_NAMES, names.segments),
         lengths=np.tile(
             0 * MEAN_LENGTHS if lengths is None else (lengths / size - MEAN_LENGTHS + 1e-6) / LENGTH_UNIT, (count, 1)
         ),
     )
-    features = coding.encode(evidence, sequence=framing is not None)
-    output = forward(shipped_weights("stills" if framing is None else "sequences"), features).astype(float)
-    out = {name: output[:, part] for name, part in OUTPUTS.items()}
+    features = coding.encode(evidence, np, framing is not None, names)
+    output = forward(shipped_weights(name), features).astype(float)
+    out = {kind: output[:, part] for kind, part in names.outputs.items()}
     found = size * np.maximum(MEAN_LENGTHS + LENGTH_UNIT * out["lengths"], np.where(MEAN_LENGTHS > 0.06, 0.02, -1))
     return Proposal(
         wxyz=decode_rotations(out["axes"], out["flexion"]),
@@ -121,9 +136,22 @@ def propose(
         scale=spread * np.exp(-out["log_extent"][:, 0].clip(-4, 2)) / size,
         depth=size * (coding.NEARNESS_UNIT / out["nearness"][:, 0].clip(1e-3)).clip(*DEPTH_RANGE),
         up=rotations.normalised(out["up"]),
-        towards=out["towards"],
-        noise=size * LENGTH_UNIT * np.exp(out["log_noise"].clip(-4, 4)),
+        towards=_columns(out["towards"], names.segments, SEGMENT_NAMES),
+        noise=size * LENGTH_UNIT * np.exp(_columns(out["log_noise"], names.landmarks, landmarks.names).clip(-4, 4)),
         error=size * LENGTH_UNIT * np.exp(out["log_error"].clip(-4, 4)),
-        contacts=out["contacts"],
+        resting=_columns(out["resting"], names.supports, SUPPORT_NAMES, _NEVER),
+        planted=_columns(out["planted"], names.supports, SUPPORT_NAMES, _NEVER),
+        balanced=out["balanced"][:, 0],
         velocity=size * coding.VELOCITY_UNIT * out["velocity"],
     )
+
+
+def lens(proposal: Proposal, landmarks: Landmarks, centre: np.ndarray) -> np.ndarray:
+    """(F,) the focal length that the proposal's perspective implies, kept from being a fish-eye's."""
+    widest = np.maximum(_WIDEST_LENS * max(landmarks.image_size or (0,)), widest_lens(proposal, centre))
+    return np.maximum(proposal.scale * proposal.depth, widest)
+
+
+def widest_lens(proposal: Proposal, centre: np.ndarray) -> np.ndarray:
+    """(F,) the least focal length that keeps the figure well in front of the camera."""
+    return np.maximum(_WIDEST_RAY * rotations.norm(proposal.pelvis - centre), DEPTH_RANGE[0] * proposal.scale)

@@ -10,11 +10,11 @@ from ...body import rotations
 from ...body.frames import chunks
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion
+from ...fit.terms.depth_order import segment_sines
 from ...library.poses import Library
 from ...library.search import nearest_poses
 from ...sequence.smoothing import moving_mean
 from .proposal import Proposal
-from .refining import segment_sines
 
 _NEIGHBOURS = 12
 _MATCH = 0.13

@@ -9,40 +9,37 @@ import numpy as np
 from ...body import rotations
 from ...body.camera import Camera
 from ...body.frames import Frames
-from ...body.kinematics import landmark_points
+from ...body.kinematics import body_points
 from ...body.landmarks import Landmarks
-from ...body.motion import Motion
-from ...body.skeleton import BONE_NAMES, LINEAGE, STATURE
+from ...body.motion import Motion, resized
+from ...body.placement import support_heights
+from ...body.skeleton import BONE_INDEX, BONE_NAMES, BONES, LINEAGE, STATURE
 from ...body.solution import Hints, Solution
-from ...body.vocabulary import SEGMENT_NAMES
-from .refining import CERTAIN, resized, segment_sines
+from ...body.surface import SUPPORT_BONES
+from ...body.vocabulary import LANDMARKS, SEGMENT_NAMES, SEGMENTS
+from ...fit.terms.depth_order import segment_sines
+from .evidence import CERTAIN
+from .refining import Guess
 
 _RELEASE = (0.04, 0.25)
 """As landmarks move this many metres from the start, the bones above them pass from it to the new proposal."""
 
 
-def _part(name: str) -> str:
-    """The limb of a bone or segment; empty for the trunk."""
-    side = name.partition("_")[0]
-    if name.endswith(("arm", "hand", "clavicle")):
-        return f"{side} arm"
-    return (
-        f"{side} leg"
-        if name.endswith(("thigh", "shin", "foot", "toe"))
-        else "head"
-        if name.startswith(("head", "neck"))
-        else ""
-    )
-
-
-def _follows(names: tuple[str, ...]) -> np.ndarray:
-    """(K, len(names)): what is solved anew when a segment is flipped."""
-    return np.array([[_part(segment) in ("", _part(name)) for name in names] for segment in SEGMENT_NAMES])
-
-
-_FREED_SEGMENTS, _FREED_BONES = _follows(SEGMENT_NAMES), _follows(BONE_NAMES)
-_SAME_PART = np.array([[_part(a) == _part(b) for a in BONE_NAMES] for b in BONE_NAMES])
+_LIMB_OF = {"pelvis": "torso"}
+_BONE_LIMBS = np.array([_LIMB_OF.get(bone.group, bone.group) for bone in BONES])
+_SEGMENT_LIMBS = _BONE_LIMBS[[BONE_INDEX[LANDMARKS[end][0]] for _, end in SEGMENTS.values()]]
+# These join the two sides, or end at the neck's foot.
+_SEGMENT_LIMBS[[SEGMENT_NAMES.index(name) for name in ("torso", "shoulders")]] = "torso"
+# What is solved anew when a segment is flipped: its limb, or for the torso everything.
+_FREED_SEGMENTS, _FREED_BONES = (
+    (_SEGMENT_LIMBS[:, None] == limbs) | (_SEGMENT_LIMBS[:, None] == "torso") for limbs in (_SEGMENT_LIMBS, _BONE_LIMBS)
+)
+_SAME_PART = _BONE_LIMBS[:, None] == _BONE_LIMBS
 _IS_TRUNK = _SAME_PART[0]
+_LIFTING = (0.03, 0.08)
+"""The same for what rests on the floor."""
+_TOUCHING = (0.004, 0.012)
+"""In metres over the start's lowest point: a support rests, and it no longer does."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,7 @@ class Start(Frames):
     """(F, K) how directly each segment points at the camera."""
     moved: np.ndarray
     """(F, B) how far, in metres, the landmarks that each bone answers for are from the start."""
+    resting: np.ndarray
 
     @classmethod
     def seen(cls, motion: Motion, camera: Camera, landmarks: Landmarks, focal: float | None) -> Start:
@@ -63,13 +61,15 @@ class Start(Frames):
         in_view = motion.moved(camera.rotation, camera.translation)
         pixels = rotations.norm(camera.project(motion.marks(landmarks.names)) - landmarks.points)
         metres = pixels * (in_view.root[:, 2] / camera.focal / (motion.lengths @ STATURE))[:, None]
-        bones = landmark_points(landmarks.names).bones
+        bones = body_points(landmarks.names).bones
         # A limb follows its farthest landmark, and the trunk follows them all.
         answers = np.where(_IS_TRUNK, LINEAGE[bones], _SAME_PART[bones]) * (landmarks.weights > 0)[..., None]
         each = answers * metres[..., None]
         overall = each[..., 0].sum(1, keepdims=True) / answers[..., 0].sum(1, keepdims=True)
         moved = np.where(_IS_TRUNK, 1.5 * overall, np.maximum(each.max(1), 1.5 * overall))
-        return cls(in_view, camera, segment_sines(in_view.joints()), moved)
+        heights = support_heights(motion)
+        resting = np.interp(heights - heights.min(1, keepdims=True), _TOUCHING, (1, 0)) ** 3
+        return cls(in_view, camera, segment_sines(in_view.joints()), moved, resting)
 
     def _flips(self, orders: np.ndarray) -> np.ndarray:
         return (np.abs(orders) >= CERTAIN) & (orders * self.sines < 0)
@@ -80,11 +80,11 @@ class Start(Frames):
         kept = (3 * self.sines).clip(-1, 1) * resemblance * ~(self._flips(orders) @ _FREED_SEGMENTS)
         return np.where(np.abs(orders) >= np.abs(kept), orders, kept)
 
-    def blended(self, proposed: Motion, orders: np.ndarray, hints: Hints) -> Motion:
+    def blended(self, guess: Guess, orders: np.ndarray, hints: Hints) -> Guess:
         """The start where nothing has changed, and the proposal where much has."""
         share = np.maximum(np.interp(self.moved, _RELEASE, (0, 1)), self._flips(orders) @ _FREED_BONES)
         share = np.maximum(share, 1 - 2 * hints.fidelity)
-        trunk, start = share[:, :1], self.in_view
+        trunk, start, proposed = share[:, :1], self.in_view, guess.motion
         share = share * [name not in hints.locked for name in BONE_NAMES]
         size = start.lengths @ STATURE if hints.lengths is None else proposed.lengths @ STATURE
         start, proposed = resized(start, size), resized(proposed, size)
@@ -92,7 +92,12 @@ class Start(Frames):
         new_body = np.maximum(trunk, 0.2) if hints.lengths is None else 1
         root = start.root + trunk * (proposed.root - start.root)
         lengths = start.lengths + new_body * (proposed.lengths - start.lengths)
-        return Motion(root, rotations.slerp(start.wxyz, proposed.wxyz, share), lengths)
+        motion = Motion(root, rotations.slerp(start.wxyz, proposed.wxyz, share), lengths)
+        # A part that is dragged off the floor lets go at once, well before its pose is proposed afresh.
+        fresh = np.maximum(share, np.interp(self.moved, _LIFTING, (0, 1)))[:, SUPPORT_BONES]
+        resting = self.resting + fresh * (guess.resting - self.resting)
+        up = guess.up if hints.camera is None else self.camera.rotation[..., 2]
+        return replace(guess, motion=motion, up=up, resting=resting, balanced=guess.balanced * trunk[:, 0])
 
     def in_its_world(self, in_view: Motion) -> Solution:
         back = self.camera.rotation.swapaxes(1, 2)

@@ -10,10 +10,11 @@ import numpy as np
 
 from ...body import rotations
 from ...body.motion import Motion
-from ...body.skeleton import BONE_INDEX, HINGE_AXES, IS_HINGE
+from ...body.skeleton import BODY, BONE_INDEX, HINGE_AXES, IS_HINGE
 from ...body.vocabulary import JOINT_NAMES, LANDMARKS
-from ...fit.articulation import articulation
-from ...fit.least_squares import Block
+from ...fit.linear import Block
+from ...fit.parameters import Limits, Scene, parameters_of
+from ...fit.state import State
 from .camera import kernel_terms
 from .settings import RetrievalSettings
 
@@ -90,7 +91,7 @@ class Energy:
         # The camera's four parameters move no bone.
         self._basis = np.pad(basis.transpose(0, 2, 3, 1), ((0, 0), (0, 0), (0, 0), (0, 4)))
         self.start = np.zeros((count, self._basis.shape[-1]), dtype)
-        self._model = articulation(evidence.names)
+        self._model = parameters_of(evidence.names, BODY, Limits(free=()), 0)
         self._turn_axes = np.pad(2 * self._model.turn_axes, ((0, 0), (1, 0)))
         self._lengths = np.tile(evidence.lengths.astype(dtype), (count, 1))
         freedom = np.where(IS_HINGE & settings.joint_weights, 1 / 3, 1).astype(dtype)
@@ -118,7 +119,11 @@ class Energy:
     def blocks(self, x: np.ndarray) -> list[Block]:
         """E_pa, E_pp and E_c, each with its weight."""
         (count, size), model, motion = x.shape, self._model, self.pose(x)
-        points, by_turns = model.linearise(motion, np.zeros((count, model.size), x.dtype))
+        state, numbers = (
+            State(Scene(motion), model, np.zeros((count, model.size), x.dtype)),
+            np.arange(len(model.names)),
+        )
+        points = state.points(numbers)
 
         @cache
         def by_quaternions() -> np.ndarray:
@@ -132,7 +137,9 @@ class Energy:
             # A turn about an axis changes q by q · axis / 2, and these directions are orthogonal.
             directions = rotations.multiply(motion.wxyz[:, model.turn_bones], self._turn_axes)
             turns = (directions[:, :, None] @ by_quaternions()[:, model.turn_bones])[:, :, 0]
-            return by_turns()[..., model.turns].reshape(count, points[0].size, -1) @ turns
+            return (
+                state.jacobian(numbers.repeat(3), np.tile(np.eye(3, dtype=x.dtype), (count, len(numbers), 1))) @ turns
+            )
 
         return [
             self._angles.block(motion.wxyz.reshape(count, -1), lambda: by_quaternions().reshape(count, -1, size)),

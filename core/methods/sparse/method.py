@@ -18,7 +18,7 @@ from ...library.from_joints import fit_joints
 from ...library.prior import Prior
 from ..weak_perspective import WeakFit
 from .autoencoder import Layer
-from .solver import Problem, State, alternate
+from .solver import Iterate, SparseProblem, alternate
 
 _STARTS = orbit_rotation(np.radians([0, 90, 180, 270]), np.radians(30))
 _TRIAL_ITERATIONS = 10
@@ -88,7 +88,7 @@ def estimate(
 
 def pose_problem(
     landmarks: Landmarks, dictionary: Dictionary, settings: SparseSettings, encoder: Layer | None = None
-) -> tuple[Problem, np.ndarray]:
+) -> tuple[SparseProblem, np.ndarray]:
     """The problem for these landmarks, and the pixels (F,) in its unit."""
     used = on_names(landmarks, MAIN_LANDMARKS, len(MAIN_LANDMARKS))
     centre, spread = used.centre_and_spread()
@@ -99,10 +99,10 @@ def pose_problem(
     atoms, points, weights, sparsity = (
         np.ascontiguousarray(array, np.float32) for array in (atoms, points.T, used.weights.T, sparsity)
     )
-    return Problem(atoms, points, weights, sparsity, encoder, settings.penalty), unit
+    return SparseProblem(atoms, points, weights, sparsity, encoder, settings.penalty), unit
 
 
-def best_start(problem: Problem, settings: SparseSettings) -> State:
+def best_start(problem: SparseProblem, settings: SparseSettings) -> Iterate:
     """The mean pose from four sides, each improved a little under Eq. 5; the lowest cost wins."""
     count = problem.weights.shape[1]
     trials = replace(problem, encoder=None).rows(np.tile(np.arange(count), len(_STARTS)))
@@ -117,5 +117,5 @@ def best_start(problem: Problem, settings: SparseSettings) -> State:
     quotient = (trials.weights * given * view.conj()).sum(0) / (trials.weights * np.abs(view) ** 2).sum(0)
     codes[0] = np.abs(quotient)
     rotation = (rotations.about_z(np.angle(quotient)) @ rotation).transpose(1, 2, 0).astype(np.float32, order="C")
-    state = alternate(trials, State(codes, rotation), _TRIAL_ITERATIONS, settings.steps, settings.tolerance)
+    state = alternate(trials, Iterate(codes, rotation), _TRIAL_ITERATIONS, settings.steps, settings.tolerance)
     return state.rows(trials.cost(state).reshape(-1, count).argmin(0) * count + np.arange(count))

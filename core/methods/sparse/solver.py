@@ -20,18 +20,18 @@ _ENCODED = len(MAIN_LANDMARKS)
 
 
 @dataclass(frozen=True)
-class State:
+class Iterate:
     codes: np.ndarray
     """(k, F) c"""
     rotation: np.ndarray
     """(3, 3, F) whose first two rows are M."""
 
-    def rows(self, rows: np.ndarray) -> State:
-        return State(self.codes.take(rows, -1), self.rotation.take(rows, -1))
+    def rows(self, rows: np.ndarray) -> Iterate:
+        return Iterate(self.codes.take(rows, -1), self.rotation.take(rows, -1))
 
 
 @dataclass(frozen=True)
-class Problem:
+class SparseProblem:
     atoms: np.ndarray
     """(3 · N, k) B, by axis and then by landmark. The first landmarks are `MAIN_LANDMARKS`."""
     points: np.ndarray
@@ -44,7 +44,7 @@ class Problem:
     penalty: float = 0.0
     """μ"""
 
-    def rows(self, rows: np.ndarray) -> Problem:
+    def rows(self, rows: np.ndarray) -> SparseProblem:
         return replace(self, points=self.points.take(rows, -1), weights=self.weights.take(rows, -1))
 
     def in_view(self, codes: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ class Problem:
         """(2N, F) E(X) − E(M B c), where X has the projection in place of what is hidden."""
         return self._encoded(projected + self.shortfall(projected))[0] - self._encoded(projected)[0]
 
-    def cost(self, state: State, dual: np.ndarray | None = None) -> np.ndarray:
+    def cost(self, state: Iterate, dual: np.ndarray | None = None) -> np.ndarray:
         """(F,) Eq. 5, or with the dual variable Z, Eq. 10."""
         projected = self.in_view(state.codes, state.rotation[:2])
         cost = (self.shortfall(projected) * (self.points - projected)).sum((0, 1)) / 2
@@ -108,7 +108,7 @@ class Problem:
         )
 
 
-def camera_step(problem: Problem, state: State, dual: np.ndarray | None, stiffening: float = 1.0) -> np.ndarray:
+def camera_step(problem: SparseProblem, state: Iterate, dual: np.ndarray | None, stiffening: float = 1.0) -> np.ndarray:
     """Eq. 11: a Gauss-Newton step on the manifold of rotations, so M's rows stay orthonormal."""
     shape = problem.in_view(state.codes, state.rotation)
     centred = problem.centred(shape)
@@ -126,8 +126,13 @@ def camera_step(problem: Problem, state: State, dual: np.ndarray | None, stiffen
 
 
 def alternate(
-    problem: Problem, state: State, iterations: int, steps: int, tolerance: float, trace: list[State] | None = None
-) -> State:
+    problem: SparseProblem,
+    state: Iterate,
+    iterations: int,
+    steps: int,
+    tolerance: float,
+    trace: list[Iterate] | None = None,
+) -> Iterate:
     """Algorithm 1: the camera, `steps` proximal steps on the coefficients, then the dual variable, in turn.
 
     A row stops once its residual is within `tolerance`. `trace` collects the state after each iteration.
@@ -147,7 +152,7 @@ def alternate(
             problem.sparsity,
             range(iteration * steps, (iteration + 1) * steps),
         )
-        state = State(np.where(active, codes, state.codes), np.where(active, rotation, state.rotation))
+        state = Iterate(np.where(active, codes, state.codes), np.where(active, rotation, state.rotation))
         projected = problem.in_view(state.codes, state.rotation[:2])
         if dual is not None:
             dual += problem.penalty * problem.latent_gap(projected)
@@ -159,7 +164,7 @@ def alternate(
     return state
 
 
-def _curvature(problem: Problem, rotation: np.ndarray) -> np.ndarray:
+def _curvature(problem: SparseProblem, rotation: np.ndarray) -> np.ndarray:
     """(F,) the Lipschitz constant of Eq. 5's gradient, by power iteration."""
     homogeneous = replace(problem, points=np.zeros_like(problem.points))
     direction = np.ones((problem.atoms.shape[1], rotation.shape[2]), rotation.dtype)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...body import rotations
+from ...body.placement import moved
 from ...errors import InputError, setting
 from .heading import heading
 from .loops import best_cycle, closed
@@ -69,7 +70,4 @@ def _start(take: Take, options: KeyOptions) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _moved(take: Take, turn: np.ndarray, shift: np.ndarray) -> Take:
-    """The camera goes along, and sees what it saw."""
-    solution, rotation = take.solution, take.solution.camera.rotation @ turn.T
-    camera = replace(solution.camera, rotation=rotation, translation=solution.camera.translation - rotation @ shift)
-    return replace(take, solution=replace(solution, motion=solution.motion.moved(turn, shift), camera=camera))
+    return replace(take, solution=moved(take.solution, turn, shift))

@@ -10,16 +10,13 @@ import numpy as np
 from ...body import rotations
 from ...body.frames import Frames
 from ...body.motion import Motion
-from ...body.skeleton import mirrored_name
-from ...body.vocabulary import CONTACT_POINTS
+from ...body.surface import MIRRORED_SUPPORTS
 from ...errors import InputError
 from ...sequence.resampling import resampled
 from .channels import LOCATION, QUATERNION, SCALE, Channel
 from .loops import closed, repeated
 from .placing import in_range
 from .takes import LAST_FRAME, KeyOptions, Take
-
-_OTHER_SIDE = [CONTACT_POINTS.index(mirrored_name(name)) for name in CONTACT_POINTS]
 
 
 @dataclass(frozen=True)
@@ -63,9 +60,9 @@ def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: i
         raise InputError(f"the keys would run past frame {LAST_FRAME}, the last that Blender has")
     frames = times if take.fps is None else np.arange(round(times[0]), round(times[-1]) + 1)
     motion, nearest = resampled(motion, times, frames, shots)
-    contacts = None if solution.contacts is None or take.fps is None else solution.contacts[rows[nearest]].astype(bool)
+    contacts = None if solution.contacts is None else solution.contacts[rows[nearest]].astype(bool)
     if options.mirror:
-        motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, _OTHER_SIDE]
+        motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, MIRRORED_SUPPORTS]
     return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest])
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...body import rotations
+from ...body.kinematics import BodyPoints
 from ...body.motion import Motion
 from ...body.skeleton import BONE_NAMES, OFFSET_BASIS, PARENTS
 from ..mapping.anatomy import ARMS, CLAVICLES, HEAD, LEGS, NECK, SPINE, Anatomy, leg_length
 from ..rest_rig import RestRig
 
-_HIP_CENTRE = OFFSET_BASIS[LEGS[:, 0]].mean(0)
+HIP_CENTRE = OFFSET_BASIS[LEGS[:, 0]].mean(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,23 +77,14 @@ class RigBody:
         turns[:count] = (world.reshape(count, -1, 3) @ self.anatomy.rest.swapaxes(1, 2)).reshape(world.shape)
         blended = (self.blends @ world.reshape(count, -1)).reshape(-1, frames, 3, 3)
         turns[count:] = rotations.frame(blended[..., 0], blended[..., 1])
-        steps = _turned(turns[self.parents], self.points - self.points[self.parents])
-        hip_centre = motion.root + rotations.apply(world[0], motion.lengths @ _HIP_CENTRE)
-        steps[0] = hip_centre * self.scale(motion.lengths)[:, None]
-        return turns, (self.lineage @ steps.reshape(len(steps), -1)).reshape(steps.shape)
+        hip_centre = motion.root + rotations.apply(world[0], motion.lengths @ HIP_CENTRE)
+        offsets = self._nodes.positions(turns.swapaxes(0, 1), np.ones(1)).swapaxes(0, 1)
+        return turns, offsets + hip_centre * self.scale(motion.lengths)[:, None]
 
-    def leg_heads(self, motion: Motion) -> np.ndarray:
-        """(F, C, 3) as `pose` gives them for the legs alone, in a fraction of its time. The others are zero."""
-        heads, hips = np.zeros((len(BONE_NAMES), len(motion), 3)), motion.wxyz[:, 0]
-        hip_centre = motion.root + rotations.apply(rotations.to_matrix(hips), motion.lengths @ _HIP_CENTRE)
-        heads[0] = hip_centre * self.scale(motion.lengths)[:, None]
-        for leg in LEGS:
-            world, parent = hips, 0
-            for bone in (*leg, leg[-1] + 1):
-                offset = (self.points[bone] - self.points[parent]) @ self.anatomy.rest[parent]
-                heads[bone] = heads[parent] + rotations.to_matrix(world) @ offset
-                world, parent = rotations.multiply(world, motion.wxyz[:, bone]), bone
-        return heads.swapaxes(0, 1)
+    @cached_property
+    def _nodes(self) -> BodyPoints:
+        steps, count = self.points - self.points[self.parents], len(self.bones)
+        return BodyPoints.of_terms(np.arange(count), self.parents, np.zeros(count, int), steps, self.lineage, count)
 
     def canonical_spine(self, world: np.ndarray, turns: np.ndarray) -> np.ndarray:
         """(F, 3, 3, 3) the spine nearest to that in `world` (F, C, 3, 3) that turns the rig's so (F, S, 3, 3)."""
@@ -102,8 +95,3 @@ class RigBody:
             spine = world[:, SPINE] + np.einsum("cs,fsij->fcij", np.linalg.pinv(blends[:, SPINE], 0.1), misses)
             world[:, SPINE] = rotations.frame(spine[..., 0], spine[..., 1])
         return world[:, SPINE]
-
-
-def _turned(turns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """(N, F, 3): each of N vectors through its own matrices (N, F, 3, 3)."""
-    return (turns.reshape(len(turns), -1, 3) @ vectors[:, :, None]).reshape(turns.shape[:3])

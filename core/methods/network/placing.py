@@ -1,0 +1,127 @@
+"""Where a shot's fit starts: the proposal in a level world, with its lens, its path and its floor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...body import rotations
+from ...body.camera import Camera
+from ...body.horizon import without_roll
+from ...body.motion import Motion
+from ...body.placement import UP, in_other_world, levelling_rotation, support_heights
+from ...body.skeleton import BONE_NAMES
+from ...body.solution import Hints
+from ...body.surface import RADII, SUPPORT_POINTS
+from ...fit.parameters import Limits, Scene
+from ...fit.terms.balance import Balance
+from ...fit.terms.floor import Floor
+from ...fit.terms.level_camera import LevelCamera
+from ...fit.terms.pose_prior import PosePrior
+from ...sequence.contacts import along_contacts, ground_levels
+from ...sequence.shots import Clock
+from ...sequence.smoothing import moving_mean
+from ...sequence.travel import Travel
+from .evidence import BALANCED_ODDS, Fit, sureness
+from .proposal import Proposal, widest_lens
+
+_ACROSS_WINDOW, _DEPTH_WINDOW, _TILT_WINDOW = 5, 21, 91
+"""In steps: over shorter times the gait is trusted more than the picture, and a moving camera keeps its tilt."""
+_SURVEY_STRIDE, _SURVEY_FRAMES = 4, 400
+"""The floor is found from every so many steps, and from no more than so many."""
+_ROLL, _PITCH, _KNOWN_ROLL = np.radians([0.6, 1.0, 0.01])
+"""How far the floor may tilt from the network's vertical for a cost of 1."""
+_SURVEY_ERROR, _SURVEY_REACH = 0.03, 0.06
+"""In metres: how far off the floor the proposal's supports are, and from where on they rest on something else."""
+_SURVEY_SLOPE = 0.04
+"""That reach grows with the depth that is covered, by about the error of the vertical."""
+_SURVEY = Limits(("root",), ("floor",), frozenset(BONE_NAMES), is_clip=True, iterations=3, damping=1)
+_FLOOR_SLACK = 0.05
+"""In metres. Where the picture puts the supports further off the floor than this, the camera must have moved."""
+
+
+@dataclass(frozen=True)
+class ShotStart:
+    motion: Motion
+    camera: Camera
+    """Shifted on each frame so that it sees the motion just as proposed."""
+    steps: np.ndarray
+    """(T, 3) the gait's."""
+    tripod: np.ndarray | None
+    """(T, 3) the camera's translation without that shift, unless it follows the person."""
+
+    def moved(self, rotation: np.ndarray, shift: np.ndarray) -> ShotStart:
+        camera = in_other_world(self.camera, rotation, shift)
+        tripod = None if self.tripod is None else self.tripod + camera.translation - self.camera.translation
+        return ShotStart(self.motion.moved(rotation, shift), camera, self.steps @ rotation.T, tripod)
+
+
+def _twice_averaged(values: np.ndarray, window: int) -> np.ndarray:
+    return moving_mean(moving_mean(values, window), window)
+
+
+def in_world(proposal: Proposal, camera: Camera, clock: Clock, planted: np.ndarray, hints: Hints) -> ShotStart:
+    """`camera` is at the origin, with the network's lens. `planted` (T, K) says which supports are surely still."""
+
+    def seen_through(camera: Camera) -> tuple[Motion, np.ndarray, Travel]:
+        in_view, from_ray = proposal.in_view(camera)
+        ups, velocity = (rotations.apply(from_ray, each) for each in (proposal.up, proposal.velocity))
+        steps = (velocity + np.vstack([velocity[1:], velocity[-1:]])) / 2
+        return in_view, ups, Travel(in_view.root, steps, ~clock.shortened)
+
+    if hints.focal is None and not hints.in_place:
+        focal = max(camera.focal[0] * seen_through(camera)[2].zoom(), widest_lens(proposal, camera.centre).max())
+        camera = replace(camera, focal=np.full(len(camera), focal))
+    in_view, ups, travel = seen_through(camera)
+    stepped = travel.by_planted(in_view.joints(SUPPORT_POINTS), planted)
+    follows = hints.in_place or stepped.camera_moves(planted.any(1))
+    travel = stepped if follows else travel
+    ups = rotations.normalised(_twice_averaged(ups, _TILT_WINDOW) if follows else np.median(ups, 0)[None])
+    rotation = levelling_rotation(ups if hints.horizon is None else without_roll(ups)) * np.ones((len(camera), 1, 1))
+    if follows and not hints.in_place:
+        rotation = rotation @ rotations.about_z(-travel.pan(rotation[..., 2]))
+    motion, steps = in_view.moved(rotation.swapaxes(1, 2)), rotations.apply(rotation.swapaxes(1, 2), travel.steps)
+    root = walked = np.cumsum(steps, 0) - steps
+    if not follows:
+        sight, strayed = rotations.normalised(motion.root), motion.root - walked
+        near, far = walked + moving_mean(strayed, _ACROSS_WINDOW), walked + _twice_averaged(strayed, _DEPTH_WINDOW)
+        root = near + sight * rotations.dot(far - near, sight)[:, None]
+    camera = replace(camera, rotation=rotation, translation=in_view.root - rotations.apply(rotation, root))
+    return ShotStart(replace(motion, root=root), camera, steps, None if follows else np.zeros_like(root))
+
+
+def on_ground(
+    placed: ShotStart, resting: np.ndarray, balanced: np.ndarray, fps: float, hints: Hints, fit: Fit
+) -> tuple[ShotStart, np.ndarray]:
+    """With the supports (T, K) that rest near the ground, and the height (T,) of that."""
+    heights, window, root = support_heights(placed.motion), 2 * round(fps / 3) + 1, placed.motion.root
+    seen, ground = along_contacts(heights, resting, window), np.zeros(len(root))
+    if len(root) > window:
+        walked = along_contacts(heights + (np.cumsum(placed.steps, 0) - root)[:, 2:], resting, window)
+        ground = ground_levels(seen, walked, root[:, 1], fps, is_seen=placed.tripod is not None)
+    placed = placed.moved(np.eye(3), -np.quantile(seen - ground, 0.3) * UP)
+    if placed.tripod is not None and resting[::_SURVEY_STRIDE].any():
+        placed = _levelled(placed, resting & (ground == 0)[:, None], balanced, hints, fit)
+    off = (along_contacts(support_heights(placed.motion), resting, window) - ground)[:, None]
+    lowered = placed.moved(np.eye(3), -off * UP)
+    if lowered.tripod is not None:
+        slack = rotations.apply(placed.camera.rotation, off.clip(-_FLOOR_SLACK, _FLOOR_SLACK) * UP)
+        lowered = replace(lowered, tripod=lowered.tripod - slack)
+    return lowered, ground
+
+
+def _levelled(placed: ShotStart, resting: np.ndarray, balanced: np.ndarray, hints: Hints, fit: Fit) -> ShotStart:
+    """With the floor through the supports that rest on it, and under the weight."""
+    rows = np.arange(0, len(resting), max(_SURVEY_STRIDE, len(resting) // _SURVEY_FRAMES))
+    motion, camera, each = placed.motion[rows], placed.camera[rows], np.sqrt(len(rows))
+    reach = _SURVEY_REACH + _SURVEY_SLOPE * np.ptp(motion.root[:, 1])
+    terms = [
+        PosePrior(spreads={"root": _SURVEY_ERROR}),
+        Floor(resting[rows], motion.lengths @ RADII, _SURVEY_ERROR, reach, is_solid=False),
+        Balance(resting[rows], sureness(balanced[rows], BALANCED_ODDS) / _SURVEY_ERROR),
+        LevelCamera(camera.rotation[..., 2], each * (_ROLL if hints.horizon is None else _KNOWN_ROLL), each * _PITCH),
+    ]
+    found = fit(Scene(motion, (camera,)), terms, _SURVEY).scene.cameras[0]
+    shift = (camera.translation[0] - found.translation[0]) @ found.rotation[0]
+    return placed.moved(found.rotation[0].T @ camera.rotation[0], shift)

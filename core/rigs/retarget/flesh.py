@@ -1,0 +1,141 @@
+"""A rig's body as the fit takes it: its own skeleton, and how thick its mesh is at each support."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...blas import product
+from ...body import rotations
+from ...body.frames import chunks
+from ...body.motion import Motion
+from ...body.placement import UP, standing_height
+from ...body.skeleton import ARMS, BODY, BONES, LEGS, LENGTH_NAMES, PARENTS, TIP_BASIS, Skeleton
+from ...body.surface import IS_FOOT, RADII, SUPPORT_POINTS
+from .rig_body import RigBody
+
+_ENDS = BODY.of_kind("head", "hand", "toe")
+_TIP_REACH = BODY.per_bone(1, head=1.5, hand=2)[:, None]
+"""Skull and fingers reach past their bones' tips."""
+_THICKEST = BODY.per_bone(0.1, hips=0.14, spine=0.14, head=0.35, upper_arm=0.07, forearm=0.06, hand=0.06)
+"""As a share of the height. What is further from its bone is a weapon, a cape or a skirt, and carries no weight."""
+_SOLE_DEPTHS = (0.02, 0.3)
+"""In leg lengths under the ankle: where the armature's own floor may be, to count as one."""
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """A sample of a character's vertices."""
+
+    points: np.ndarray
+    """(V, 3) at rest, in the armature's space."""
+    weights: np.ndarray
+    """(V, B) for the rig's bones, adding up to 1."""
+
+
+def _rest_heads(figure: RigBody) -> np.ndarray:
+    """(C, 3) where canonical bones must start to bring shoulders and head where the rig's own spine does."""
+    count, points = len(BONES), figure.points
+    shares = np.vstack([np.eye(count), figure.blends])[figure.parents]
+    # For each node, how much of the way to it turns with each canonical bone.
+    ways = np.einsum("nm,mc,mi->nci", figure.lineage, shares, points - points[figure.parents])
+    heads, (lower, middle, upper), neck = points[:count].copy(), BODY.of_kind("spine"), BODY.of_kind("neck")
+    heads[0] = figure.anatomy.heads[0]
+    heads[[lower, middle, upper]] = points[0] + ways[ARMS[:, 0]].mean(0)[[0, lower, middle]].cumsum(0)
+    heads[neck[::-1]] = points[neck[1] + 1] - ways[neck[1] + 1, neck[::-1]].cumsum(0)
+    clavicles = PARENTS[ARMS[:, 0]]
+    heads[clavicles] = points[np.where(figure.bones[clavicles] >= 0, clavicles, ARMS[:, 0])]
+    return heads
+
+
+@dataclass(frozen=True, eq=False)
+class Flesh:
+    """Lengths are in the rig's units, and the floor is that of the body's space."""
+
+    figure: RigBody
+    skeleton: Skeleton
+    skinning: np.ndarray
+    """(C · 4, V): takes each bone's upward axis and height to the vertices' heights, support after support."""
+    groups: np.ndarray
+    """(V,) the support that each vertex is nearest to."""
+
+    @classmethod
+    def of(cls, figure: RigBody, rig_parents: np.ndarray, mesh: Mesh | None) -> Flesh:
+        anatomy, heads = figure.anatomy, _rest_heads(figure)
+        offsets = rotations.apply(anatomy.rest[PARENTS].swapaxes(1, 2), heads - heads[PARENTS])
+        offsets /= anatomy.lengths[LENGTH_NAMES.index("thigh")]
+        bones = [replace(bone, offset={"thigh": tuple(offset)}) for bone, offset in zip(BONES, offsets, strict=True)]
+        bare = cls(figure, Skeleton((BONES[0], *bones[1:])), np.zeros((4 * len(BONES), 0)), np.zeros(0, int))
+        return bare if mesh is None else bare._with(mesh, heads, rig_parents)
+
+    def _with(self, mesh: Mesh, heads: np.ndarray, rig_parents: np.ndarray) -> Flesh:
+        anatomy, points = self.figure.anatomy, mesh.points @ self.figure.anatomy.facing
+        reaches = rotations.apply(anatomy.rest, anatomy.lengths @ TIP_BASIS * _TIP_REACH)
+        reaches[0] = self.figure.points[0] - heads[0]
+
+        def distances(places: np.ndarray) -> np.ndarray:
+            """(P, C) from each canonical bone."""
+            offsets = places[:, None] - heads
+            along = (rotations.dot(offsets, reaches) / (rotations.dot(reaches, reaches) + 1e-12)).clip(0, 1)
+            return rotations.norm(offsets - along[..., None] * reaches)
+
+        # An unmapped bone moves with the hand or head above it, or else with the part that its vertices are on.
+        carriers = distances(mesh.weights.T @ points / (mesh.weights.sum(0)[:, None] + 1e-12)).argmin(1)
+        mapped = {bone: part for part, bone in enumerate(anatomy.bones.tolist()) if bone >= 0}
+        for bone in np.flatnonzero(mesh.weights.any(0)).tolist():
+            above = bone
+            while above >= 0 and above not in mapped:
+                above = rig_parents[above]
+            if above == bone or (above >= 0 and mapped[above] in _ENDS):
+                carriers[bone] = mapped[above]
+        weights = mesh.weights @ np.eye(len(BONES))[carriers]
+        main = weights.argmax(1)
+        is_body = distances(points)[np.arange(len(points)), main] < _THICKEST[main] * standing_height(anatomy.lengths)
+        points, weights = points[is_body], weights[is_body]
+
+        local = np.einsum("cji,vcj->vci", anatomy.rest, points[:, None] - heads)
+        in_t_pose = np.einsum("vc,vci->vi", weights, local + self._t_pose.bone_heads())
+        gaps = rotations.norm(in_t_pose[:, None] - self._t_pose.joints(SUPPORT_POINTS)) - anatomy.lengths @ RADII
+        order = np.argsort(gaps.argmin(1), kind="stable")
+        skinning = np.concatenate([local, np.ones_like(local[..., :1])], -1) * weights[..., None]
+        return replace(
+            self, skinning=skinning[order].reshape(len(order), -1).T.astype(np.float32), groups=gaps.argmin(1)[order]
+        )
+
+    @cached_property
+    def _t_pose(self) -> Motion:
+        return replace(Motion.rest(1, self.figure.anatomy.lengths), skeleton=self.skeleton)
+
+    @cached_property
+    def _soles(self) -> tuple[float, np.ndarray]:
+        """The height at which the character's soles stand, and the radii (K,) that a rig with no mesh has."""
+        anatomy, pose = self.figure.anatomy, self._t_pose
+        centres, ankle = pose.joints(SUPPORT_POINTS)[0, :, 2], pose.bone_heads()[0, LEGS[:, 2], 2].mean()
+        nominal = anatomy.heads[LEGS[:, 2], 2].mean() - anatomy.origin[2]
+        depth = nominal + anatomy.origin[2]
+        depth = depth if _SOLE_DEPTHS[0] < depth / anatomy.leg < _SOLE_DEPTHS[1] else nominal
+        if IS_FOOT[self.groups].any():
+            depth = ankle - float(self._lowest(pose, IS_FOOT, np.ones(1)).min())
+        return nominal - depth, np.where(IS_FOOT, centres - (ankle - depth), anatomy.lengths @ RADII)
+
+    def _lowest(self, motion: Motion, wanted: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """(F, K) the height of the mesh's lowest vertex at the wanted supports; infinite where it has none."""
+        result, used = np.full((len(motion), len(wanted)), np.inf), wanted[self.groups]
+        supports, starts = np.unique(self.groups[used], return_index=True)
+        skinning = self.skinning[:, used]
+        for rows in chunks(len(motion) * bool(len(supports)), 1024):
+            upward = motion[rows].world_rotations()[:, :, 2] / scale[rows, None, None]
+            bones = np.concatenate([upward, motion[rows].bone_heads()[..., 2:]], -1).astype(np.float32)
+            result[rows, supports] = np.minimum.reduceat(product(bones.reshape(len(bones), -1), skinning), starts, 1)
+        return result
+
+    def resting_heights(self, motion: Motion, wanted: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """(F, K) how high each support's centre is when, in this pose, the skin there touches the floor.
+
+        The motion is on this skeleton, in metres, and `scale` (F,) is the rig's units to one.
+        """
+        floor, radii = self._soles
+        thickness = motion.joints(SUPPORT_POINTS) @ UP - self._lowest(motion, wanted, scale)
+        return np.where(np.isfinite(thickness), thickness, radii / scale[:, None]) + floor / scale[:, None]

@@ -1,0 +1,55 @@
+"""Contacts are met again on a rig with other proportions, by its skin."""
+
+import numpy as np
+import pytest
+from poses import random_motion
+from rigs import build, joints, take_of
+
+from pose_lift.core.body.motion import Motion
+from pose_lift.core.body.placement import support_heights
+from pose_lift.core.body.skeleton import ARMS, BODY, LEGS, LENGTH_NAMES, MEAN_LENGTHS
+from pose_lift.core.body.surface import support_columns
+from pose_lift.core.rigs.keys.takes import KeyOptions
+from pose_lift.core.rigs.mapping.anatomy import measure
+from pose_lift.core.rigs.mapping.find_bones import find_bones
+from pose_lift.core.rigs.retarget.flesh import Flesh
+from pose_lift.core.rigs.retarget.rig_body import RigBody
+from pose_lift.training.floor_poses import floor_poses
+
+POSES, RESTING = floor_poses(33, MEAN_LENGTHS[None], np.random.default_rng(3))
+
+
+@pytest.mark.parametrize("shape", [{}, {"spine": 5, "neck": 2}, {"spine": 2, "clavicles": False, "arm_drop": 0.8}])
+def test_the_fits_skeleton_is_where_the_rig_goes(shape):
+    rig = build(joints(**shape))
+    figure = RigBody.of(rig, measure(rig, find_bones(rig)))
+    motion, bones = random_motion(5, spread=0.15), [*ARMS.ravel(), *LEGS.ravel(), *BODY.of_kind("head")]
+    lengths = np.tile(figure.anatomy.lengths, (5, 1))
+    found = Motion(motion.root, motion.wxyz, lengths, Flesh.of(figure, rig.parents, None).skeleton).bone_heads()[
+        :, bones
+    ]
+    expected = figure.pose(motion)[1].swapaxes(0, 1)[:, bones]
+    np.testing.assert_allclose(found - found[:, 6:7], expected - expected[:, 6:7], atol=0.003)
+
+
+def test_the_skin_of_a_short_armed_character_touches_the_floor(bpy):
+    from pose_lift.pose_lift_addon.armature.keying import key_takes
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+
+    obj = add_mannequin(MEAN_LENGTHS * np.where(np.isin(LENGTH_NAMES, ("upper_arm", "forearm")), 0.82, 1))
+    obj.children[0].data.transform(np.diag([1, 1.25, 1, 1]).tolist())  # and stout
+    on_hands = (support_heights(POSES)[:, support_columns("hand")] < 0.01).all(1)
+    groups = [obj.children[0].vertex_groups[name].index for name in ("hand.L", "hand.R")]
+    hands = [[v.index for v in obj.children[0].data.vertices if any(g.group == n for g in v.groups)] for n in groups]
+    lowest, palms = {}, {}
+    for pin in (False, True):
+        key_takes(obj, [take_of(POSES, None, contacts=RESTING)], KeyOptions(pin_feet=pin))
+        heights = []
+        for frame in range(1, len(POSES) + 1):
+            bpy.context.scene.frame_set(frame)
+            shown = obj.children[0].evaluated_get(bpy.context.evaluated_depsgraph_get())
+            heights.append([vertex.co.z for vertex in shown.data.vertices])
+        heights = np.array(heights)
+        lowest[pin], palms[pin] = heights.min(1), heights[on_hands][:, hands].min(-1)
+    assert np.abs(lowest[True]).max() < 0.015 and np.abs(palms[True]).max() < 0.015
+    assert np.abs(lowest[False]).max() > 0.04 and palms[False].max() > 0.04
