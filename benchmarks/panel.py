@@ -73,7 +73,7 @@ def _drags(reference: Reference) -> tuple[float, float]:
     moves, ends, context = [], [], bpy.context
 
     def move(edit: posing.Edit, name: str, position: tuple[float, float]) -> None:
-        markers.place(reference, name, position)
+        markers.move(reference, name, position)
         if not posing.obstacle(context, reference):
             edit.follow()
 

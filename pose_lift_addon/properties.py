@@ -18,6 +18,7 @@ from bpy.props import (
 
 from ..core.errors import InputError
 from ..core.methods.registry import DEFAULT_METHOD, METHODS
+from ..core.posing.carrying import GROUP_OF
 from ..core.posing.guide import horizon_angle, picking_order
 
 VERSION = 1
@@ -25,6 +26,11 @@ _NO_REFERENCE = "Open a picture first"
 ROLLED_BONES = ("head", "left_hand", "right_hand")
 # Blender 4.5 began to warn of paths relative to the .blend in properties without this flag.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+_GROUPS = [
+    ("FACE", "Face", "Nose and ears, which turn the head", 1),
+    ("HANDS", "Hands", "Knuckles, which turn the hands", 2),
+    ("FEET", "Feet", "Heels and toes, which turn the feet", 4),
+]
 observers: dict[str, Callable[..., None]] = {}
 """What follows when the user changes a setting. `handlers` supplies it, as that work builds on this module."""
 
@@ -35,6 +41,23 @@ def _then(step: str) -> Callable[["Reference", bpy.types.Context], None]:
 
 def _chosen(settings: "Settings", context: bpy.types.Context) -> None:
     observers["choice"](settings.id_data)
+
+
+def _marked_groups(reference: "Reference") -> set[str]:
+    return {GROUP_OF[marker.name] for marker in reference.markers if marker.name in GROUP_OF and not marker.hidden}
+
+
+def _get_groups(reference: "Reference") -> int:
+    used = reference.extras | (_marked_groups(reference) - reference.muted)
+    return sum(bit for group, *_, bit in _GROUPS if group in used)
+
+
+def _set_groups(reference: "Reference", bits: int) -> None:
+    before, marked = reference.groups, _marked_groups(reference)
+    used = {group for group, *_, bit in _GROUPS if bits & bit}
+    reference.extras, reference.muted = used - (before - reference.extras), marked - used
+    if marked & (before ^ used):
+        observers["reference"](bpy.context, reference, "revise")
 
 
 def choices(*items: tuple[str, str, str]) -> list[tuple[str, str, str, int]]:
@@ -104,14 +127,18 @@ class Reference(bpy.types.PropertyGroup):
     depths: CollectionProperty(name="Depths", description="Which way the segments point", type=Depth)
     is_picking: BoolProperty(name="Picking", description="Each click places the next marker")
     extras: EnumProperty(
-        name="Extra Markers",
-        description="Further markers to pick and show",
-        items=[
-            ("FACE", "Face", "Nose and ears, which turn the head", 1),
-            ("HANDS", "Hands", "Knuckles, which turn the hands", 2),
-            ("FEET", "Feet", "Heels and toes, which turn the feet", 4),
-        ],
+        name="Extra Markers", description="Further markers to pick and show", items=_GROUPS, options={"ENUM_FLAG"}
+    )
+    muted: EnumProperty(
+        name="Muted Markers", description="Markers that are kept but not used", items=_GROUPS, options={"ENUM_FLAG"}
+    )
+    groups: EnumProperty(
+        name="Markers in Use",
+        description="Further markers that are shown and steer the pose",
+        items=_GROUPS,
         options={"ENUM_FLAG"},
+        get=_get_groups,
+        set=_set_groups,
     )
     record: StringProperty(name="Solved Pose", description="The solved pose and its camera")
     problem: StringProperty(name="Problem", description="Why the rig did not follow the last change")

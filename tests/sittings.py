@@ -21,7 +21,7 @@ def drag(bpy, reference, name, offset):
     from pose_lift.pose_lift_addon.reference import markers, posing
 
     with posing.Edit(bpy.context, reference) as edit:
-        markers.place(reference, name, np.add(reference.markers[name].co, offset))
+        markers.move(reference, name, np.add(reference.markers[name].co, offset))
         edit.follow()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ...core.body.landmarks import Landmarks
 from ...core.body.skeleton import mirrored_name
 from ...core.body.vocabulary import LANDMARK_INDEX, MAIN_LANDMARKS
+from ...core.posing import record
+from ...core.posing.carrying import CARRIER, CLUSTERS, GROUP_OF, carried
 from ...core.posing.guide import DIAGRAM, picking_order
 from ..properties import ROLLED_BONES, Reference
 
@@ -17,9 +19,20 @@ _STORED = ("name", "confidence", "hidden", "moved")
 
 
 def placed(reference: Reference) -> dict[str, tuple[float, float, float]]:
-    """Name: x, y and confidence, of the markers that are not hidden."""
-    seen = (marker for marker in reference.markers if not marker.hidden and marker.confidence > 0)
-    return {marker.name: (*marker.co, marker.confidence) for marker in seen if marker.name in LANDMARK_INDEX}
+    """Name: x, y and confidence, of the markers that steer the pose.
+
+    Once the user has placed one marker of a face, hand or foot, the detected ones would outvote it, so they give way.
+    """
+    seen = [marker for marker in reference.markers if not marker.hidden and marker.confidence > 0]
+    muted = reference.muted - reference.extras
+    by_hand = {CARRIER[marker.name] for marker in seen if marker.moved and marker.name in CARRIER}
+    return {
+        marker.name: (*marker.co, marker.confidence)
+        for marker in seen
+        if marker.name in LANDMARK_INDEX
+        and GROUP_OF.get(marker.name) not in muted
+        and (marker.moved or CARRIER.get(marker.name) not in by_hand)
+    }
 
 
 def read(reference: Reference) -> Landmarks:
@@ -43,21 +56,48 @@ def place(reference: Reference, name: str, position: tuple[float, float]) -> Non
     marker.co, marker.confidence, marker.hidden, marker.moved = position, 1, False, True
 
 
+def move(reference: Reference, name: str, position: tuple[float, float]) -> None:
+    """Drag a marker, or its guess. A head, wrist or ankle takes its own markers along."""
+    if name in CLUSTERS:
+        points: dict[str, Sequence[float]] = {
+            each.name: tuple(each.co) for each in reference.markers if not each.hidden
+        }
+        guessed = tuple(joint for joint in (name, CLUSTERS[name].before) if joint not in points)
+        if guessed and (stored := record.from_text(reference.record)):
+            guesses = stored.solution.camera.project(stored.solution.motion.marks(guessed))[0]
+            points |= zip(guessed, guesses, strict=True)
+        for other, point in carried(name, points, position).items():
+            reference.markers[other].co = point
+    place(reference, name, position)
+
+
 def hide(reference: Reference, name: str) -> None:
+    """A joint's detected markers go with it, or they would hold it where it was."""
+    if name in placed(reference):
+        for other in reference.markers:
+            other.hidden |= CARRIER.get(other.name) == name and not other.moved
     marker = _marker(reference, name)
     marker.hidden = marker.moved = True
 
 
 def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -> None:
     """Replace the markers with the first row. Of the depth orders, only the user's flips stay."""
-    kept = [state for state in snapshot(reference) if keep_moved and state["moved"]]
+    moved = {marker.name for marker in reference.markers if keep_moved and marker.moved}
+    kept = [state for state in snapshot(reference) if moved & {state["name"], CARRIER.get(state["name"])}]
     if not keep_moved:
         clear(reference)
     restore(reference, kept)
-    for name, point, weight in zip(landmarks.names, landmarks.points[0], landmarks.weights[0], strict=True):
-        if weight > 0 and name not in reference.markers:
+    weights = dict(zip(landmarks.names, landmarks.weights[0], strict=True))
+    points = {
+        name: point for name, point in zip(landmarks.names, landmarks.points[0], strict=True) if weights[name] > 0
+    }
+    for joint in reference.markers:
+        if not joint.hidden:
+            points |= carried(joint.name, points, tuple(joint.co))
+    for name, point in points.items():
+        if name not in reference.markers:
             marker = _marker(reference, name)
-            marker.co, marker.confidence = point, weight
+            marker.co, marker.confidence = point, weights[name]
     reference.marking, reference.is_picking = landmarks.marking, False
     set_depths(reference, chosen_depths(reference), chosen=set(chosen_depths(reference)))
 
@@ -78,6 +118,7 @@ def clear(reference: Reference) -> None:
     reference.record = reference.problem = ""  # first, so that no update below solves again
     reference.markers.clear()
     reference.depths.clear()
+    reference.muted = set()
     reference.marking, reference.is_picking, reference.alternative = "unknown", False, (0, 0)
     for bone in ROLLED_BONES:
         setattr(reference, f"roll_{bone}", 0)

@@ -32,7 +32,7 @@ from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
 from . import cameras, markers, pictures
 
-_SAVED = ("record", "problem", "marking", "is_picking", "roll_head", "roll_left_hand", "roll_right_hand")
+_SAVED = ("record", "problem", "marking", "is_picking", "muted", "roll_head", "roll_left_hand", "roll_right_hand")
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
 JOINT_BONES = dict(
     zip(

@@ -134,7 +134,7 @@ class POSE_LIFT_PT_markers(WithReference, bpy.types.Panel):
         row.operator("pose_lift.drop_figure", text="", icon="ARMATURE_DATA")
         row.menu("POSE_LIFT_MT_markers", text="", icon="DOWNARROW_HLT")
         detect.draw(layout, context)
-        layout.row(align=True).prop(reference, "extras")
+        layout.row(align=True).prop(reference, "groups")
 
 
 class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):

@@ -22,7 +22,7 @@ def ui_scale(context: bpy.types.Context) -> float:
 
 
 def handles_of(context: bpy.types.Context, reference: Reference, to_view: np.ndarray) -> list[Handle]:
-    wanted, stored = picking_order(reference.extras), record.from_text(reference.record)
+    wanted, stored = picking_order(reference.groups), record.from_text(reference.record)
     solution, offsets = (stored.solution, stored.offsets) if stored else (None, {})
     found = handles.lay_out(
         markers.placed(reference), wanted, solution, offsets, reference.rolls, to_view, ui_scale(context)
@@ -65,6 +65,8 @@ class Gesture:
         self.to_picture = np.linalg.inv(to_view)
         self.edit: posing.Edit | None = None
         self.has_changed = False
+        # Picking says where one joint is, and nothing of the markers round it.
+        self.put = markers.place if reference.next_marker() else markers.move
         if reference.next_marker():
             markers.place(reference, handle.name, self._pixel())
             reference.is_picking = bool(reference.next_marker())
@@ -108,7 +110,7 @@ class Gesture:
         """Bring the handle to `at`."""
         reference, handle = self.reference, self.handle
         if handle.kind == "marker":
-            markers.place(reference, handle.name, self._pixel())
+            self.put(reference, handle.name, self._pixel())
             self._pose(context, posing.Edit.follow)
         elif handle.kind == "corner":
             reference.crop = picture.with_corner(tuple(reference.crop), int(handle.name), self._pixel(), reference.size)
