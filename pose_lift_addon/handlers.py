@@ -1,4 +1,4 @@
-"""What follows a change: of a setting, of the frame, or of all the data, by undo or another file."""
+"""What follows a change: of a setting, of the frame, of keys, or of all the data, by undo or another file."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from bpy.app.handlers import persistent
 
 from ..core.errors import InputError
 from .operators import dragging
-from .properties import Reference, observers
+from .properties import VERSION, Reference, observers
 
 
 def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:
@@ -44,8 +44,40 @@ def _frame_shown(scene: bpy.types.Scene) -> int:
     return max((frame for frame in frames if frame <= scene.frame_current), default=min(frames))
 
 
+def _follow_keys(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None) -> bool:
+    """Whether a reference has moved."""
+    references = scene.pose_lift.references
+    if not (references and depsgraph and depsgraph.id_type_updated("ACTION")):
+        return False
+    if scene.library or bpy.app.is_job_running("RENDER"):
+        return False
+    from .reference import timing
+
+    before = [reference.frame for reference in references]
+    timing.follow_keys(scene)
+    return before != [reference.frame for reference in references]
+
+
 @persistent
-def _follow_frame(scene: bpy.types.Scene, *_: Any) -> None:
+def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
+    if _follow_keys(scene, depsgraph):
+        _follow_frame(scene)
+
+
+@persistent
+def _upgrade(*_: Any) -> None:
+    for scene in bpy.data.scenes:
+        for reference in () if scene.library else scene.pose_lift.references:
+            if reference.version < VERSION:
+                from .reference import timing
+
+                timing.tie(reference)
+                reference.version = VERSION
+
+
+@persistent
+def _follow_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
+    _follow_keys(scene, depsgraph)
     settings = scene.pose_lift
     if len(settings.references) < 2 or scene.library or bpy.app.is_job_running("RENDER"):
         return
@@ -67,7 +99,14 @@ def _forget_file(*_: Any) -> None:
         rigs.forget_rigs()
 
 
-_HANDLERS = {"frame_change_post": _follow_frame, "load_pre": _forget_file, "undo_pre": _let_go, "redo_pre": _let_go}
+_HANDLERS = {
+    "frame_change_post": _follow_frame,
+    "depsgraph_update_post": _after_update,
+    "load_post": _upgrade,
+    "load_pre": _forget_file,
+    "undo_pre": _let_go,
+    "redo_pre": _let_go,
+}
 
 
 def register() -> None:

@@ -21,7 +21,8 @@ from ..core.methods.registry import DEFAULT_METHOD, METHODS
 from ..core.posing.carrying import GROUP_OF
 from ..core.posing.guide import horizon_angle, picking_order
 
-VERSION = 1
+VERSION = 2
+"""Version 1 had no `key_trail`."""
 _NO_REFERENCE = "Open a picture first"
 ROLLED_BONES = ("head", "left_hand", "right_hand")
 # Blender 4.5 began to warn of paths relative to the .blend in properties without this flag.
@@ -116,6 +117,7 @@ class Reference(bpy.types.PropertyGroup):
     )
     camera: PointerProperty(name="Camera", description="The camera made by Match Camera", type=bpy.types.Object)
     frame: IntProperty(name="Frame", description="The frame from which this reference is shown", options=set())
+    key_trail: StringProperty(name="Keys", description="The keys of its pose, which its frame follows")
     size: IntVectorProperty(name="Size", description="Pixels of the upright picture", size=2, default=(1, 1), min=1)
     knows_size: BoolProperty(
         name="Size Known", description="Off for landmarks of a picture of unknown size", default=True

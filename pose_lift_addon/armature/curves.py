@@ -58,15 +58,25 @@ def all_curves(action: bpy.types.Action) -> list[bpy.types.FCurve]:
     return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
 
 
-def has_curve(obj: Any, path: str) -> bool:
+def _played(obj: Any) -> list[Any]:
+    """What has the `fcurves` that the object's active action plays on it."""
     animation = obj.animation_data
     if not (animation and (action := animation.action)):
-        return False
-    holders = [action]
-    if _is_slotted(action):
-        slot = animation.action_slot
-        holders = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips if slot]
-    return any(holder.fcurves.find(path, index=axis) for holder in holders if holder for axis in range(3))
+        return []
+    if not _is_slotted(action):
+        return [action]
+    slot = animation.action_slot
+    return [bag for layer in action.layers for strip in layer.strips if slot and (bag := strip.channelbag(slot))]
+
+
+def has_curve(obj: Any, path: str) -> bool:
+    return any(holder.fcurves.find(path, index=axis) for holder in _played(obj) for axis in range(3))
+
+
+def played_keys(obj: Any) -> dict[str, np.ndarray]:
+    """By channel, the frame and value (K, 2) of each key of the bones in the active action."""
+    curves = (curve for holder in _played(obj) for curve in holder.fcurves if curve.data_path.startswith("pose."))
+    return {f"{curve.data_path}[{curve.array_index}]": _read(curve.keyframe_points, "co") for curve in curves}
 
 
 def value_at(holder: Any, owner: Any, channel: Channel, frame: float) -> np.ndarray | None:

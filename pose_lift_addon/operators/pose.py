@@ -214,7 +214,7 @@ class POSE_LIFT_OT_view_camera(Action, bpy.types.Operator):
 
 
 class POSE_LIFT_OT_key_pose(Action, bpy.types.Operator):
-    """Key the rig's pose at the current frame, which becomes the reference's frame"""
+    """Key the rig's pose at the current frame. A reference that has no keys yet moves to this frame"""
 
     bl_idname = "pose_lift.key_pose"
     bl_label = "Key Pose"
@@ -222,10 +222,16 @@ class POSE_LIFT_OT_key_pose(Action, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         from ..armature.keying import key_current_frame
+        from ..reference import timing
 
+        timing.follow_keys(context.scene)
+        reference = active_reference(context)
+        is_hold = reference and timing.is_keyed(reference)
         key_current_frame(target_rig(context))
-        if reference := active_reference(context):
+        if reference and not is_hold:
             reference.frame = context.scene.frame_current
+            timing.tie(reference)
+        timing.follow_keys(context.scene)
         for area in context.screen.areas if context.screen else ():
             area.tag_redraw()
 
