@@ -129,6 +129,33 @@ def test_through_the_matched_camera_the_rig_lies_on_its_markers(bpy, kind):
     assert match_errors(reference).max() < 0.01 * height and len(bpy.data.cameras) == 1
 
 
+@pytest.mark.parametrize("narrowed", [("shoulder",), ("shoulder", "hip")])
+def test_a_rig_that_is_broader_than_the_person_is_not_twisted_to_match(bpy, narrowed):
+    def twists():
+        joints = heads(bpy, reference.rig)
+        across = np.array([joints[f"left_{bone}"] - joints[f"right_{bone}"] for bone in ("upper_arm", "thigh")])
+        return np.degrees(np.arctan2(across[:, 1], across[:, 0]))
+
+    reference, rng = sitting(bpy), np.random.default_rng(0)
+    bpy.ops.pose_lift.drop_figure()
+    for marker in reference.markers:
+        x, y = marker.co + rng.normal(0, 3, 2)
+        marker.co = 480 + (x - 480) * (0.8 if marker.name.endswith(narrowed) else 1), y
+    bpy.ops.pose_lift.solve()
+    before = twists()
+    for step in (bpy.ops.pose_lift.match_camera, lambda: drag(bpy, reference, "head", (3, 0)), bpy.ops.pose_lift.solve):
+        step()
+        assert (abs(twists()) < abs(before) + 6).all()
+
+
+@pytest.mark.parametrize("renders", [False, True])
+def test_a_reference_takes_its_camera_along_unless_the_scene_renders_through_it(bpy, renders):
+    sitting(bpy)
+    bpy.ops.pose_lift.match_camera(set_active=renders)
+    bpy.ops.pose_lift.remove_reference()
+    assert len(bpy.data.cameras) == sum(each.type == "CAMERA" for each in bpy.data.objects) == renders
+
+
 @pytest.mark.parametrize("method", ["retrieval", "sparse", "jsl3d"])
 def test_the_papers_methods_pose_and_match_too(bpy, method):
     from pose_lift.benchmarks.panel import match_errors

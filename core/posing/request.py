@@ -9,12 +9,20 @@ import numpy as np
 from .. import lifting
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
+from ..body.skeleton import STATURE
 from ..body.solution import Hints, Solution
-from ..body.vocabulary import SEGMENT_NAMES
+from ..body.vocabulary import SEGMENT_NAMES, SEGMENTS
 from ..library.prior import Prior
+from ..methods.registry import DEFAULT_METHOD
 from .edits import leanings, with_bones
 
 _BELIEF = 0.95
+_WIDTHS = ("shoulders", "hips")
+_SQUARE_ON = (0.25, 0.5)
+"""Sines of a width's angle out of the picture. Below the first, its length there says nothing of that angle; from the
+second on it does."""
+_SPARE = 0.06
+"""A share of the width. The close fit may see the rig this much larger, and too wide a mark does no harm."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,30 @@ class Request:
 
     def solve(self) -> list[Solution]:
         """The likeliest pose from scratch, then the alternatives that the hints ask for."""
-        best = self._lift(replace(self.hints, locked=frozenset()))
-        return [self.follow(each) if self.hints.locked else self._finished(each) for each in (best, *best.alternatives)]
+        wide = self.widened()
+        best = wide._lift(replace(self.hints, locked=frozenset()))
+        return [wide.follow(each) if self.hints.locked else self._finished(each) for each in (best, *best.alternatives)]
+
+    def widened(self) -> Request:
+        """With shoulders and hips that face the camera marked as far apart as the rig's.
+
+        A rig that is broader than the person could otherwise meet their markers only by twisting, either way.
+        """
+        lengths, names = self.hints.lengths, self.landmarks.names
+        if lengths is None or self.method != DEFAULT_METHOD:
+            return self
+        own = self._lift(replace(self.hints, lengths=None, locked=frozenset(), alternatives=0))
+        on_rig = replace(own.motion, lengths=lengths * (own.motion.lengths @ STATURE)[:, None] / (lengths @ STATURE))
+        points = self.landmarks.points.copy()
+        for width, sine in zip(_WIDTHS, leanings(own, _WIDTHS), strict=True):
+            pair = [names.index(name) for name in SEGMENTS[width] if name in names]
+            if np.count_nonzero(self.landmarks.weights[0, pair]) == 2:
+                marked = points[0, pair] - points[0, pair].mean(0)
+                needed = np.linalg.norm(np.diff(own.camera.project(on_rig.marks(SEGMENTS[width]))[0], axis=0))
+                excess = max(float(needed / (np.linalg.norm(marked[1] - marked[0]) + 1e-9)) - 1, 0)
+                excess += min(excess, _SPARE)
+                points[0, pair] += marked * excess * np.interp(abs(sine), _SQUARE_ON, (1, 0))
+        return replace(self, landmarks=replace(self.landmarks, points=points))
 
     def revise(self, last: Solution) -> Solution:
         """From scratch, but with the segments pointing in depth as they did, so that a chosen pose stays chosen."""

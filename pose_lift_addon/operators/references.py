@@ -111,14 +111,18 @@ Drag the corners of its frame to crop it"""
 
 
 class POSE_LIFT_OT_remove_reference(OnReference, bpy.types.Operator):
-    """Remove the reference and its markers, and the picture if Pose Lift added it. The rig and its keys stay"""
+    """Remove the reference and its markers, its camera unless that is in use, and the picture if Pose Lift added it. \
+The rig and its keys stay"""
 
     bl_idname = "pose_lift.remove_reference"
     bl_label = "Remove Reference"
 
     def run(self, context: bpy.types.Context) -> None:
+        from ..reference import cameras
+
         settings = context.scene.pose_lift
         empty = required_reference(context).empty
+        cameras.discard(required_reference(context))
         settings.references.remove(settings.active_index)
         if empty and empty.get("pose_lift") and all(each.empty != empty for each in settings.references):
             bpy.data.objects.remove(empty)

@@ -34,6 +34,26 @@ def ensure(context: bpy.types.Context, reference: Reference) -> None:
         setattr(background.image_user, name, getattr(reference.empty.image_user, name) if reference.empty else 1)
 
 
+def discard(reference: Reference) -> None:
+    """Delete the reference's camera, unless the user has put it to work: to render, with keys, or as a parent."""
+    camera = reference.camera
+    if not camera or camera.library or camera.children or camera.animation_data or camera.data.animation_data:
+        return
+    for each in bpy.data.scenes:
+        others = (other for other in each.pose_lift.references if other != reference)
+        if any(user.camera == camera for user in (each, *each.timeline_markers, *others)):
+            return
+    for space in (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces):
+        if space.type == "VIEW_3D" and space.use_local_camera and space.camera == camera:
+            space.use_local_camera = False
+            if space.region_3d.view_perspective == "CAMERA":
+                space.region_3d.view_perspective = "PERSP"
+    lens = camera.data
+    bpy.data.objects.remove(camera)
+    if not lens.users:
+        bpy.data.cameras.remove(lens)
+
+
 def _frame_size(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
     """The smallest frame of the scene's shape that holds the picture, in the picture's pixels."""
     render = scene.render

@@ -296,14 +296,15 @@ def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks)
     seen = landmarks.points[landmarks.weights > 0]
     margin = 0.15 * np.ptp(seen, axis=0).max()
     size = landmarks.image_size or tuple(np.ceil(np.maximum(seen.max(0) + margin, 1)).astype(int).tolist())
+    camera = None
     if blank and blank.frame == context.scene.frame_current and blank.empty and blank.rig in (None, any_rig(context)):
-        empty = blank.empty
+        empty, camera = blank.empty, blank.camera
         settings.references.remove(settings.active_index)
         empty.name = name
     else:
         empty = new_empty(context, name, None)
     reference = add_reference(context, empty, size)
-    reference.knows_size = landmarks.image_size is not None
+    reference.knows_size, reference.camera = landmarks.image_size is not None, camera
     if not reference.knows_size:
         reference.crop = (*(seen.min(0) - margin), *(seen.max(0) + margin))
     stand_beside_rig(context, reference)

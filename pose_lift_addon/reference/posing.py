@@ -208,19 +208,20 @@ class Edit:
         if self.start is None:
             self.solve()
         else:
-            self.show(self._followed(self.start, self.aims))
+            self.show(self._followed(self.request(), self.start, self.aims))
 
-    def _followed(self, start: Solution, last_aims: drag_targets.Aims) -> Solution:
-        request = self.request()
+    def _followed(self, request: Request, start: Solution, last_aims: drag_targets.Aims) -> Solution:
         return replace(request, landmarks=drag_targets.aimed(request.landmarks, last_aims, self.offsets)).follow(start)
 
     def adopt(self, solution: Solution) -> None:
         """Show a new solution. On the rig's proportions, first correct it by where the rig's joints really are."""
         reference, self.offsets = self.reference, {}
         is_close = reference.fits_rig and reference.naturalness < 0.5 and self.scene.pose_lift.method == DEFAULT_METHOD
-        for _ in range(_CORRECTIONS if is_close else 0):
-            self.offsets = self._rig_offsets(self._apply(solution))
-            solution = self._followed(solution, {})
+        if is_close:
+            request = self.request().widened()
+            for _ in range(_CORRECTIONS):
+                self.offsets = self._rig_offsets(self._apply(solution))
+                solution = self._followed(request, solution, {})
         self.aims = drag_targets.aims_of(solution, markers.read(reference))
         self.show(solution)
 
