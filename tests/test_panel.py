@@ -215,6 +215,21 @@ def test_the_scene_shows_the_current_frames_reference(bpy):
     assert scene.frame_current == 20
 
 
+def test_a_new_reference_is_placed_like_the_last(bpy):
+    operators, settings = bpy.ops.pose_lift, bpy.context.scene.pose_lift
+    operators.import_landmarks(filepath=str(EXAMPLES / "kick.csv"))
+    settings.references[0].support, settings.references[0].facing = "FEET", "KEEP"
+    operators.import_landmarks(filepath=str(EXAMPLES / "kick.csv"), row=30)  # in place of the first
+    operators.load_reference(filepath=str(EXAMPLES / "kick.jpg"))
+    operators.add_crop()
+    assert [(each.support, each.facing) for each in settings.references] == [("FEET", "KEEP")] * 3
+
+
+def test_the_mannequins_bones_show_through_its_body(bpy):
+    bpy.ops.pose_lift.add_mannequin()
+    assert bpy.context.object.show_in_front
+
+
 def test_keys_follow_auto_keying_and_the_users_interpolation(bpy):
     from pose_lift.pose_lift_addon.armature.curves import curves_of
 

@@ -15,7 +15,7 @@ from ...core.rigs.rest_rig import RestRig
 def add_mannequin(lengths: np.ndarray = MEAN_LENGTHS, name: str = "Mannequin") -> Any:
     """A rigged body with these lengths (L,) at the origin. Returns its armature, which is now the active object."""
     obj = add_armature(mannequin_rig(lengths), name)
-    obj.data.display_type = "STICK"
+    obj.data.display_type, obj.show_in_front = "STICK", True  # the body would hide its bones
     body, mesh = mannequin_body(lengths), bpy.data.meshes.new(f"{name} Body")
     mesh.from_pydata(np.array(body.vertices).tolist(), [], body.faces)
     mesh.polygons.foreach_set("material_index", [*map(list(COLOURS).index, body.colours)])

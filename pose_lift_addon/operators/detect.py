@@ -107,6 +107,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         )
         keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
         markers.write(reference, detected.landmarks, keep_moved)
+        pictures.zoom_to_small_figure(context, reference)
         if detected.notes:
             self.report({"INFO"}, "There are several people: Pick Person chooses another")
         try:

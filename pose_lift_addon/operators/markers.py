@@ -222,6 +222,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         if not (reference and image):
             reference = pictures.blank_reference(context, self.path.stem, landmarks)
         markers.write(reference, landmarks, keep_moved=False)
+        pictures.zoom_to_small_figure(context, reference)
         self.tell(notes)
         if not bpy.app.background:  # a script says when to solve
             posing.solve_if_ready(context, reference)

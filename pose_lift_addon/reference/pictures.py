@@ -9,14 +9,20 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...core.body.landmarks import Landmarks
+from ...core.body.landmarks import MIN_LANDMARKS, Landmarks
 from ...core.errors import InputError
 from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, read_picture, video_orientation
 from ...core.posing import picture
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
+from . import markers
 
 _EXIF_ORIENTATION = 0x0112
+_PLACEMENT = ("facing", "support")
+_BURIED_PIXELS = 200
+"""At a UI scale of 1. On a figure that is smaller in the viewport, the handles of a limb run into each other."""
+_FIGURE_SHARE = 0.6
+"""Of the viewport, for a figure that is zoomed to. The rest is room to drag its limbs."""
 
 
 def _packed_copy(path: Path) -> bpy.types.Image:
@@ -103,9 +109,12 @@ def new_empty(context: bpy.types.Context, name: str, image: bpy.types.Image | No
 
 
 def add_reference(context: bpy.types.Context, empty: bpy.types.Object, size: tuple[int, int] = (1, 1)) -> Reference:
-    """A new active reference at the current frame. `size` serves where the empty has no image."""
-    settings = context.scene.pose_lift
+    """A new active reference at the current frame, placed like the last. `size` serves where the empty has no image."""
+    settings, last = context.scene.pose_lift, active_reference(context)
+    placement = {name: getattr(last, name) for name in _PLACEMENT} if last else {}
     reference = settings.references.add()
+    for name, choice in placement.items():
+        setattr(reference, name, choice)
     reference.name, reference.version, reference.empty = empty.name, VERSION, empty
     reference.frame, reference.rig = context.scene.frame_current, any_rig(context)
     if reference.image:
@@ -260,8 +269,8 @@ def free_part(area: bpy.types.Area) -> tuple[bpy.types.Region, np.ndarray, np.nd
     return main, np.array([left - right, -top]) / 2, size
 
 
-def align_view(context: bpy.types.Context, reference: Reference) -> None:
-    """Look straight at the picture, with the character in view too if it stands near."""
+def align_view(context: bpy.types.Context, reference: Reference, box: tuple[float, ...] | None = None) -> None:
+    """Look straight at this box of the picture, or else at its crop with the character too if that stands near."""
     area = view_area(context)
     if bpy.app.background or not area or not in_scene(context.scene, reference.empty):
         return
@@ -275,12 +284,12 @@ def align_view(context: bpy.types.Context, reference: Reference) -> None:
     if abs(front.z) > 0.7 or reference.orientation != 1:  # the world's up says nothing about the picture's
         up = -plane[:3, 1] / np.linalg.norm(plane[:3, 1])
         axes = np.column_stack([np.cross(up, front), up, front])
-    points = picture.mapped(plane, picture.corners(tuple(reference.crop))) @ axes
+    points = picture.mapped(plane, picture.corners(box or tuple(reference.crop))) @ axes
     foot, height, _ = _body_box(in_scene(context.scene, reference.rig))
     body = np.array([foot, foot + Vector((0, 0, 1.2 * height))]) @ axes
     body[:, 0] += (-height / 2, height / 2)
     both = np.concatenate([points, body])
-    if reference.rig and np.ptp(both[:, :2], axis=0).max() < 2.6 * np.ptp(points[:, :2], axis=0).max():
+    if not box and reference.rig and np.ptp(both[:, :2], axis=0).max() < 2.6 * np.ptp(points[:, :2], axis=0).max():
         points = both
     region, offset, size = free_part(area)
     per_pixel = 1.06 * (np.ptp(points[:, :2], axis=0) / size).max()
@@ -290,20 +299,38 @@ def align_view(context: bpy.types.Context, reference: Reference) -> None:
     view.view_distance = per_pixel * max(region.width, region.height) * space.lens / 72
 
 
+def zoom_to_small_figure(context: bpy.types.Context, reference: Reference) -> None:
+    """Zoom to the markers if their handles would bury the figure. A view through a camera stays as it is."""
+    area, points = view_area(context), np.array([marker[:2] for marker in markers.placed(reference).values()])
+    if bpy.app.background or not area or len(points) < MIN_LANDMARKS:
+        return
+    region, _, room = free_part(area)
+    with context.temp_override(area=area, region=region):
+        context.region_data.update()  # it may have been aligned since it was drawn
+        matrix = None if context.region_data.view_perspective == "CAMERA" else to_view(context, reference)
+    least = min(_BURIED_PIXELS * context.preferences.system.ui_scale, _FIGURE_SHARE * room.min())
+    if matrix is not None and 0 < np.ptp(picture.mapped(matrix, points), axis=0).max() < least:
+        middle, half = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0).max() / _FIGURE_SHARE / 2
+        align_view(context, reference, (*(middle - half), *(middle + half)))
+
+
 def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks) -> Reference:
     """An empty frame for landmarks that come without their picture. It replaces the active one of its kind."""
     settings, blank = context.scene.pose_lift, active_reference(context)
     seen = landmarks.points[landmarks.weights > 0]
     margin = 0.15 * np.ptp(seen, axis=0).max()
     size = landmarks.image_size or tuple(np.ceil(np.maximum(seen.max(0) + margin, 1)).astype(int).tolist())
-    camera = None
+    camera, replaced = None, None
     if blank and blank.frame == context.scene.frame_current and blank.empty and blank.rig in (None, any_rig(context)):
         empty, camera = blank.empty, blank.camera
-        settings.references.remove(settings.active_index)
+        replaced = settings.active_index
         empty.name = name
     else:
         empty = new_empty(context, name, None)
     reference = add_reference(context, empty, size)
+    if replaced is not None:
+        settings.references.remove(replaced)
+        settings.active_index, reference = len(settings.references) - 1, settings.references[-1]
     reference.knows_size, reference.camera = landmarks.image_size is not None, camera
     if not reference.knows_size:
         reference.crop = (*(seen.min(0) - margin), *(seen.max(0) + margin))

@@ -9,6 +9,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    area,
     click,
     drag,
     grab,
@@ -126,6 +127,30 @@ def cancel_a_job():
     assert bpy.data.objects["Mannequin"].animation_data.action.name == "kick"
 
 
+def detect_figures():
+    def detect():
+        yield from press("detect")
+        while modal_operators():
+            yield 0.1
+        yield
+        return np.array([handle("marker", marker.name) for marker in reference().markers])
+
+    yield from press("load_reference", filepath=str(EXAMPLES / "kick.jpg"))
+    corner = on_screen((0, 0))
+    yield from detect()
+    assert np.allclose(on_screen((0, 0)), corner), "a figure that is large enough leaves the view alone"
+    yield from press("clear_markers")
+    area().spaces.active.region_3d.view_distance *= 5
+    yield
+    found = (yield from detect()) - np.array([region().x, region().y])
+    assert np.ptp(found, axis=0).max() > 250, "a small figure is zoomed to"
+    assert (found > 0).all() and (found < (region().width - region("UI").width, region().height)).all()
+
+    before, wrist, elbow = joints(), handle("marker", "right_wrist"), handle("marker", "right_elbow")
+    yield from drag(wrist, elbow + (wrist - elbow)[::-1] * (1, -1))
+    assert np.linalg.norm(joints()["hand.R"] - before["hand.R"]) > 0.25, "the detected hand goes with its wrist"
+
+
 def disturb_drags():
     package = module("core").__name__.rpartition(".")[0]
     for disturb in (
@@ -173,6 +198,7 @@ def session():
     assert len(reference().markers) == 14
     yield from lay_the_horizon()
     yield from cancel_a_job()
+    yield from detect_figures()
     yield from disturb_drags()
     print("The session ran to its end")
 
