@@ -15,6 +15,7 @@ from ...core.body import rotations
 from ...core.body.camera import FULL_FRAME_MM
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
+from ...core.body.placement import UP, moved
 from ...core.body.skeleton import BONE_INDEX
 from ...core.body.solution import Hints, Solution
 from ...core.body.vocabulary import both_sides
@@ -23,7 +24,7 @@ from ...core.library.prior import Prior
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing import drag_targets, edits, record, staging
 from ...core.posing.request import Request
-from ...core.rigs.retarget.contacts import Contacts, met_on_rig
+from ...core.rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig
 from ..armature.curves import all_curves
 from ..armature.keying import key_current_frame
 from ..armature.mesh_reading import flesh_of
@@ -278,7 +279,10 @@ class Edit:
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=edits.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
-        if self._support() == "FLOOR":
+        if self._support() == "FLOOR" and self.reference.fits_rig:
+            # Bending limbs to the floor would take them off their markers, so body and camera move as one.
+            staged = moved(staged, np.eye(3), -gap_to_floor(staged.motion, self.flesh)[:, None] * UP)
+        elif self._support() == "FLOOR":
             contacts = Contacts.of(rolled.motion).lowered()
             staged = replace(staged, motion=met_on_rig(staged.motion, contacts, self.flesh, locked=self.locked))
         self.applied = staged.motion, self._untouched()

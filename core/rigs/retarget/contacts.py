@@ -59,6 +59,20 @@ class Contacts(Frames):
         return replace(self, heights=self.heights - self.heights.min(1, keepdims=True))
 
 
+def _turned_with_pelvis(pose: Motion, offset: np.ndarray) -> np.ndarray:
+    return rotations.apply(rotations.to_matrix(pose.wxyz[:, 0]), offset)
+
+
+def _on_rig(motion: Motion, flesh: Flesh) -> tuple[Motion, np.ndarray, np.ndarray]:
+    """The motion on the rig's skeleton, the rig's scale, and the step from the motion's pelvis to the rig's."""
+    # A rig's hips go where the motion's are, and its pelvis is wherever that puts it.
+    scale = flesh.figure.scale(motion.lengths)
+    lengths = flesh.figure.anatomy.lengths / scale[:, None]
+    to_pelvis = (motion.lengths - lengths) @ HIP_CENTRE
+    root = motion.root + _turned_with_pelvis(motion, to_pelvis)
+    return Motion(root, motion.wxyz, lengths, flesh.skeleton), scale, to_pelvis
+
+
 def met_on_rig(
     motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None = None, locked: frozenset[str] = frozenset()
 ) -> Motion:
@@ -70,15 +84,7 @@ def met_on_rig(
     locked |= {name for name, is_free in zip(BONE_NAMES, free, strict=True) if not is_free}
     limits = Limits(locked=locked, is_clip=bool(fps), iterations=2 if only_stands else 3)
 
-    # A rig's hips go where the motion's are, and its pelvis is wherever that puts it.
-    scale = flesh.figure.scale(motion.lengths)
-    lengths = flesh.figure.anatomy.lengths / scale[:, None]
-    to_pelvis = (motion.lengths - lengths) @ HIP_CENTRE
-
-    def shift(pose: Motion) -> np.ndarray:
-        return rotations.apply(rotations.to_matrix(pose.wxyz[:, 0]), to_pelvis)
-
-    on_rig = Motion(motion.root + shift(motion), motion.wxyz, lengths, flesh.skeleton)
+    on_rig, scale, to_pelvis = _on_rig(motion, flesh)
     # Stairs may lead under the floor.
     ground = np.minimum(contacts.heights.min(1, keepdims=True), 0)
     ground *= np.interp(ground, _UNDER, (1, 0))
@@ -96,4 +102,11 @@ def met_on_rig(
         if gaps is not None and np.maximum(gaps * resting, -gaps).max() < 3 * _TOLERANCE:
             break
         on_rig = fit(Scene(on_rig), [*terms, Floor(resting, radii, _TOLERANCE, _ANY_GAP)], limits).scene.motion
-    return Motion(on_rig.root - shift(on_rig), on_rig.wxyz, motion.lengths)
+    return Motion(on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), on_rig.wxyz, motion.lengths)
+
+
+def gap_to_floor(motion: Motion, flesh: Flesh) -> np.ndarray:
+    """(F,) how high the rig's lowest skin is in this pose."""
+    on_rig, scale, _ = _on_rig(motion, flesh)
+    radii = flesh.resting_heights(on_rig, np.ones(len(SUPPORT_POINTS), bool), scale)
+    return (on_rig.joints(SUPPORT_POINTS)[..., 2] - radii).min(1)
