@@ -172,9 +172,11 @@ class Edit:
             "EXIF": reference.exif_focal,
             "TYPED": reference.lens / FULL_FRAME_MM * max(right - left, bottom - top),
         }
+        # A rig without clavicles cannot shrug its way onto the markers.
+        lacking = set(both_sides("clavicle")) - self.handle.bone_map.bones.keys() if reference.fits_rig else set()
         hints = Hints(
             depth_orders={depth.name: depth.order for depth in reference.depths},
-            locked=self.locked,
+            locked=self.locked | lacking,
             lengths=self.handle.lengths if reference.fits_rig else None,
             focal=focal[reference.lens_source] or None,
             fidelity=1 - reference.naturalness,
