@@ -125,15 +125,16 @@ def grounded(
         ("root", "camera_shift"), is_clip=True, iterations=_DOWN if resting[:, ~IS_FOOT].any() else _ON_FEET
     )
     scene = fit(Scene(motion, (camera,)), terms, limits).scene
-    camera = scene.cameras[0]
+    # A palm that comes to rest may have been turned over in a frame.
+    motion, camera = replace(scene.motion, wxyz=without_flips(scene.motion.wxyz)), scene.cameras[0]
     if placed.tripod is not None:
         shift = moving_mean(camera.translation - placed.tripod, _FOLLOW_WINDOW)
         unseen = np.array([_UNSEEN[0], _UNSEEN[0], _UNSEEN[1] * np.median(depth)])
         camera = replace(camera, translation=placed.tripod + shift - shift.clip(-unseen, unseen))
     # The fit's last step may leave a part a little under the floor.
-    supports = scene.motion.joints(SUPPORT_POINTS)
+    supports = motion.joints(SUPPORT_POINTS)
     lowest, planted = (supports @ UP - motion.lengths @ RADII).min(1), without_slips(planted, supports)
     rise = envelope(np.maximum(ground - lowest - _SINKING, 0), _RISE_WINDOW)[:, None] * UP
-    motion = replace(scene.motion, root=scene.motion.root + rise)
+    motion = replace(motion, root=motion.root + rise)
     solution = moved(Solution(motion, camera, proposal.error, planted), np.eye(3), -motion.root[0] * (1, 1, 0))
     return kept_in_place(solution, clock.fps) if hints.in_place else solution
