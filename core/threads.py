@@ -23,7 +23,9 @@ def usable_cores() -> int:
 
 def usable_threads() -> int:
     """1 in Blender's own process, which does not support threads, and in a thread that `mapped` has started."""
-    in_blender = getattr(getattr(sys.modules.get("bpy"), "app", None), "binary_path", "")  # empty in the bpy module
+    # Only pip's package under the bpy module, whose binary_path is empty, is a script that owns its process.
+    bpy = sys.modules.get("bpy")
+    in_blender = bpy and (__name__.startswith("bl_ext.") or bpy.app.binary_path)
     if in_blender or threading.current_thread().name.startswith(_NAME):
         return 1
     chosen = os.environ.get(THREADS_VARIABLE, "")
