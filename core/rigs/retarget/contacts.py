@@ -34,7 +34,8 @@ _TOLERANCE, _SLIDE = 0.002, 1e-4
 """In metres, and in metres a frame."""
 _ANY_GAP = 1.0
 """In metres. These contacts are known, so none is let go."""
-_PASSES = 4
+_PASSES, _CLIP_PASSES = 4, 2
+"""A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def met_on_rig(
     if fps and contacts.planted is not None:
         terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
     # The skin's thickness depends on the pose, which changes most for a body that is down.
-    for done in range(1 if only_stands else _PASSES):
+    for done in range(1 if only_stands else _CLIP_PASSES if fps else _PASSES):
         radii = flesh.resting_heights(on_rig, involved, scale) + hovering
         gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done else None
         if gaps is not None and np.maximum(gaps * resting, -gaps).max() < 3 * _TOLERANCE:
