@@ -131,7 +131,7 @@ class POSE_LIFT_OT_drop_figure(ChangeMarkers, bpy.types.Operator):
     """Replace the markers with a standing stick figure, to drag into shape"""
 
     bl_idname = "pose_lift.drop_figure"
-    bl_label = "Drop RigBody"
+    bl_label = "Drop Figure"
     obstacle = staticmethod(_has_picture)
 
     def change(self, context: bpy.types.Context, reference: Reference) -> None:
