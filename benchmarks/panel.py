@@ -29,7 +29,7 @@ from ..core.library.prior import Prior
 from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.properties import Reference, required_reference
-from ..pose_lift_addon.reference import markers, posing
+from ..pose_lift_addon.reference import markers, posing, snapshots
 from .report import wall_seconds
 from .rig_sheet import add_rigify
 
@@ -72,22 +72,22 @@ def _drags(reference: Reference) -> tuple[float, float]:
     """The median milliseconds from a move of the mouse to the evaluated pose, and of a press and release."""
     moves, ends, context = [], [], bpy.context
 
-    def move(edit: posing.Edit, name: str, position: tuple[float, float]) -> None:
+    def move(change: posing.Change, name: str, position: tuple[float, float]) -> None:
         markers.move(reference, name, position)
         if not posing.obstacle(context, reference):
-            edit.follow()
+            change.follow()
 
     def click() -> None:
-        posing.Snapshot(context, reference)
-        posing.Edit(context, reference).finish()
+        snapshots.Snapshot(context, reference)
+        posing.Change(context, reference).finish()
 
     for name in MAIN_LANDMARKS:
-        edit, (x, y) = posing.Edit(context, reference), reference.markers[name].co
+        change, (x, y) = posing.Change(context, reference), reference.markers[name].co
         for angle in np.linspace(0, 2 * np.pi, 12):
             moves.append(
-                _milliseconds(partial(move, edit, name, (x + 30 * np.sin(angle), y + 30 - 30 * np.cos(angle))))
+                _milliseconds(partial(move, change, name, (x + 30 * np.sin(angle), y + 30 - 30 * np.cos(angle))))
             )
-        edit.finish()
+        change.finish()
         ends.append(_milliseconds(click))
     return float(np.median(moves)), float(np.median(ends))
 

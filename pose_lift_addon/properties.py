@@ -142,6 +142,7 @@ class Reference(bpy.types.PropertyGroup):
         get=_get_groups,
         set=_set_groups,
     )
+    edits: StringProperty(name="Edits", description="Touches, pins and other corrections, as in an edits file")
     record: StringProperty(name="Solved Pose", description="The solved pose and its camera")
     problem: StringProperty(name="Problem", description="Why the rig did not follow the last change")
     alternative: IntVectorProperty(name="Alternative", description="Which pose is shown, and of how many", size=2)

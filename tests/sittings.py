@@ -20,9 +20,9 @@ def sitting(bpy, picture=EXAMPLES / "kick.jpg"):
 def drag(bpy, reference, name, offset):
     from pose_lift.pose_lift_addon.reference import markers, posing
 
-    with posing.Edit(bpy.context, reference) as edit:
+    with posing.Change(bpy.context, reference) as change:
         markers.move(reference, name, np.add(reference.markers[name].co, offset))
-        edit.follow()
+        change.follow()
 
 
 def bones_of(rig):

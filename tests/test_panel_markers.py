@@ -36,10 +36,10 @@ def detected(bpy, markers):
 def drag_along(bpy, markers, reference, name, path):
     from pose_lift.pose_lift_addon.reference import posing
 
-    with posing.Edit(bpy.context, reference) as edit:
+    with posing.Change(bpy.context, reference) as change:
         for point in path:
             markers.move(reference, name, point)
-            edit.follow()
+            change.follow()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.body.solution import Solution
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
-from pose_lift.core.posing import edits, guide, handles, picture, record, staging
+from pose_lift.core.posing import adjusting, guide, handles, picture, record, staging
 from pose_lift.core.storage import read_archive
 
 
@@ -84,10 +84,10 @@ def test_planted_feet_stay_and_a_lifted_one_goes():
 
 def test_an_adjustment_is_told_from_another_pose():
     pose = random_motion(1)
-    assert edits.adjustments(pose, pose) == frozenset()
-    assert edits.adjustments(pose, edits.rolled(pose, {"head": 0.05})) == {"head"}
-    assert edits.adjustments(pose, replace(pose, root=pose.root + 0.1)) == {edits.HEIGHT}
-    assert edits.adjustments(pose, random_motion(1, seed=1)) is None
+    assert adjusting.adjustments(pose, pose) == frozenset()
+    assert adjusting.adjustments(pose, adjusting.rolled(pose, {"head": 0.05})) == {"head"}
+    assert adjusting.adjustments(pose, replace(pose, root=pose.root + 0.1)) == {adjusting.HEIGHT}
+    assert adjusting.adjustments(pose, random_motion(1, seed=1)) is None
 
 
 def test_a_record_survives_as_text():

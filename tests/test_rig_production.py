@@ -42,8 +42,8 @@ def test_the_panel_poses_them(addon, data, name, in_ik):
     obj = addon.context.view_layer.objects.active = open_character(data / "cases" / "rigs" / f"{name}.blend").obj
     set_limbs(obj, in_ik)
     reference = sitting(addon)
-    with posing.Edit(addon.context, reference) as edit:
+    with posing.Change(addon.context, reference) as change:
         markers.place(reference, "left_wrist", np.add(reference.markers["left_wrist"].co, (15, -20)))
-        edit.follow()
-    assert reference.rig == obj and not reference.problem and not edit.applied[1]
-    assert worst_limb(addon, rig_handle(obj), edit.applied[0]) < 1.5
+        change.follow()
+    assert reference.rig == obj and not reference.problem and not change.applied[1]
+    assert worst_limb(addon, rig_handle(obj), change.applied[0]) < 1.5

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..body.solution import Solution
 from ..body.vocabulary import both_sides
+from .adjusting import leanings
 from .drag_targets import Offsets
-from .edits import leanings
 from .guide import horizon_angle
 from .picture import corners, mapped
 

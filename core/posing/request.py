@@ -14,7 +14,7 @@ from ..body.solution import Hints, Solution
 from ..body.vocabulary import SEGMENT_NAMES, SEGMENTS
 from ..library.prior import Prior
 from ..methods.registry import DEFAULT_METHOD
-from .edits import leanings, with_bones
+from .adjusting import leanings, with_bones
 
 _BELIEF = 0.95
 _WIDTHS = ("shoulders", "hips")

@@ -147,7 +147,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
 
 def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "LiftOptions":
     from ...core.pipeline import Hints, LiftOptions, ReadOptions
-    from ..reference.posing import prior
+    from ..reference.requests import prior
 
     settings = scene.pose_lift_animation
     reading = ReadOptions(

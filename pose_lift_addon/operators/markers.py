@@ -69,11 +69,11 @@ class POSE_LIFT_OT_pick(Action, bpy.types.Operator):
     obstacle = staticmethod(_has_picture)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import markers, pictures, posing
+        from ..reference import markers, pictures, snapshots
 
         reference = required_reference(context)
         _before_picking.clear()
-        _before_picking[_key(reference)] = posing.Snapshot(context, reference)
+        _before_picking[_key(reference)] = snapshots.Snapshot(context, reference)
         if all(name in reference.markers for name in picking_order(reference.extras)):
             markers.clear(reference)
         reference.is_picking = context.scene.pose_lift.show_markers = True

@@ -66,10 +66,10 @@ class POSE_LIFT_OT_solve(Solving, bpy.types.Operator):
         from ..reference import posing
 
         reference = required_reference(context)
-        with posing.Edit(context, reference, active_rig(context) if self.use_active else None) as edit:
-            solutions = yield from self.apart("Solving", edit.request().solve)
+        with posing.Change(context, reference, active_rig(context) if self.use_active else None) as change:
+            solutions = yield from self.apart("Solving", change.request().solve)
             reference.alternative = (0, 0)
-            edit.adopt(solutions[0])
+            change.adopt(solutions[0])
         redraw(context)
 
 
@@ -85,11 +85,11 @@ class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
         from ..reference import posing
 
         reference = required_reference(context)
-        with posing.Edit(context, reference) as edit:
-            solutions = yield from self.apart("Solving", edit.request(ALTERNATIVES).solve)
+        with posing.Change(context, reference) as change:
+            solutions = yield from self.apart("Solving", change.request(ALTERNATIVES).solve)
             index = (reference.alternative[0] + self.step) % len(solutions)
             reference.alternative = (index, len(solutions))
-            edit.adopt(solutions[index])
+            change.adopt(solutions[index])
         if len(solutions) == 1:
             self.report({"INFO"}, "No other distinct pose was found")
         redraw(context)
@@ -98,14 +98,14 @@ class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
 class Correcting(Action):
     obstacle = staticmethod(_solved)
 
-    def correct(self, edit: Any) -> None:
+    def correct(self, change: Any) -> None:
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
         from ..reference import posing
 
-        with posing.Edit(context, required_reference(context)) as edit:
-            self.correct(edit)
+        with posing.Change(context, required_reference(context)) as change:
+            self.correct(change)
         redraw(context)
 
 
@@ -122,8 +122,8 @@ class POSE_LIFT_OT_flip(Correcting, bpy.types.Operator):
         items=[(name, label(name), f"Flip the {label(name).lower()}") for name in ("torso", *LIMB_SEGMENTS)],
     )
 
-    def correct(self, edit: Any) -> None:
-        edit.flip(self.segment)
+    def correct(self, change: Any) -> None:
+        change.flip(self.segment)
 
 
 class POSE_LIFT_OT_forget_flips(Correcting, bpy.types.Operator):
@@ -135,11 +135,11 @@ class POSE_LIFT_OT_forget_flips(Correcting, bpy.types.Operator):
 
     segment: StringProperty(name="Segment", description="The one flip to forget; empty for all", options={"SKIP_SAVE"})
 
-    def correct(self, edit: Any) -> None:
-        depths = edit.reference.depths
+    def correct(self, change: Any) -> None:
+        depths = change.reference.depths
         for name in [depth.name for depth in depths if depth.chosen and self.segment in ("", depth.name)]:
             depths.remove(depths.find(name))
-        edit.solve()
+        change.solve()
 
 
 class POSE_LIFT_OT_release_adjusted(Correcting, bpy.types.Operator):
@@ -148,9 +148,9 @@ class POSE_LIFT_OT_release_adjusted(Correcting, bpy.types.Operator):
     bl_idname = "pose_lift.release_adjusted"
     bl_label = "Release Adjusted Bones"
 
-    def correct(self, edit: Any) -> None:
-        edit.adjusted = frozenset()
-        edit.solve()
+    def correct(self, change: Any) -> None:
+        change.adjusted = frozenset()
+        change.solve()
 
 
 class POSE_LIFT_OT_recall(Correcting, bpy.types.Operator):
@@ -159,8 +159,8 @@ class POSE_LIFT_OT_recall(Correcting, bpy.types.Operator):
     bl_idname = "pose_lift.recall"
     bl_label = "Recall Pose"
 
-    def correct(self, edit: Any) -> None:
-        edit.show()
+    def correct(self, change: Any) -> None:
+        change.show()
 
 
 class POSE_LIFT_OT_match_camera(Action, bpy.types.Operator):
@@ -179,13 +179,13 @@ class POSE_LIFT_OT_match_camera(Action, bpy.types.Operator):
         from ..reference import cameras, pictures, posing
 
         reference, scene = required_reference(context), context.scene
-        with posing.Edit(context, reference) as edit:
-            solution = edit.refit_on_rig()
+        with posing.Change(context, reference) as change:
+            solution = change.refit_on_rig()
             cameras.ensure(context, reference)
             if self.set_resolution:
                 scene.render.resolution_x, scene.render.resolution_y = reference.size
                 scene.render.pixel_aspect_x = scene.render.pixel_aspect_y = 1
-            edit.adopt(solution)
+            change.adopt(solution)
         if self.set_active:
             scene.camera = reference.camera
         if not bpy.app.background and (area := pictures.view_area(context)):

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.body import rotations
-from ...core.body.camera import FULL_FRAME_MM
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
 from ...core.body.placement import UP, moved
 from ...core.body.skeleton import BONE_INDEX
-from ...core.body.solution import Hints, Solution
+from ...core.body.solution import Solution
 from ...core.body.vocabulary import both_sides
 from ...core.errors import InputError
-from ...core.library.prior import Prior
 from ...core.methods.registry import DEFAULT_METHOD
-from ...core.posing import drag_targets, edits, record, staging
+from ...core.posing import adjusting, drag_targets, record, staging
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig
 from ..armature.curves import all_curves
@@ -31,9 +26,9 @@ from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import rig_handle
 from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
-from . import cameras, markers, pictures
+from . import cameras, listeners, markers, pictures, requests
+from .quiet import quietly
 
-_SAVED = ("record", "problem", "marking", "is_picking", "muted", "roll_head", "roll_left_hand", "roll_right_hand")
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
 JOINT_BONES = dict(
     zip(
@@ -42,21 +37,6 @@ JOINT_BONES = dict(
         strict=True,
     )
 )
-_busy: list[bool] = []
-
-
-def is_busy() -> bool:
-    """True while properties are set by code, whose updates must not solve again."""
-    return bool(_busy)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    _busy.append(True)
-    try:
-        yield
-    finally:
-        _busy.pop()
 
 
 def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
@@ -66,17 +46,12 @@ def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     return rig_obstacle(context)
 
 
-def prior(scene: bpy.types.Scene) -> Prior:
-    library = scene.pose_lift.library
-    return Prior(library=Path(bpy.path.abspath(library)) if library else None)
-
-
 def solve_if_ready(context: bpy.types.Context, reference: Reference, keep_depths: bool = False) -> None:
     """Pose the rig from scratch, if there is one and there are enough markers."""
     if obstacle(context, reference):
         return
-    with Edit(context, reference) as edit:
-        edit.revise() if keep_depths else edit.solve()
+    with Change(context, reference) as change:
+        change.revise() if keep_depths else change.solve()
 
 
 def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
@@ -89,37 +64,10 @@ def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
     return any(abs(key.co.x - frame) < 0.01 for curve in all_curves(animation.action) for key in curve.keyframe_points)
 
 
-class Snapshot:
-    """All that an edit of a reference can change, for Esc. It holds no data that undo would invalidate."""
-
-    def __init__(self, context: bpy.types.Context, reference: Reference) -> None:
-        self.values = {name: getattr(reference, name) for name in _SAVED}
-        self.values["horizon"] = tuple(reference.horizon)
-        self.markers = markers.snapshot(reference)
-        self.depths = {depth.name: depth.order for depth in reference.depths}, set(markers.chosen_depths(reference))
-        self.pose: tuple[int, Any] | None = None
-        self.camera = cameras.snapshot(reference)
-        if rig := in_scene(context.scene, reference.rig) or any_rig(context):
-            try:
-                self.pose = rig.session_uid, rig_handle(rig).snapshot()
-            except InputError:
-                return  # nothing can pose this rig, so there is nothing to restore
-
-    def restore(self, reference: Reference) -> None:
-        with quietly():
-            for name, value in self.values.items():
-                setattr(reference, name, value)
-        markers.restore(reference, self.markers)
-        markers.set_depths(reference, *self.depths)
-        cameras.restore(reference, self.camera)
-        if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
-            rig_handle(reference.rig).restore(self.pose[1])
-
-
-class Edit:
+class Change:
     """One change to a reference's pose, such as a drag. The rig is read once, so each step starts from the same pose.
 
-    As a context manager it keys the result if auto-keying is on.
+    As a context manager it keys the result if auto-keying is on, and tells the `listeners`.
     """
 
     def __init__(self, context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> None:
@@ -141,19 +89,19 @@ class Edit:
         # Locked bones come from the rig, unless that shows some other pose than this reference's.
         self.source = self.found
         if stored := record.from_text(reference.record):
-            changes = edits.adjustments(stored.left, self.found) if self.rig == reference.rig else None
+            changes = adjusting.adjustments(stored.left, self.found) if self.rig == reference.rig else None
             self.adjusted = stored.adjusted | (changes or frozenset())
             if changes is not None and not np.allclose(stored.front, self.front, atol=1e-3):
-                self.adjusted |= {edits.HEADING}
-            unrolled = edits.rolled(self.found, {bone: -angle for bone, angle in stored.rolls.items()})
-            self.source = edits.with_bones(stored.solution.motion, unrolled, changes or ())
+                self.adjusted |= {adjusting.HEADING}
+            unrolled = adjusting.rolled(self.found, {bone: -angle for bone, angle in stored.rolls.items()})
+            self.source = adjusting.with_bones(stored.solution.motion, unrolled, changes or ())
             self.start = self.solution = replace(stored.solution, motion=self.source)
             # The markers of a limb that was adjusted by hand no longer pull at it.
             self.aims = drag_targets.aims_of(self.start, markers.read(reference)) if changes else stored.aims
             self.offsets = stored.offsets
             self.rolls_found = None if changes is None else stored.rolls
 
-    def __enter__(self) -> Edit:
+    def __enter__(self) -> Change:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
@@ -162,36 +110,12 @@ class Edit:
 
     @property
     def locked(self) -> frozenset[str]:
-        return edits.limb_bones(self.reference.locks) | (self.adjusted - {edits.HEIGHT, edits.HEADING})
+        return adjusting.limb_bones(self.reference.locks) | (self.adjusted - {adjusting.HEIGHT, adjusting.HEADING})
 
     def request(self, alternatives: int = 0) -> Request:
-        reference = self.reference
-        left, top, right, bottom = reference.crop
-        focal = {
-            "ESTIMATE": 0,
-            "EXIF": reference.exif_focal,
-            "TYPED": reference.lens / FULL_FRAME_MM * max(right - left, bottom - top),
-        }
-        # A rig without clavicles cannot shrug its way onto the markers.
-        lacking = set(both_sides("clavicle")) - self.handle.bone_map.bones.keys() if reference.fits_rig else set()
-        hints = Hints(
-            depth_orders={depth.name: depth.order for depth in reference.depths},
-            locked=self.locked | lacking,
-            lengths=self.handle.lengths if reference.fits_rig else None,
-            focal=focal[reference.lens_source] or None,
-            fidelity=1 - reference.naturalness,
-            alternatives=alternatives,
-            horizon=reference.horizon_angle,
-            on_floor=self._support() != "HIPS",
-        )
-        return Request(
-            markers.read(reference),
-            (left, top, right, bottom),
-            hints,
-            self.source,
-            prior(self.scene),
-            self.scene.pose_lift.method,
-        )
+        request = requests.build(self.scene, self.reference, self.handle, self.source, self.locked)
+        hints = replace(request.hints, alternatives=alternatives, on_floor=self._support() != "HIPS")
+        return replace(request, hints=hints)
 
     def solve(self) -> None:
         """Find the likeliest pose from scratch."""
@@ -207,7 +131,7 @@ class Edit:
         return request.revise(self.start) if self.start else request.solve()[0]
 
     def follow(self) -> None:
-        """Find the pose that is nearest to the one with which this edit began."""
+        """Find the pose that is nearest to the one with which this change began."""
         if self.start is None:
             self.solve()
         else:
@@ -253,17 +177,17 @@ class Edit:
         """Point a segment the other way in depth, and keep it so."""
         if self.start is None:
             raise InputError("Solve first")
-        if locked := self.locked & edits.swinging_bones(segment):
+        if locked := self.locked & adjusting.swinging_bones(segment):
             raise InputError(
                 f"The {segment.replace('_', ' ')} cannot flip while the {min(locked).replace('_', ' ')} is locked"
             )
         depth = self.reference.depths.get(segment) or self.reference.depths.add()
         depth.name, depth.chosen = segment, True
-        depth.order = -1 if edits.leanings(self.start, (segment,))[0] > 0 else 1
+        depth.order = -1 if adjusting.leanings(self.start, (segment,))[0] > 0 else 1
         self.follow()
 
     def _support(self) -> staging.Support:
-        return "HIPS" if edits.HEIGHT in self.adjusted else self.reference.support
+        return "HIPS" if adjusting.HEIGHT in self.adjusted else self.reference.support
 
     def _turn(self, solution: Solution) -> float:
         reference, camera = self.reference, self.scene.camera
@@ -274,12 +198,12 @@ class Edit:
             viewer = viewer if abs(viewer[2]) < 0.9 else self.to_scene[:3, :3] @ (0, -1, 0)
         else:
             viewer = None
-        if viewer is None or edits.HEADING in self.adjusted:
-            return edits.turn_to_match(solution.motion, self.found)
+        if viewer is None or adjusting.HEADING in self.adjusted:
+            return adjusting.turn_to_match(solution.motion, self.found)
         return staging.turn_to_face(solution, np.linalg.solve(self.to_scene[:3, :3], viewer))
 
     def _apply(self, solution: Solution) -> Solution:
-        rolled = replace(solution, motion=edits.rolled(solution.motion, self.reference.rolls))
+        rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
         if self._support() == "FLOOR" and self.reference.fits_rig:
             # Bending limbs to the floor would take them off their markers, so body and camera move as one.
@@ -305,10 +229,10 @@ class Edit:
             cameras.place(self.scene, reference, staged.camera, self.to_scene)
 
     def face(self) -> None:
-        self._restage(edits.HEADING)
+        self._restage(adjusting.HEADING)
 
     def support(self) -> None:
-        self._restage(edits.HEIGHT)
+        self._restage(adjusting.HEIGHT)
 
     def _restage(self, chosen: str) -> None:
         """Show the same pose under another placement, which takes all of the body along."""
@@ -320,7 +244,7 @@ class Edit:
         if self.rolls_found is None or not (locked := self.locked):
             return frozenset()
         rig, rolls = self.handle.retargeter, self.reference.rolls
-        held = edits.whole_limbs(locked) if self.holds_targets else frozenset()
+        held = adjusting.whole_limbs(locked) if self.holds_targets else frozenset()
         carried = {"hips", *(part for control in rig.moving for part in rig.parts(control))} - held
         return locked - carried - {bone for bone in rolls if rolls[bone] != self.rolls_found[bone]}
 
@@ -339,3 +263,4 @@ class Edit:
         self.reference.problem = ". ".join(finding.text for finding in findings)
         if _wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)
+        listeners.announce(self.scene, self.reference)

@@ -13,6 +13,8 @@ from ...core.posing.guide import picking_order
 from ...core.posing.handles import Handle
 from ..properties import Reference, active_reference
 from ..reference import markers, pictures, posing
+from ..reference.quiet import quietly
+from ..reference.snapshots import Snapshot
 
 _PRECISE = 0.1
 
@@ -61,20 +63,20 @@ class Gesture:
         self, context: bpy.types.Context, reference: Reference, handle: Handle, mouse: np.ndarray, to_view: np.ndarray
     ) -> None:
         self.reference, self.handle, self.mouse, self.at = reference, handle, mouse, handle.at
-        self.before, self.crop = posing.Snapshot(context, reference), tuple(reference.crop)
+        self.before, self.crop = Snapshot(context, reference), tuple(reference.crop)
         self.to_picture = np.linalg.inv(to_view)
-        self.edit: posing.Edit | None = None
+        self.change: posing.Change | None = None
         self.has_changed = False
         # Picking says where one joint is, and nothing of the markers round it.
         self.put = markers.place if reference.next_marker() else markers.move
         if reference.next_marker():
             markers.place(reference, handle.name, self._pixel())
             reference.is_picking = bool(reference.next_marker())
-            self._pose(context, posing.Edit.solve)
-            if self.edit:
-                self.edit.start = self.edit.solution
+            self._pose(context, posing.Change.solve)
+            if self.change:
+                self.change.start = self.change.solution
         elif handle.kind == "flip":
-            self._pose(context, lambda edit: edit.flip(handle.name))
+            self._pose(context, lambda change: change.flip(handle.name))
         self.involved = self._involved(context)
 
     def _involved(self, context: bpy.types.Context) -> tuple[object, ...]:
@@ -90,12 +92,12 @@ class Gesture:
         x, y = picture.mapped(self.to_picture, self.at)
         return x, y
 
-    def _pose(self, context: bpy.types.Context, step: Callable[[posing.Edit], None]) -> None:
+    def _pose(self, context: bpy.types.Context, step: Callable[[posing.Change], None]) -> None:
         self.has_changed = True
         if not posing.obstacle(context, self.reference):
             try:
-                self.edit = self.edit or posing.Edit(context, self.reference)
-                step(self.edit)
+                self.change = self.change or posing.Change(context, self.reference)
+                step(self.change)
             except InputError as error:
                 self.reference.problem = str(error)
         self.involved = self._involved(context)
@@ -111,24 +113,24 @@ class Gesture:
         reference, handle = self.reference, self.handle
         if handle.kind == "marker":
             self.put(reference, handle.name, self._pixel())
-            self._pose(context, posing.Edit.follow)
+            self._pose(context, posing.Change.follow)
         elif handle.kind == "corner":
             reference.crop = picture.with_corner(tuple(reference.crop), int(handle.name), self._pixel(), reference.size)
             self.has_changed = True
         elif handle.kind == "horizon":
             end = 2 * int(handle.name)
-            with posing.quietly():
+            with quietly():
                 reference.horizon[end : end + 2] = np.divide(self._pixel(), reference.size).tolist()
-            self._pose(context, posing.Edit.revise)
+            self._pose(context, posing.Change.revise)
         elif handle.kind == "roll":
             was, now = (complex(*(point - handle.anchor)) for point in (handle.at, self.at))
-            with posing.quietly():
+            with quietly():
                 setattr(reference, f"roll_{handle.name}", np.angle(now / was * np.exp(1j * handle.value)))
-            self._pose(context, posing.Edit.show)
+            self._pose(context, posing.Change.show)
 
     def finish(self) -> bool:
-        if self.edit:
-            self.edit.finish()
+        if self.change:
+            self.change.finish()
         return self.has_changed
 
     def cancel(self, context: bpy.types.Context) -> None:

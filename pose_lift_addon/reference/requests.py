@@ -1,0 +1,52 @@
+"""A reference's markers and settings, as the solver takes them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import bpy
+
+from ...core.body.camera import FULL_FRAME_MM
+from ...core.body.motion import Motion
+from ...core.body.solution import Hints
+from ...core.body.vocabulary import both_sides
+from ...core.library.prior import Prior
+from ...core.posing.request import Request
+from ..armature.rig_handle import RigHandle
+from ..properties import Reference
+from . import markers
+
+
+def prior(scene: bpy.types.Scene) -> Prior:
+    library = scene.pose_lift.library
+    return Prior(library=Path(bpy.path.abspath(library)) if library else None)
+
+
+def build(
+    scene: bpy.types.Scene, reference: Reference, handle: RigHandle, source: Motion, locked: frozenset[str]
+) -> Request:
+    """The `locked` bones are taken from `source`."""
+    left, top, right, bottom = reference.crop
+    focal = {
+        "ESTIMATE": 0,
+        "EXIF": reference.exif_focal,
+        "TYPED": reference.lens / FULL_FRAME_MM * max(right - left, bottom - top),
+    }
+    # A rig without clavicles cannot shrug its way onto the markers.
+    lacking = set(both_sides("clavicle")) - handle.bone_map.bones.keys() if reference.fits_rig else set()
+    hints = Hints(
+        depth_orders={depth.name: depth.order for depth in reference.depths},
+        locked=locked | lacking,
+        lengths=handle.lengths if reference.fits_rig else None,
+        focal=focal[reference.lens_source] or None,
+        fidelity=1 - reference.naturalness,
+        horizon=reference.horizon_angle,
+    )
+    return Request(
+        markers.read(reference),
+        (left, top, right, bottom),
+        hints,
+        source,
+        prior(scene),
+        scene.pose_lift.method,
+    )

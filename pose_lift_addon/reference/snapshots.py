@@ -1,0 +1,52 @@
+"""What Esc restores."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from ..armature.rig_handle import rig_handle
+from ..properties import Reference, any_rig, in_scene
+from . import cameras, markers
+from .quiet import quietly
+
+_SAVED = (
+    "record",
+    "edits",
+    "problem",
+    "marking",
+    "is_picking",
+    "muted",
+    "roll_head",
+    "roll_left_hand",
+    "roll_right_hand",
+)
+
+
+class Snapshot:
+    """All that a change of a reference can change, for Esc. It holds no data that undo would invalidate."""
+
+    def __init__(self, context: bpy.types.Context, reference: Reference) -> None:
+        self.values = {name: getattr(reference, name) for name in _SAVED}
+        self.values["horizon"] = tuple(reference.horizon)
+        self.markers = markers.snapshot(reference)
+        self.depths = {depth.name: depth.order for depth in reference.depths}, set(markers.chosen_depths(reference))
+        self.pose: tuple[int, Any] | None = None
+        self.camera = cameras.snapshot(reference)
+        if rig := in_scene(context.scene, reference.rig) or any_rig(context):
+            try:
+                self.pose = rig.session_uid, rig_handle(rig).snapshot()
+            except InputError:
+                return  # nothing can pose this rig, so there is nothing to restore
+
+    def restore(self, reference: Reference) -> None:
+        with quietly():
+            for name, value in self.values.items():
+                setattr(reference, name, value)
+        markers.restore(reference, self.markers)
+        markers.set_depths(reference, *self.depths)
+        cameras.restore(reference, self.camera)
+        if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
+            rig_handle(reference.rig).restore(self.pose[1])
