@@ -97,6 +97,8 @@ class BodyPoints:
 @lru_cache(maxsize=128)
 def body_points(names: tuple[str, ...], skeleton: Skeleton = BODY, with_heads: bool = False) -> BodyPoints:
     """The named landmarks and centres of supports, and then perhaps every bone's head."""
-    points = [_POINTS[name] for name in names] + [(bone, {}) for bone in skeleton.names * with_heads]
+    points = [(skeleton.points or _POINTS)[name] for name in names]
+    points += [(bone, {}) for bone in skeleton.names * with_heads]
     bones = np.array([skeleton.index[bone] for bone, _ in points])
-    return BodyPoints.fixed_to(skeleton, bones, np.stack([offset_basis(offset) for _, offset in points]))
+    bases = np.stack([offset_basis(offset, skeleton.length_names) for _, offset in points])
+    return BodyPoints.fixed_to(skeleton, bones, bases)

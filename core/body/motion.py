@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from . import rotations
 from .frames import Frames, chunks
+from .hands import Hands
 from .kinematics import BodyPoints, body_points, to_world
-from .skeleton import BODY, BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES, STATURE, Skeleton
+from .skeleton import ARMS, BODY, BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES, STATURE, Skeleton
 from .vocabulary import JOINT_NAMES
 
 _CHUNK = 2048
@@ -24,6 +27,14 @@ class Motion(Frames):
     lengths: np.ndarray
     """(F, L) proportions, in the order of `LENGTH_NAMES`. All rows of a sequence are equal."""
     skeleton: Skeleton = BODY
+    hands: Hands | None = None
+    """None where no finger was seen."""
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if any(part.hands is not None for part in parts):
+            parts = [replace(part, hands=part.hands or Hands.unknown(len(part))) for part in parts]
+        return super().concatenate(parts)
 
     @classmethod
     def rest(cls, frames: int = 1, lengths: np.ndarray = MEAN_LENGTHS) -> Motion:
@@ -52,6 +63,14 @@ class Motion(Frames):
         """(F, N, 3) the named points where the picture's labeller would mark them."""
         return self._placed(body_points(names, self.skeleton), self.lengths)
 
+    def hand_points(self) -> np.ndarray:
+        """(F, 2, 21, 3) `HAND_POINTS` of the left hand and the right. One that is not known is relaxed."""
+        if len(self) > _CHUNK:
+            return np.concatenate([self[rows].hand_points() for rows in chunks(len(self), _CHUNK)])
+        points = (self.hands or Hands.unknown(len(self))).points() * (self.lengths @ STATURE)[:, None, None, None]
+        bones = ARMS[:, 2]
+        return self.bone_heads()[:, bones, None] + points @ self.world_rotations()[:, bones].swapaxes(2, 3)
+
     def moved(self, rotation: np.ndarray, shift: np.ndarray | float = 0.0) -> Motion:
         """Turned about the origin by (3, 3) or (F, 3, 3), then shifted."""
         wxyz = self.wxyz.copy()
@@ -61,7 +80,8 @@ class Motion(Frames):
     def mirrored(self) -> Motion:
         """Left for right, through the plane X = 0."""
         flip = np.array([1, 1, -1, -1], np.int8)
-        return replace(self, root=-self.root * flip[[0, 2, 3]], wxyz=self.wxyz[:, MIRRORED_BONES] * flip)
+        root, wxyz = -self.root * flip[[0, 2, 3]], self.wxyz[:, MIRRORED_BONES] * flip
+        return replace(self, root=root, wxyz=wxyz, hands=self.hands and self.hands.mirrored())
 
 
 def resized(motion: Motion, size: np.ndarray) -> Motion:

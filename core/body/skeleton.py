@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,14 @@ MEAN_LENGTHS, LENGTH_SPREAD = np.array(list(_LENGTHS.values())).T
 IS_MARK = np.array(["_mark_" in name for name in LENGTH_NAMES])
 
 
+class Freedom(NamedTuple):
+    """An axis that a bone turns about, and how far from rest, in degrees."""
+
+    axis: Vector
+    least: float
+    most: float
+
+
 @dataclass(frozen=True)
 class Bone:
     kind: str
@@ -66,6 +75,8 @@ class Bone:
     parent: str | None = None
     offset: Offset | None = None
     """The bone's head, in its parent's axes."""
+    freedoms: tuple[Freedom, ...] = ()
+    """For a bone whose `limit` is not the same every way."""
 
 
 def mirrored_name(name: str) -> str:
@@ -77,9 +88,9 @@ def mirrored_offset(offset: Offset) -> Offset:
     return {length: (-x, y, z) for length, (x, y, z) in offset.items()}
 
 
-def offset_basis(offset: Offset) -> np.ndarray:
+def offset_basis(offset: Offset, length_names: tuple[str, ...] = LENGTH_NAMES) -> np.ndarray:
     """The matrix (L, 3) that turns `lengths` into this offset."""
-    return np.array([offset.get(name, (0, 0, 0)) for name in LENGTH_NAMES], float)
+    return np.array([offset.get(name, (0, 0, 0)) for name in length_names], float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +98,9 @@ class Skeleton:
     """A tree of bones, in which parents come before their children, and tables of it for whole arrays."""
 
     bones: tuple[Bone, ...]
+    length_names: tuple[str, ...] = LENGTH_NAMES
+    points: Mapping[str, tuple[str, Offset]] | None = None
+    """Name: the bone that carries it, and its offset. By default a body's landmarks and supports."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -120,7 +134,7 @@ class Skeleton:
 
     @cached_property
     def offset_basis(self) -> np.ndarray:
-        return np.stack([offset_basis(bone.offset or {}) for bone in self.bones])
+        return np.stack([offset_basis(bone.offset or {}, self.length_names) for bone in self.bones])
 
     def of_kind(self, *kinds: str) -> np.ndarray:
         """The numbers of these bones, from the trunk outwards and the left before the right."""

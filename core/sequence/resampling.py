@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..body import rotations
@@ -20,8 +22,13 @@ def resampled(
     after, share = np.minimum(before + 1, len(times) - 1), place - before
     if shots is not None:
         share = np.where(shots[before] == shots[after], share, nearest - before)
-    wxyz = np.empty((len(wanted), *motion.wxyz.shape[1:]))
-    for rows in chunks(len(wanted), 4096):
-        wxyz[rows] = rotations.slerp(motion.wxyz[before[rows]], motion.wxyz[after[rows]], share[rows, None])
+
+    def blended(wxyz: np.ndarray) -> np.ndarray:
+        flat, result = wxyz.reshape(len(wxyz), -1, 4), np.empty((len(wanted), wxyz[0].size // 4, 4))
+        for rows in chunks(len(wanted), 4096):
+            result[rows] = rotations.slerp(flat[before[rows]], flat[after[rows]], share[rows, None])
+        return result.reshape(len(wanted), *wxyz.shape[1:])
+
+    hands = motion.hands and replace(motion.hands[nearest], wxyz=blended(motion.hands.wxyz))
     root = motion.root[before] + share[:, None] * (motion.root[after] - motion.root[before])
-    return Motion(root, wxyz, motion.lengths[nearest]), nearest
+    return Motion(root, blended(motion.wxyz), motion.lengths[nearest], hands=hands), nearest
