@@ -8,13 +8,16 @@ from functools import lru_cache
 import numpy as np
 
 from ..blas import product
+from .parts import PART_POINTS
 from .skeleton import BODY, PARENTS, Skeleton, offset_basis
 from .surface import SUPPORT_POINTS, SUPPORTS
 from .vocabulary import LANDMARKS
 
-_POINTS = LANDMARKS | {
-    name: (each.bone, each.centre) for name, each in zip(SUPPORT_POINTS, SUPPORTS.values(), strict=True)
-}
+_POINTS = (
+    LANDMARKS
+    | PART_POINTS
+    | {name: (each.bone, each.centre) for name, each in zip(SUPPORT_POINTS, SUPPORTS.values(), strict=True)}
+)
 
 
 def to_world(local: np.ndarray, parents: np.ndarray = PARENTS) -> np.ndarray:
@@ -96,7 +99,7 @@ class BodyPoints:
 
 @lru_cache(maxsize=128)
 def body_points(names: tuple[str, ...], skeleton: Skeleton = BODY, with_heads: bool = False) -> BodyPoints:
-    """The named landmarks and centres of supports, and then perhaps every bone's head."""
+    """The named landmarks, centres of supports and ends of parts, and then perhaps every bone's head."""
     points = [(skeleton.points or _POINTS)[name] for name in names]
     points += [(bone, {}) for bone in skeleton.names * with_heads]
     bones = np.array([skeleton.index[bone] for bone, _ in points])

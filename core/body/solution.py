@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .camera import Camera
+from .edits import Edit
 from .frames import Frames
 from .motion import Motion
 from .skeleton import BONE_NAMES, MEAN_LENGTHS
@@ -48,6 +49,8 @@ class Hints:
     """The person's standing height in metres. By default an average adult's."""
     on_floor: bool = True
     """For stills: false for a body in the air, of which nothing is put on the floor."""
+    edits: tuple[Edit, ...] = ()
+    """Their frames are numbered as `Landmarks.frames` are."""
 
     def check(self, frames: int) -> None:
         """Refuse hints that make no sense for this many frames."""
