@@ -31,7 +31,7 @@ from pose_lift.core.fit.terms.reprojection import Reprojection
 from pose_lift.core.fit.terms.smoothness import Smoothness
 
 FRAMES = 5
-EVERYTHING = ("root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom")
+EVERYTHING = ("root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom", "camera_clock")
 MOTION = random_motion(FRAMES, spread=0.9)
 LANDMARKS, CAMERA = photograph(MOTION, (*MAIN_LANDMARKS, "nose", "left_heel"))
 START = Scene(MOTION, (photograph(MOTION, azimuth=130)[1], CAMERA))
@@ -43,14 +43,14 @@ def some(*shape, share=0.5):
 
 
 WITHIN_A_FRAME = [
-    Reprojection(LANDMARKS, 0.05 + some(16), 2.0, view=1),
+    Reprojection(LANDMARKS, 0.05 + some(16), 2.0, view=1, clock_slopes=100 * some(16, 2, 2)),
     Distance(np.full(FRAMES, 4.0), 0.1, view=1),
     PointTarget(("left_wrist", "nose"), some(2, 3), some(2, 3)),
     DepthOrder(np.sign(some(len(SEGMENT_NAMES)) - 0.5)),
     Collision(),
     Floor(some(len(SUPPORT_NAMES)), MOTION.lengths @ RADII),
     Flat(some(len(SUPPORT_NAMES), share=1)),
-    Balance(some(len(SUPPORT_NAMES), share=0.15) > 0, np.ones(FRAMES)),
+    Balance(some(len(SUPPORT_NAMES), share=0.15) > 0, np.full(FRAMES, 3.0)),
     CameraPlace(some(3), 0.1, 0.2, view=1),
     LevelCamera(rotations.normalised(some(3, share=1)), 0.1, 0.2, view=1),
 ]

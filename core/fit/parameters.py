@@ -14,11 +14,14 @@ from ..body.kinematics import body_points
 from ..body.motion import Motion
 from ..body.skeleton import ELBOWS_AND_KNEES, IS_MARK, Skeleton
 
-Group = Literal["root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom"]
-"""What can change besides the bones. `floor` tilts and raises the floor under the body and its cameras alike."""
+Group = Literal["root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom", "camera_clock"]
+"""What can change besides the bones. `floor` tilts and raises the floor under the body and its cameras alike.
+
+A camera that zooms backs away too, so that the figure keeps its size. Its clock has an offset and a rate.
+"""
 
 _WIDTHS = {"root": 3, "lengths": int((~IS_MARK).sum()), "size": 1, "floor": 3}
-_CAMERA_WIDTHS = {"camera_turn": 3, "camera_shift": 3, "camera_zoom": 1}
+_CAMERA_WIDTHS = {"camera_turn": 3, "camera_shift": 3, "camera_zoom": 1, "camera_clock": 2}
 _SHORTEST = 0.04
 """No length halves, but offsets near zero may change by this many metres."""
 

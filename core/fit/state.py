@@ -143,8 +143,13 @@ class State:
         if (shift := self.value(("camera_shift", view))) is not None:
             camera = replace(camera, translation=camera.translation + shift)
         if (zoom := self.value(("camera_zoom", view))) is not None:
-            camera = replace(camera, focal=camera.focal * np.exp(zoom[:, 0]))
+            backed = camera.translation + np.expm1(zoom) * self._zoom_depth(view) * _EYE[2]
+            camera = replace(camera, focal=camera.focal * np.exp(zoom[:, 0]), translation=backed)
         return camera
+
+    def _zoom_depth(self, view: int) -> np.ndarray:
+        """(F, 1) the depth at which a zoom changes no size."""
+        return self.start.cameras[view].view(self._pivot(("camera_zoom", view))[:, None])[..., 2]
 
     def add_camera_turn(self, jacobian: np.ndarray, view: int, torques: np.ndarray) -> np.ndarray:
         """The Jacobian of rows that change by torque (F, R, 3) · the turn of all that a camera sees, filled in."""
@@ -162,6 +167,8 @@ class State:
             self.add_camera_turn(result, view, rotations.cross(levers, directions))
         if (key := ("camera_shift", view)) in columns:
             result[..., columns[key]] = directions
+        if (zoom := self.value(key := ("camera_zoom", view))) is not None:
+            result[..., columns[key].start] = directions[..., 2] * np.exp(zoom) * self._zoom_depth(view)
         return result
 
     def scene(self) -> Scene:

@@ -38,7 +38,7 @@ class Distance(Term):
             def jacobian() -> np.ndarray:
                 result = state.view_jacobian(self.view, numbers, scale[..., None] * (0, 0, 1))
                 if zoom := state.parameters.columns.get(("camera_zoom", self.view)):
-                    result[..., zoom] = -depth[..., None]
+                    result[..., zoom] -= depth[..., None]
                 return result
 
             yield squared(depth - 1 / self.share, jacobian)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,8 @@ class PosePrior(Term):
     """For each bone, in radians."""
     lengths: float = 1.0
     """In standard deviations among adults."""
-    spreads: Mapping[str, float] = field(default_factory=dict)
-    """For the other groups of parameters, in their own units. One that is not named is free."""
+    spreads: Mapping[Any, float] = field(default_factory=dict)
+    """For the other groups, or for (group, view), in their own units. One that is not named is free."""
     lasting: float = 0.0
     """In a clip, about how many frames an error of the start lasts. A correction then changes as slowly."""
 
@@ -35,7 +36,8 @@ class PosePrior(Term):
         layout, weights = first.parameters, np.zeros_like(first.x)
         weights[:, layout.turns] = 1 / np.array(self.turns)[layout.turn_bones]
         for key, columns in layout.columns.items():
-            weights[:, columns] = 1 / self.spreads.get(key if isinstance(key, str) else key[0], np.inf)
+            of_group = self.spreads.get(key if isinstance(key, str) else key[0], np.inf)
+            weights[:, columns] = 1 / self.spreads.get(key, of_group)
         if lengths := layout.columns.get("lengths"):
             size = first.motion.lengths @ STATURE
             weights[:, lengths] = 1 / (self.lengths * LENGTH_SPREAD[~IS_MARK] * size[:, None])

@@ -25,6 +25,8 @@ class Reprojection(Term):
     outlier: float
     """The standard errors beyond which a landmark hardly pulls."""
     view: int = 0
+    clock_slopes: np.ndarray | None = None
+    """(F, N, 2, 2) how each landmark's pixels change with the offset and the rate of the camera's clock."""
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -39,15 +41,20 @@ class Reprojection(Term):
         def evaluate(state: State) -> Iterator[Block]:
             camera = state.cameras[self.view]
             in_view = camera.view(state.points(numbers))
-            pixels = project(in_view, camera.focal)
+            pixels, clock = project(in_view, camera.focal), state.value(("camera_clock", self.view))
+            slopes = None if clock is None else self.clock_slopes
+            seen = target if clock is None or slopes is None else target + np.einsum("fnic,fc->fni", slopes, clock)
 
             def jacobian(factor: np.ndarray) -> np.ndarray:
                 directions = pinhole_jacobian(in_view, camera.focal) * (precision * factor)[..., None]
                 result = state.view_jacobian(self.view, numbers.repeat(2), directions.reshape(len(pixels), -1, 3))
                 if zoom := state.parameters.columns.get(("camera_zoom", self.view)):
-                    result[..., zoom] = (pixels * precision * factor).reshape(len(pixels), -1, 1)
+                    result[..., zoom] += (pixels * precision * factor).reshape(len(pixels), -1, 1)
+                if slopes is not None:
+                    columns = state.parameters.columns["camera_clock", self.view]
+                    result[..., columns] = -(slopes * (precision * factor)[..., None]).reshape(len(pixels), -1, 2)
                 return result
 
-            yield robust((pixels - target) * precision, jacobian, kernel)
+            yield robust((pixels - seen) * precision, jacobian, kernel)
 
         return evaluate
