@@ -317,10 +317,12 @@ def test_a_library_from_a_folder(bpy, tmp_path):
 
 
 def test_a_file_of_the_first_release_opens(bpy):
+    from pose_lift.pose_lift_addon.reference import edits
+
     bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures" / "panel-0.1.blend"))
     (reference,) = bpy.context.scene.pose_lift.references
     assert len(reference.markers) == 14 and reference.markers["left_knee"].hidden
-    assert reference.depths["right_upper_arm"].chosen and reference.locks == {"left_arm"}
+    assert "right_upper_arm" in edits.flips(reference) and reference.locks == {"left_arm"}
     assert (reference.support, reference.roll_head) == ("HIPS", pytest.approx(0.25))
     thigh = bones_of(reference.rig)["right_thigh"]
     saved = thigh.rotation_quaternion.copy()

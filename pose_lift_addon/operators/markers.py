@@ -22,8 +22,8 @@ from .references import FileChoice, OnReference
 
 _before_picking: dict[tuple[int, str], Any] = {}
 LIMB_PARTS = {
-    "ARMS": ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "arm", "shoulders"),
-    "LEGS": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "hips"),
+    "ARMS": ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "arm", "hand", "shoulders"),
+    "LEGS": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "leg", "hips"),
 }
 
 
@@ -141,7 +141,7 @@ class POSE_LIFT_OT_drop_figure(ChangeMarkers, bpy.types.Operator):
 
 
 class POSE_LIFT_OT_clear_markers(ChangeMarkers, bpy.types.Operator):
-    """Remove all markers, flips and rolls. The rig keeps its pose"""
+    """Remove all markers, edits and rolls. The rig keeps its pose"""
 
     bl_idname = "pose_lift.clear_markers"
     bl_label = "Clear Markers"

@@ -136,9 +136,10 @@ class POSE_LIFT_OT_forget_flips(Correcting, bpy.types.Operator):
     segment: StringProperty(name="Segment", description="The one flip to forget; empty for all", options={"SKIP_SAVE"})
 
     def correct(self, change: Any) -> None:
-        depths = change.reference.depths
-        for name in [depth.name for depth in depths if depth.chosen and self.segment in ("", depth.name)]:
-            depths.remove(depths.find(name))
+        from ...core.body.edits import Flip
+        from ..reference import edits
+
+        edits.remove(change.reference, lambda edit: isinstance(edit, Flip) and self.segment in ("", edit.segment))
         change.solve()
 
 

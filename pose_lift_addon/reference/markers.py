@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from ...core.body.skeleton import mirrored_name
 from ...core.body.vocabulary import LANDMARK_INDEX, MAIN_LANDMARKS
 from ...core.posing import record
 from ...core.posing.carrying import CARRIER, CLUSTERS, GROUP_OF, carried
+from ...core.posing.edit_rules import other_side
 from ...core.posing.guide import DIAGRAM, picking_order
 from ..properties import ROLLED_BONES, Reference
+from . import edits
 
 _STORED = ("name", "confidence", "hidden", "moved")
 
@@ -81,7 +83,7 @@ def hide(reference: Reference, name: str) -> None:
 
 
 def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -> None:
-    """Replace the markers with the first row. Of the depth orders, only the user's flips stay."""
+    """Replace the markers with the first row. The user's edits stay."""
     moved = {marker.name for marker in reference.markers if keep_moved and marker.moved}
     kept = [state for state in snapshot(reference) if moved & {state["name"], CARRIER.get(state["name"])}]
     if not keep_moved:
@@ -99,23 +101,13 @@ def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -
             marker = _marker(reference, name)
             marker.co, marker.confidence = point, weights[name]
     reference.marking, reference.is_picking = landmarks.marking, False
-    set_depths(reference, chosen_depths(reference), chosen=set(chosen_depths(reference)))
-
-
-def chosen_depths(reference: Reference) -> dict[str, float]:
-    return {depth.name: depth.order for depth in reference.depths if depth.chosen}
-
-
-def set_depths(reference: Reference, orders: Mapping[str, float], chosen: set[str]) -> None:
+    edits.write(reference, edits.read(reference))
     reference.depths.clear()
-    for name, order in orders.items():
-        depth = reference.depths.add()
-        depth.name, depth.order, depth.chosen = name, order, name in chosen
 
 
 def clear(reference: Reference) -> None:
     """Remove the markers, and all that was solved from them."""
-    reference.record = reference.problem = ""  # first, so that no update below solves again
+    reference.record = reference.problem = reference.edits = ""  # first, so that no update below solves again
     reference.markers.clear()
     reference.depths.clear()
     reference.muted = set()
@@ -142,6 +134,8 @@ def swap_sides(reference: Reference, parts: tuple[str, ...] | None = None) -> No
                 mirrored_name(marker.name),
                 marker.moved or mirrored_name(marker.name) != marker.name,
             )
+    sided = ((edit, parts is None or "".join(edit.subject[1:2]).endswith(parts)) for edit in edits.read(reference))
+    edits.write(reference, (other_side(edit) if is_swapped else edit for edit, is_swapped in sided))
     for depth in reference.depths:
         if parts is None or depth.name.endswith(parts):
             depth.order *= -1 if depth.name in ("shoulders", "hips") else 1

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
+from ...core.body.edits import Flip
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
 from ...core.body.placement import UP, moved
@@ -26,7 +27,7 @@ from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import rig_handle
 from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
-from . import cameras, listeners, markers, pictures, requests
+from . import cameras, edits, listeners, markers, pictures, requests
 from .quiet import quietly
 
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
@@ -181,9 +182,7 @@ class Change:
             raise InputError(
                 f"The {segment.replace('_', ' ')} cannot flip while the {min(locked).replace('_', ' ')} is locked"
             )
-        depth = self.reference.depths.get(segment) or self.reference.depths.add()
-        depth.name, depth.chosen = segment, True
-        depth.order = -1 if adjusting.leanings(self.start, (segment,))[0] > 0 else 1
+        edits.put(self.reference, Flip(segment, bool(adjusting.leanings(self.start, (segment,))[0] <= 0)))
         self.follow()
 
     def _support(self) -> staging.Support:

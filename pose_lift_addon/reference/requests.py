@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from ...core.body.camera import FULL_FRAME_MM
+from ...core.body.edits import Flip, Pin
 from ...core.body.motion import Motion
 from ...core.body.solution import Hints
 from ...core.body.vocabulary import both_sides
@@ -14,7 +15,7 @@ from ...core.library.prior import Prior
 from ...core.posing.request import Request
 from ..armature.rig_handle import RigHandle
 from ..properties import Reference
-from . import markers
+from . import edits, markers
 
 
 def prior(scene: bpy.types.Scene) -> Prior:
@@ -35,7 +36,8 @@ def build(
     # A rig without clavicles cannot shrug its way onto the markers.
     lacking = set(both_sides("clavicle")) - handle.bone_map.bones.keys() if reference.fits_rig else set()
     hints = Hints(
-        depth_orders={depth.name: depth.order for depth in reference.depths},
+        depth_orders={depth.name: depth.order for depth in reference.depths} | edits.flips(reference),
+        edits=tuple(edit for edit in edits.read(reference) if not isinstance(edit, Flip | Pin)),
         locked=locked | lacking,
         lengths=handle.lengths if reference.fits_rig else None,
         focal=focal[reference.lens_source] or None,

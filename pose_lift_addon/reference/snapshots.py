@@ -32,7 +32,7 @@ class Snapshot:
         self.values = {name: getattr(reference, name) for name in _SAVED}
         self.values["horizon"] = tuple(reference.horizon)
         self.markers = markers.snapshot(reference)
-        self.depths = {depth.name: depth.order for depth in reference.depths}, set(markers.chosen_depths(reference))
+        self.depths = [(depth.name, depth.order, depth.chosen) for depth in reference.depths]
         self.pose: tuple[int, Any] | None = None
         self.camera = cameras.snapshot(reference)
         if rig := in_scene(context.scene, reference.rig) or any_rig(context):
@@ -46,7 +46,10 @@ class Snapshot:
             for name, value in self.values.items():
                 setattr(reference, name, value)
         markers.restore(reference, self.markers)
-        markers.set_depths(reference, *self.depths)
+        reference.depths.clear()
+        for state in self.depths:
+            depth = reference.depths.add()
+            depth.name, depth.order, depth.chosen = state
         cameras.restore(reference, self.camera)
         if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
             rig_handle(reference.rig).restore(self.pose[1])

@@ -64,12 +64,14 @@ class POSE_LIFT_MT_handle(bpy.types.Menu):
     bl_label = "Marker"
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..reference import edits
+
         layout, reference, (kind, name) = self.layout, required_reference(context), dragging.hovered
         if kind == "marker":
             layout.operator("pose_lift.hide_marker", text=f"Hide {label(name)}", icon="HIDE_ON").marker = name
         elif kind == "flip":
             layout.operator("pose_lift.flip", text=f"Flip {label(name)}", icon="UV_SYNC_SELECT").segment = name
-            if name in reference.depths and reference.depths[name].chosen:
+            if name in edits.flips(reference):
                 layout.operator("pose_lift.forget_flips", text="Forget This Flip").segment = name
         elif kind == "roll":
             layout.prop(reference, f"roll_{name}", text="Roll")

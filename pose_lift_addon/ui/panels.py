@@ -178,7 +178,9 @@ class POSE_LIFT_PT_corrections(Detail, bpy.types.Panel):
     bl_label = "Flip, Lock and Roll"
 
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:
-        chosen = {depth.name for depth in reference.depths if depth.chosen}
+        from ..reference import edits
+
+        chosen = edits.flips(reference)
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("pose_lift.flip", text="Flip Torso", depress="torso" in chosen).segment = "torso"

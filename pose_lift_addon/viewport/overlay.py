@@ -12,7 +12,7 @@ from ...core.posing import picture
 from ...core.posing.guide import DIAGRAM, advice, label, picking_order
 from ...core.posing.handles import ROLL_RADIUS, Handle
 from ..properties import Reference
-from ..reference import markers, pictures
+from ..reference import edits, markers, pictures
 from . import gestures
 from .pen import SHADOW, WHITE, Colour, Pen, faded
 
@@ -45,7 +45,7 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     extent = max(np.ptp(placed[:, :2], axis=0).max(), 1)
     _draw_crop(pen, reference, to_view)
     _draw_sticks(pen, {name: joint.at for name, joint in joints.items()}, {n for n in joints if not joints[n].value})
-    chosen = markers.chosen_depths(reference)
+    chosen = edits.flips(reference)
     for handle in reversed(handles):
         grown = 1.3 if hovered == (handle.kind, handle.name) else 1
         if handle.kind == "marker":

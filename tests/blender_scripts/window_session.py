@@ -91,7 +91,7 @@ def correct():
     yield from click(handle("flip", "right_forearm"))
     assert reach(joints()) * reach(dragged) < 0
     yield from key("Z", ctrl=True)
-    assert gap(joints(), dragged) < 1e-5 and not reference().depths
+    assert gap(joints(), dragged) < 1e-5 and not reference().edits
 
     yield from move(handle("marker", "left_knee"))
     yield from key("H")
