@@ -1,7 +1,7 @@
 """The canonical hand: a small body of its own, with a palm and 15 finger bones.
 
 It is a left hand, in the axes of the body's `left_hand` bone: the wrist is the origin, the fingers point along +X, the
-thumb is towards −Y, and the palm faces −Z. At rest the fingers are straight and parallel, and every bone has those axes.
+thumb is towards −Y, and the palm faces −Z. At rest the fingers are straight and parallel; every bone has those axes.
 A right hand is this one mirrored through X = 0, so one pose means the same on both sides.
 """
 
@@ -46,6 +46,9 @@ _LENGTHS = {
 }
 HAND_LENGTH_NAMES = tuple(_LENGTHS)
 MEAN_HAND, HAND_SPREAD = np.array(list(_LENGTHS.values())).T
+HAND_SIZE = np.isin(HAND_LENGTH_NAMES, ("palm", "width", "index", "middle", "ring")) / 1.0
+HAND_SIZE /= HAND_SIZE @ MEAN_HAND
+"""`lengths @ HAND_SIZE` is a hand's size over the average."""
 
 _KNUCKLES: dict[str, Offset] = {
     "thumb": {"thumb_along": (1, 0, 0), "thumb_out": (0, -1, 0), "thumb_down": (0, 0, -1)},

@@ -47,7 +47,6 @@ _LENGTHS = {
 }
 LENGTH_NAMES = tuple(_LENGTHS)
 MEAN_LENGTHS, LENGTH_SPREAD = np.array(list(_LENGTHS.values())).T
-IS_MARK = np.array(["_mark_" in name for name in LENGTH_NAMES])
 
 
 class Freedom(NamedTuple):
@@ -127,6 +126,11 @@ class Skeleton:
         for bone in range(1, len(self.bones)):
             moves[bone] |= moves[self.parents[bone]]
         return moves
+
+    @cached_property
+    def is_mark(self) -> np.ndarray:
+        """(L,) the lengths that move landmarks, not bones."""
+        return np.array(["_mark_" in name for name in self.length_names])
 
     @cached_property
     def hinge_axes(self) -> np.ndarray:
@@ -211,7 +215,7 @@ BODY = Skeleton((*_PELVIS, *_TORSO, *_HEAD, *_with_right_side(_ARM), *_with_righ
 """The hand carries the forearm's twist; `hips` has no length."""
 
 BONES, BONE_NAMES, BONE_INDEX, PARENTS = BODY.bones, BODY.names, BODY.index, BODY.parents
-HINGE_AXES, OFFSET_BASIS, LINEAGE = BODY.hinge_axes, BODY.offset_basis, BODY.lineage
+HINGE_AXES, OFFSET_BASIS, LINEAGE, IS_MARK = BODY.hinge_axes, BODY.offset_basis, BODY.lineage, BODY.is_mark
 TIP_BASIS = np.stack([offset_basis(bone.tip) for bone in BONES])
 MIRRORED_BONES = np.array([BONE_INDEX[mirrored_name(name)] for name in BONE_NAMES])
 IS_HINGE = HINGE_AXES.any(1)

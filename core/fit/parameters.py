@@ -12,7 +12,7 @@ from ..body import rotations
 from ..body.camera import Camera
 from ..body.kinematics import body_points
 from ..body.motion import Motion
-from ..body.skeleton import ELBOWS_AND_KNEES, IS_MARK, Skeleton
+from ..body.skeleton import ELBOWS_AND_KNEES, Freedom, Skeleton
 
 Group = Literal["root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom", "camera_clock"]
 """What can change besides the bones. `floor` tilts and raises the floor under the body and its cameras alike.
@@ -20,7 +20,7 @@ Group = Literal["root", "lengths", "size", "floor", "camera_turn", "camera_shift
 A camera that zooms backs away too, so that the figure keeps its size. Its clock has an offset and a rate.
 """
 
-_WIDTHS = {"root": 3, "lengths": int((~IS_MARK).sum()), "size": 1, "floor": 3}
+_WIDTHS = {"root": 3, "size": 1, "floor": 3}
 _CAMERA_WIDTHS = {"camera_turn": 3, "camera_shift": 3, "camera_zoom": 1, "camera_clock": 2}
 _SHORTEST = 0.04
 """No length halves, but offsets near zero may change by this many metres."""
@@ -56,6 +56,13 @@ class Limits:
     """The iterations end early once no cost changes by this share."""
 
 
+def _freedoms(skeleton: Skeleton, number: int) -> tuple[Freedom, ...]:
+    bone = skeleton.bones[number]
+    axes = [bone.hinge] if bone.hinge else [(1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)]
+    least = 0 if number in ELBOWS_AND_KNEES else -bone.limit
+    return bone.freedoms or tuple(Freedom(axis, least, bone.limit) for axis in axes)
+
+
 class Parameters:
     """The columns of a fit's unknowns x (F, D): each frame's own, then the shared ones.
 
@@ -69,12 +76,14 @@ class Parameters:
         # The pelvis has no length of its own, yet it turns everything.
         bones = [bone for bone in sorted({0, *used}) if skeleton.names[bone] not in limits.locked]
         hinges = skeleton.hinge_axes
-        turns = [(bone, axis) for bone in bones for axis in ([hinges[bone]] if hinges[bone].any() else np.eye(3))]
+        turns = [(bone, freedom) for bone in bones for freedom in _freedoms(skeleton, bone)]
         self.turn_bones = np.array([bone for bone, _ in turns], int)
-        self.turn_axes = np.array([axis for _, axis in turns], np.float32).reshape(-1, 3)
+        self.turn_axes = np.array([freedom.axis for _, freedom in turns], np.float32).reshape(-1, 3)
         self.turns, self.size = slice(0, len(turns)), len(turns)
         self.columns: dict[str | tuple[str, int], slice] = {}
         """By group, or by group and camera."""
+        self._is_length = ~skeleton.is_mark
+        self._widths = _WIDTHS | _CAMERA_WIDTHS | {"lengths": int(self._is_length.sum())}
         self._lay_out(limits.free, cameras)
         self.own = self.size
         self._lay_out(limits.shared, cameras)
@@ -85,15 +94,15 @@ class Parameters:
         self.moves_bone = np.ones((len(hinges), self.size), np.float32)
         self.moves_bone[:, self.turns] = skeleton.lineage[:, self.turn_bones]
         self.moves_point = self.moves_bone[self.points.bones]
-        self.term_lengths = (self.points.term_lengths[:, None] == np.arange(_WIDTHS["lengths"])).astype(np.float32)
-        self._most = np.radians([skeleton.bones[bone].limit for bone in self.turn_bones])
-        self._least = np.where(np.isin(self.turn_bones, ELBOWS_AND_KNEES), 0, -self._most)
+        self.term_lengths = np.equal.outer(self.points.term_lengths, range(self._widths["lengths"])).astype(np.float32)
+        self._least = np.radians([freedom.least for _, freedom in turns])
+        self._most = np.radians([freedom.most for _, freedom in turns])
         self._is_hinge = hinges[self.turn_bones].any(1)
 
     def _lay_out(self, groups: tuple[Group, ...], cameras: int) -> None:
         for group in groups:
-            for key in [group] if group in _WIDTHS else [(group, view) for view in range(cameras)]:
-                self.columns[key] = slice(self.size, self.size + (_WIDTHS | _CAMERA_WIDTHS)[group])
+            for key in [(group, view) for view in range(cameras)] if group in _CAMERA_WIDTHS else [group]:
+                self.columns[key] = slice(self.size, self.size + self._widths[group])
                 self.size = self.columns[key].stop
 
     def numbers(self, names: tuple[str, ...]) -> np.ndarray:
@@ -114,7 +123,7 @@ class Parameters:
             root = root + x[:, columns]
         if columns := self.columns.get("lengths"):
             lengths = lengths.copy()
-            lengths[:, ~IS_MARK] += x[:, columns]
+            lengths[:, self._is_length] += x[:, columns]
         if columns := self.columns.get("size"):
             lengths = lengths * np.exp(x[:, columns])
         wxyz = rotations.multiply(start.wxyz, rotations.from_gibbs(self.gibbs(x))) if self.turns.stop else start.wxyz
@@ -129,7 +138,7 @@ class Parameters:
         lower[:, self.turns] = np.where(self._is_hinge, 2 * np.tan(back.clip(-3, 3) / 2), np.minimum(back, 0))
         upper[:, self.turns] = np.where(self._is_hinge, 2 * np.tan(forth.clip(-3, 3) / 2), np.maximum(forth, 0))
         if columns := self.columns.get("lengths"):
-            lower[:, columns] = -np.maximum(start.lengths[:, ~IS_MARK] / 2, _SHORTEST)
+            lower[:, columns] = -np.maximum(start.lengths[:, self._is_length] / 2, _SHORTEST)
         for key in self.columns.keys() & {"size", *(key for key in self.columns if key[0] == "camera_zoom")}:
             lower[:, self.columns[key]], upper[:, self.columns[key]] = -1, 1
         return lower, upper

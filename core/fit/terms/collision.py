@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +28,24 @@ _PARTS = [
 ]
 
 
-def _pairs() -> tuple[np.ndarray, np.ndarray]:
-    """For each two spheres that can meet, the mix of joints (P, 18) that runs between them, and their radii's sum."""
+class Spheres(NamedTuple):
+    """The pairs of spheres that can meet."""
+
+    names: tuple[str, ...]
+    mix: np.ndarray
+    """(P, N) the mix of those points that runs from one to the other."""
+    reach: np.ndarray
+    """(P,) the sum of their radii."""
+    size: np.ndarray
+    """(L,) takes the skeleton's lengths to a factor on the radii."""
+
+    @classmethod
+    def of(cls, names: tuple[str, ...], pairs: list[tuple[np.ndarray, float]], size: np.ndarray) -> Spheres:
+        mix, reach = (np.array(part, np.float32) for part in zip(*pairs, strict=True))
+        return cls(names, mix, reach, size)
+
+
+def _of_body() -> Spheres:
     joint = dict(zip(JOINT_NAMES, np.eye(len(JOINT_NAMES)), strict=True))
     spheres = [
         (BONES[BODY.index[bone]], joint[start] + place * (joint[end] - joint[start]))
@@ -41,36 +58,39 @@ def _pairs() -> tuple[np.ndarray, np.ndarray]:
         for (a, one), (b, other) in combinations(spheres, 2)
         if a.group != b.group and {a.kind, b.kind} not in out_of_reach
     ]
-    return np.array([mix for mix, _ in pairs], np.float32), np.array([reach for _, reach in pairs], np.float32)
+    return Spheres.of(JOINT_NAMES, pairs, STATURE)
 
 
-_MIX, _REACH = _pairs()
+_BODY = _of_body()
 
 
-def overlaps(joints: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How deep (F, P) spheres are in each other, and the vectors between them (F, P, 3), for `JOINT_NAMES`."""
-    between = product(joints.transpose(2, 0, 1).reshape(-1, len(JOINT_NAMES)), _MIX.T).reshape(3, len(joints), -1)
+def overlaps(joints: np.ndarray, size: np.ndarray, spheres: Spheres = _BODY) -> tuple[np.ndarray, np.ndarray]:
+    """How deep (F, P) spheres are in each other, and the vectors between them (F, P, 3), for their points."""
+    by_axis = joints.transpose(2, 0, 1).reshape(-1, len(spheres.names))
+    between = product(by_axis, spheres.mix.T).reshape(3, len(joints), -1)
     distances = np.sqrt(np.einsum("afp,afp->fp", between, between))
-    return np.maximum(_REACH * size[:, None] - distances, 0), between.transpose(1, 2, 0)
+    return np.maximum(spheres.reach * size[:, None] - distances, 0), between.transpose(1, 2, 0)
 
 
 @dataclass(frozen=True)
 class Collision(Term):
     tolerance: float = 0.02
     """In metres. Flesh gives, and the spheres are rough."""
+    spheres: Spheres = _BODY
 
     @property
     def points(self) -> tuple[str, ...]:
-        return JOINT_NAMES
+        return self.spheres.names
 
     def bind(self, first: State) -> Evaluate:
-        numbers, size = first.parameters.numbers(self.points), (first.motion.lengths @ STATURE).astype(np.float32)
+        numbers, spheres = first.parameters.numbers(self.points), self.spheres
+        size = (first.motion.lengths @ spheres.size).astype(np.float32)
 
         def evaluate(state: State) -> Iterator[Block]:
-            depths, between = overlaps(state.offsets[:, numbers], size)
+            depths, between = overlaps(state.offsets[:, numbers], size, spheres)
             if not len(met := np.flatnonzero(depths.any(0))):
                 return iter(())
             way_out = rotations.normalised(between[:, met]) / self.tolerance
-            return shortfall(state, numbers, _MIX[met], depths[:, met] / self.tolerance, way_out)
+            return shortfall(state, numbers, spheres.mix[met], depths[:, met] / self.tolerance, way_out)
 
         return evaluate

@@ -29,10 +29,14 @@ class Smoothness(Term):
 
     strength: float
     fps: float
+    names: tuple[str, ...] = LANDMARK_NAMES
+    turns: tuple[float, ...] = tuple(TURN_SPREAD)
+    """For each bone of the skeleton that has those points, in radians."""
+    moves: float = MOVE_SPREAD
 
     @property
     def points(self) -> tuple[str, ...]:
-        return LANDMARK_NAMES
+        return self.names
 
     def bind(self, first: State) -> Evaluate:
         layout, wxyz, pace = first.parameters, first.motion.wxyz, (self.fps / 30) ** 2
@@ -41,7 +45,7 @@ class Smoothness(Term):
         steps = rotations.to_rotvec(rotations.multiply(rotations.inverse(wxyz[:-1]), wxyz[1:]))
         at_start = rotations.dot(np.diff(steps, axis=0)[:, layout.turn_bones], layout.turn_axes)
         same_bone = (layout.turn_bones[:, None] == layout.turn_bones).astype(np.float32)
-        turn_weights = self.strength * pace / TURN_SPREAD[layout.turn_bones]
+        turn_weights = self.strength * pace / np.array(self.turns)[layout.turn_bones]
 
         def yielding(
             columns: slice, values: np.ndarray, together: np.ndarray, weights: np.ndarray, sudden: float
@@ -53,7 +57,7 @@ class Smoothness(Term):
         def evaluate(state: State) -> Iterator[Block]:
             turns = at_start + np.diff(state.x[:, layout.turns], 2, axis=0)
             yield yielding(layout.turns, turns, same_bone, turn_weights, _SUDDEN_TURN)
-            moves, weights = np.diff(state.motion.root, 2, axis=0), np.full(3, self.strength * pace / MOVE_SPREAD)
+            moves, weights = np.diff(state.motion.root, 2, axis=0), np.full(3, self.strength * pace / self.moves)
             yield yielding(layout.columns["root"], moves, np.ones((3, 3)), weights, _SUDDEN_MOVE)
 
         return evaluate
