@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..body import rotations
+from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.solution import Solution
 from .resampling import resampled
@@ -18,9 +19,25 @@ ShotSolver = Callable[[list[tuple[Clock, np.ndarray]]], list[Solution]]
 """From each shot's clock and source rows to its solution, with one row a step."""
 
 
-def _between(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+def between(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The rows at these places, which need not be whole."""
     columns = [np.interp(places, np.arange(len(values)), column) for column in values.reshape(len(values), -1).T]
     return np.column_stack(columns).reshape(len(places), *values.shape[1:])
+
+
+def camera_at(camera: Camera, places: np.ndarray) -> Camera:
+    found = replace(camera[places.round().astype(int)], translation=between(camera.translation, places))
+    if np.ptp(camera.rotation, axis=0).any():
+        axes = between(camera.rotation, places)
+        found = replace(found, rotation=rotations.frame(axes[..., 0], axes[..., 1]))
+    return found
+
+
+def solution_at(solution: Solution, places: np.ndarray) -> Solution:
+    """One shot's solution between its steps."""
+    motion, nearest = resampled(solution.motion, np.arange(len(solution)), places)
+    places = places.clip(0, len(solution) - 1)
+    return replace(solution[nearest], motion=motion, camera=camera_at(solution.camera, places))
 
 
 def solve_in_shots(landmarks: Landmarks, fps: float, solve: ShotSolver) -> Solution:
@@ -31,12 +48,6 @@ def solve_in_shots(landmarks: Landmarks, fps: float, solve: ShotSolver) -> Solut
     bounds = pairwise([0, *(part[0] for part in rows[1:]), len(landmarks)])
     parts = []
     for number, ((clock, _), solution, (start, end)) in enumerate(zip(shots, solve(shots), bounds, strict=True)):
-        places = clock.place(landmarks.frames[start:end])
-        motion, nearest = resampled(solution.motion, clock.steps, places)
-        part = solution[nearest]
-        camera = replace(part.camera, translation=_between(solution.camera.translation, places))
-        if np.ptp(solution.camera.rotation, axis=0).any():
-            axes = _between(solution.camera.rotation, places)
-            camera = replace(camera, rotation=rotations.frame(axes[..., 0], axes[..., 1]))
-        parts.append(replace(part, motion=motion, camera=camera, shots=np.full(end - start, number)))
+        part = solution_at(solution, clock.place(landmarks.frames[start:end]))
+        parts.append(replace(part, shots=np.full(end - start, number)))
     return Solution.concatenate(parts)

@@ -31,7 +31,7 @@ _ROLLED, _MOVING = 8.0, 0.15
 
 
 @dataclass(frozen=True)
-class _Shot:
+class Shot:
     clock: Clock
     landmarks: Landmarks
     """One row a step."""
@@ -41,13 +41,13 @@ class _Shot:
     """The roll that has been taken out of the landmarks."""
 
     @classmethod
-    def of(cls, clock: Clock, source: Landmarks, orders: np.ndarray) -> _Shot:
+    def of(cls, clock: Clock, source: Landmarks, orders: np.ndarray) -> Shot:
         centre, spread = source.centre_and_spread()
         x, y, size = (np.interp(clock.steps, clock.places, values) for values in (*centre.T, spread))
         framing = moving_mean(np.column_stack([x, y]), FRAMING_WINDOWS[0]), moving_mean(size, FRAMING_WINDOWS[1])
         return cls(clock, clock.landmarks(source).without_unseen(), orders[clock.rows()[0]], framing)
 
-    def proposed(self, hints: Hints, centre: np.ndarray) -> tuple[_Shot, Proposal]:
+    def proposed(self, hints: Hints, centre: np.ndarray) -> tuple[Shot, Proposal]:
         """A shot from a rolled camera is turned level and proposed again, as the network knows level ones best."""
         proposal = self._proposal(hints.focal, hints.lengths)
         up = rotations.normalised(proposal.up.mean(0))
@@ -85,25 +85,25 @@ def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior
     landmarks = with_sides_mended(landmarks)[0]  # the network only blurs an exchange over its neighbours
 
     def solve(shots: list[tuple[Clock, np.ndarray]]) -> list[Solution]:
-        laid = [_Shot.of(clock, landmarks[rows], orders[rows]) for clock, rows in shots]
+        laid = [Shot.of(clock, landmarks[rows], orders[rows]) for clock, rows in shots]
         return _solve_shots(laid, landmarks.principal_point()[0], hints, prior, fit)
 
     return solve_in_shots(landmarks, NOMINAL_FPS, solve)
 
 
-def _focal(proposal: Proposal, landmarks: Landmarks, centre: np.ndarray) -> float:
+def likely_focal(proposal: Proposal, landmarks: Landmarks, centre: np.ndarray) -> float:
     found = float(np.median(lens(proposal, landmarks, centre)))
     usual = _USUAL_LENS * max(landmarks.image_size) if landmarks.image_size else found
     return found * (usual / found) ** _USUAL_SHARE
 
 
-def _solve_shots(laid: list[_Shot], centre: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> list[Solution]:
+def _solve_shots(laid: list[Shot], centre: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> list[Solution]:
     proposed = [shot.proposed(hints, centre) for shot in laid]
     lengths = np.median(np.concatenate([proposal.lengths for _, proposal in proposed]), 0)
     solutions = []
     while proposed:
         shot, proposal = proposed.pop(0)
-        focal = hints.focal or _focal(proposal, shot.landmarks, centre)
+        focal = hints.focal or likely_focal(proposal, shot.landmarks, centre)
         proposal = replace(proposal, lengths=np.broadcast_to(lengths, proposal.lengths.shape))
         if prior.library:
             from .style import pulled_along_time

@@ -9,6 +9,7 @@ import numpy as np
 from ...body import rotations
 from ...body.camera import Camera
 from ...body.landmarks import Landmarks
+from ...body.motion import Motion
 from ...body.placement import UP, moved, standing_height
 from ...body.skeleton import BODY
 from ...body.solution import Hints, Solution
@@ -63,7 +64,7 @@ _QUIET_SECONDS = 4
 _LEG_BONES = BODY.in_groups("left_leg", "right_leg")
 
 
-def _contacts(
+def likely_contacts(
     proposal: Proposal, camera: Camera, landmarks: Landmarks, clock: Clock
 ) -> tuple[Proposal, np.ndarray, np.ndarray]:
     """The proposal with quiet legs where they are not seen; which supports (T, K) rest; and which keep still."""
@@ -91,11 +92,34 @@ def _contacts(
     return proposal, resting, planted & ~clock.shortened[:, None]
 
 
+def bodily_terms(
+    motion: Motion, resting: np.ndarray, planted: np.ndarray, ground: np.ndarray, clock: Clock, size: float
+) -> list[Term]:
+    """What holds of any body, whoever sees it. `ground` (T,) is the floor's height, and `size` the metres in a unit."""
+    return [
+        Floor(resting, motion.lengths @ RADII + ground[:, None], _FLOOR_TOLERANCE),
+        Flat(resting),
+        Planted(planted),
+        Flight(falls(motion.joints(), (resting | planted).any(1) | clock.shortened, clock.fps, size)),
+        Collision(),
+    ]
+
+
+def settled(motion: Motion, planted: np.ndarray, ground: np.ndarray) -> tuple[Motion, np.ndarray]:
+    """A fitted motion without what the fit's last step may leave, and the supports (T, K) that did stay planted."""
+    # A palm that comes to rest may have been turned over in a frame, and a part may be a little under the floor.
+    motion = replace(motion, wxyz=without_flips(motion.wxyz))
+    supports = motion.joints(SUPPORT_POINTS)
+    lowest = (supports @ UP - motion.lengths @ RADII).min(1)
+    rise = envelope(np.maximum(ground - lowest - _SINKING, 0), _RISE_WINDOW)[:, None] * UP
+    return replace(motion, root=motion.root + rise), without_slips(planted, supports)
+
+
 def grounded(
     proposal: Proposal, camera: Camera, landmarks: Landmarks, orders: np.ndarray, clock: Clock, hints: Hints, fit: Fit
 ) -> Solution:
     """All have a row for each step of the clock. `camera` is at the origin, with the network's lens."""
-    proposal, resting, planted = _contacts(
+    proposal, resting, planted = likely_contacts(
         replace(proposal, wxyz=without_flips(proposal.wxyz)), camera, landmarks, clock
     )
     placed = in_world(proposal, camera, clock, planted, hints)
@@ -109,11 +133,7 @@ def grounded(
         Distance(depth, DEPTH_SHARE),
         Smoothness(_SMOOTHING * hints.smoothing, clock.fps),
         Gait(steps, ~clock.shortened / (_GAIT_ERROR + _GAIT_SHARE * rotations.norm(steps))),
-        Floor(resting, motion.lengths @ RADII + ground[:, None], _FLOOR_TOLERANCE),
-        Flat(resting),
-        Planted(planted),
-        Flight(falls(motion.joints(), (resting | planted).any(1) | clock.shortened, clock.fps, size)),
-        Collision(),
+        *bodily_terms(motion, resting, planted, ground, clock, size),
     ]
     if (flips := commands(orders)).any():
         terms.append(DepthOrder(flips))
@@ -125,16 +145,10 @@ def grounded(
         ("root", "camera_shift"), is_clip=True, iterations=_DOWN if resting[:, ~IS_FOOT].any() else _ON_FEET
     )
     scene = fit(Scene(motion, (camera,)), terms, limits).scene
-    # A palm that comes to rest may have been turned over in a frame.
-    motion, camera = replace(scene.motion, wxyz=without_flips(scene.motion.wxyz)), scene.cameras[0]
+    (motion, planted), camera = settled(scene.motion, planted, ground), scene.cameras[0]
     if placed.tripod is not None:
         shift = moving_mean(camera.translation - placed.tripod, _FOLLOW_WINDOW)
         unseen = np.array([_UNSEEN[0], _UNSEEN[0], _UNSEEN[1] * np.median(depth)])
         camera = replace(camera, translation=placed.tripod + shift - shift.clip(-unseen, unseen))
-    # The fit's last step may leave a part a little under the floor.
-    supports = motion.joints(SUPPORT_POINTS)
-    lowest, planted = (supports @ UP - motion.lengths @ RADII).min(1), without_slips(planted, supports)
-    rise = envelope(np.maximum(ground - lowest - _SINKING, 0), _RISE_WINDOW)[:, None] * UP
-    motion = replace(motion, root=motion.root + rise)
     solution = moved(Solution(motion, camera, proposal.error, planted), np.eye(3), -motion.root[0] * (1, 1, 0))
     return kept_in_place(solution, clock.fps) if hints.in_place else solution
