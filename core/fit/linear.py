@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..blas import product
+from ..body.frames import chunks
 from ..body.rotations import apply
 
 _ROUNDING = 30
 """The diagonal grows by this many rounding errors, which keeps the factorisation positive."""
+_RUN = 32
+"""Frames whose normal equations are built at once: they stay in the cache, and need no new pages of memory."""
 
 
 class Stencil(NamedTuple):
@@ -85,7 +88,7 @@ def solve_banded(blocks: Sequence[Block], diagonal: np.ndarray, target: np.ndarr
     strides = band.strides[0], band.strides[1] - band.strides[2], band.strides[2]
     by_frame = np.lib.stride_tricks.as_strided(band, (count, own, 2 * own), strides)
     squares, right = np.array(diagonal, kind), (diagonal * target).astype(kind)
-    rows, stencils = [np.zeros((count, 1, size), kind)], []
+    rows, stencils, links = [np.zeros((count, 1, size), kind)], [], []
     for block in blocks:
         part, residual = block.jacobian(), block.residual.astype(kind, copy=False)
         if isinstance(part, Stencil):
@@ -95,14 +98,19 @@ def solve_banded(blocks: Sequence[Block], diagonal: np.ndarray, target: np.ndarr
             pulls = np.diff(weights * np.pad(residual, ((1, 1), (0, 0))), axis=0)
             right += (pulls[:, None] @ part.of_values)[:, 0]
             rows.append(part.of_values * np.hypot(weights[1:], weights[:-1])[..., None])
-            earlier = part.of_values[:-1, :, :own] * weights[1:-1, :, None] ** 2
-            by_frame[:-1, :, own:] -= product(earlier.swapaxes(1, 2), part.of_values[1:, :, :own])
+            links.append((part.of_values[:-1, :, :own], weights[1:-1, :, None] ** 2, part.of_values[1:, :, :own]))
         else:
             rows.append(part)
             right -= (residual[:, None] @ part)[:, 0]
-    jacobian = np.concatenate(rows, 1)
-    gram = product(jacobian.swapaxes(1, 2), jacobian)
-    by_frame[..., :own] += gram[:, :own, :own] * np.tri(own, dtype=kind).T
+    with_shared, upper = np.empty((count, size, size - own), kind), np.tri(own, dtype=kind).T.copy()
+    for run in chunks(count, _RUN):
+        jacobian = np.concatenate([part[run] for part in rows], 1)
+        gram = product(np.ascontiguousarray(jacobian.swapaxes(1, 2)), jacobian)
+        by_frame[run, :, :own] += gram[:, :own, :own] * upper
+        with_shared[run] = gram[..., own:]
+    for earlier, stiffness, later in links:
+        for run in chunks(count - 1, _RUN):
+            by_frame[:-1][run, :, own:] -= product((earlier[run] * stiffness[run]).swapaxes(1, 2), later[run])
     for (columns, taps, weights), residual in stencils:
         length, weight_squares, pulls = len(residual), weights**2, weights * residual
         for (first, tap), (second, other) in combinations_with_replacement(enumerate(taps), 2):
@@ -114,10 +122,10 @@ def solve_banded(blocks: Sequence[Block], diagonal: np.ndarray, target: np.ndarr
     band[..., 0] += squares[:, :own]
     band[..., 0] *= 1 + _ROUNDING * np.finfo(kind).eps
 
-    border = gram[:, :own, own:].reshape(count * own, size - own)
+    border = with_shared[:, :own].reshape(count * own, size - own)
     sides = np.column_stack([right[:, :own].ravel(), border])
     solved = solveh_banded(band.reshape(count * own, -1).T, sides, overwrite_ab=True, lower=True, check_finite=False)
-    corner = gram[:, own:, own:].sum(0, float) + np.diag(squares[:, own:].sum(0))
+    corner = with_shared[:, own:].sum(0, float) + np.diag(squares[:, own:].sum(0))
     reduced = border.T.astype(float) @ solved
     shared = np.linalg.solve(corner - reduced[:, 1:], right[:, own:].sum(0) - reduced[:, 0])
     step = (solved[:, 0] - solved[:, 1:] @ shared).reshape(count, own)

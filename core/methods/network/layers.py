@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ...blas import product
+from ...body.frames import chunks
 from ...storage import PRESETS, load_arrays
 from .coding import MODEL_KIND, MODEL_VERSION, TAPS, Coding, mixed
 
 Weights = dict[str, np.ndarray]
 _MIXING = mixed(np.eye(4, dtype=np.float32))
+_RUN = 256
+"""Frames that go through half a block at once: they stay in the cache, and need no new pages of memory."""
 
 
 def load_weights(path: Path) -> Weights:
@@ -49,27 +52,41 @@ def _mixed(views: np.ndarray) -> np.ndarray:
     return product(_MIXING, views.reshape(4, -1)).reshape(views.shape)
 
 
-def _along_time(values: np.ndarray, taps: np.ndarray, dilation: int) -> np.ndarray:
+def _along_time(padded: np.ndarray, run: slice, taps: np.ndarray, dilation: int) -> np.ndarray:
+    """These rows of values that have rows of zeros at both ends, filtered."""
     if not dilation:
-        return values
+        return padded[:, run]
     margin = dilation * (TAPS // 2)
-    padded = np.pad(values, ((0, 0), (margin, margin), (0, 0)))
-    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * margin + 1, 1)[..., ::dilation]
-    filters, filtered = taps + np.eye(TAPS, dtype=np.float32)[TAPS // 2, :, None, None], np.empty_like(values)
+    wide = padded[:, run.start - margin : run.stop + margin]
+    windows = np.lib.stride_tricks.sliding_window_view(wide, 2 * margin + 1, 1)[..., ::dilation]
+    filters = taps + np.eye(TAPS, dtype=np.float32)[TAPS // 2, :, None, None]
+    filtered = np.empty(windows.shape[:3], np.float32)
     for view in range(4):  # twice as fast as one call, in NumPy 1
         np.einsum("fwt,tw->fw", windows[view], filters[:, view], out=filtered[view])
     return filtered
 
 
+def _activated(hidden: np.ndarray, bias: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    hidden = _mixed(hidden)
+    hidden += bias
+    hidden /= 1 + np.exp(-np.maximum(hidden, -60))
+    hidden *= gain
+    return _mixed(hidden)
+
+
 def forward(weights: Weights, features: np.ndarray) -> np.ndarray:
     """Outputs (F, O) for features (F, I)."""
-    state = product(features.astype(np.float32), weights["entry"]) + weights["entry_bias"]
+    count, margin = len(features), int(weights["dilations"].max()) * (TAPS // 2)
+    runs = [slice(run.start + margin, run.stop + margin) for run in chunks(count, _RUN)]
+    state, filtered, hidden = np.zeros((3, 4, count + 2 * margin, weights["entry"].shape[2]), np.float32)
+    inner = state[:, margin : margin + count]
+    np.add(product(features.astype(np.float32), weights["entry"]), weights["entry_bias"], out=inner)
     blocks = (weights[name] for name in ("first", "second", "bias", "gain", "taps", "dilations"))
     for first, second, bias, gain, taps, dilation in zip(*blocks, strict=True):
-        state = _along_time(state, taps[0], dilation)
-        hidden = _mixed(_along_time(product(_normalised(state), first), taps[1], dilation))
-        hidden += bias
-        hidden /= 1 + np.exp(-np.maximum(hidden, -60))
-        hidden *= gain
-        state += product(_mixed(hidden), second)
-    return product(_normalised(state), weights["exit"]).sum(0) + weights["exit_bias"]
+        for run in runs:
+            filtered[:, run] = _along_time(state, run, taps[0], dilation)
+            hidden[:, run] = product(_normalised(filtered[:, run]), first)
+        for run in runs:
+            change = product(_activated(_along_time(hidden, run, taps[1], dilation), bias, gain), second)
+            np.add(filtered[:, run], change, out=state[:, run])
+    return product(_normalised(inner), weights["exit"]).sum(0) + weights["exit_bias"]
