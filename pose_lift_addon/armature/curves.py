@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
+from ...core.errors import InputError
 from ...core.rigs.keys.channels import AXIS_ANGLE, LOCATION, OBJECT, QUATERNION, Channel
 
 # Everything that a key holds: its type in NumPy, and how many values.
@@ -17,7 +19,11 @@ _KEY_FIELDS: dict[str, tuple[type, int]] = {
     **dict.fromkeys(("interpolation", "easing", "type", "handle_left_type", "handle_right_type"), (np.int32, 1)),
     **dict.fromkeys(("select_control_point", "select_left_handle", "select_right_handle"), (np.bool_, 1)),
 }
-_SAME_FRAME = 0.01
+SAME_FRAME = 0.01
+_GENERATED = "GENERATED"
+"""The type of a clip's keys, which tells them from the animator's own."""
+_ONE_BY_ONE = 0.3
+"""Up to this share of a curve's keys, that is quicker than taking them all in bulk."""
 
 
 def _is_slotted(action: Any) -> bool:
@@ -69,13 +75,29 @@ def _played(obj: Any) -> list[Any]:
     return [bag for layer in action.layers for strip in layer.strips if slot and (bag := strip.channelbag(slot))]
 
 
+def played_curves(obj: Any) -> list[Any]:
+    return [curve for holder in _played(obj) for curve in holder.fcurves]
+
+
+def action_frames(obj: Any, frames: np.ndarray) -> np.ndarray:
+    """In tweak mode, a strip moves and scales its action's time."""
+    if not obj.animation_data.use_tweak_mode:
+        return frames
+    start, later = (
+        obj.animation_data.nla_tweak_strip_time_to_scene(float(frames[0]) + step, invert=True) for step in (0, 1000)
+    )
+    if later < start:
+        raise InputError("keys cannot be added to a reversed strip in tweak mode")
+    return start + (frames - frames[0]) * (later - start) / 1000
+
+
 def has_curve(obj: Any, path: str) -> bool:
     return any(holder.fcurves.find(path, index=axis) for holder in _played(obj) for axis in range(3))
 
 
 def played_keys(obj: Any) -> dict[str, np.ndarray]:
     """By channel, the frame and value (K, 2) of each key of the bones in the active action."""
-    curves = (curve for holder in _played(obj) for curve in holder.fcurves if curve.data_path.startswith("pose."))
+    curves = (curve for curve in played_curves(obj) if curve.data_path.startswith("pose."))
     return {f"{curve.data_path}[{curve.array_index}]": _read(curve.keyframe_points, "co") for curve in curves}
 
 
@@ -114,27 +136,102 @@ def repeat(action: Any) -> None:
         curve.update()
 
 
-def write_channel(
-    holder: Any, owner: Any, channel: Channel, frames: np.ndarray, rows: Sequence[int] | np.ndarray, interpolation: str
-) -> None:
-    """Key these rows at their frames, in place of any keys in that range. Locked curves stay as they are."""
-    path = owner.path_from_id(channel.attribute)
+def writable_curves(holder: Any, owner: Any, channel: Channel) -> dict[int, Any]:
+    """By axis, the channel's curves that are not locked; None for one that does not exist yet."""
+    path, group = owner.path_from_id(channel.attribute), holder.groups.get(_group_name(owner, channel))
     found = {axis: holder.fcurves.find(path, index=axis) for axis in channel.free}
     locked = {axis for axis, curve in found.items() if curve and is_locked(curve)}
-    group_name = "Object Transforms" if channel.bone <= OBJECT else owner.name
-    group = holder.groups.get(group_name) or holder.groups.new(group_name)
     # Part of a quaternion would be some other rotation.
-    if group.lock or (locked and channel.attribute in (QUATERNION, AXIS_ANGLE)):
-        return
+    if (group and group.lock) or (locked and channel.attribute in (QUATERNION, AXIS_ANGLE)):
+        return {}
+    return {axis: curve for axis, curve in found.items() if axis not in locked}
+
+
+def _group_name(owner: Any, channel: Channel) -> str:
+    return "Object Transforms" if channel.bone <= OBJECT else owner.name
+
+
+def write_channel(
+    holder: Any,
+    owner: Any,
+    channel: Channel,
+    frames: np.ndarray,
+    rows: Sequence[int] | np.ndarray,
+    interpolation: str,
+    is_clip: bool = False,
+) -> None:
+    """Key these rows at their frames, in place of any keys in that range. Locked curves stay as they are."""
+    group_name = _group_name(owner, channel)
     points = np.empty((len(rows), 2), np.float32)
     points[:, 0] = frames[rows]
-    for axis, curve in found.items():
+    for axis, curve in writable_curves(holder, owner, channel).items():
         if curve is None:
-            curve = holder.fcurves.new(path, index=axis)
-            curve.group, curve.color_mode = group, "AUTO_YRGB" if channel.values.shape[1] == 4 else "AUTO_RGB"
-        if axis not in locked:
-            points[:, 1] = channel.values[rows, axis]
-            _replace_keys(curve, points, interpolation)
+            curve = holder.fcurves.new(owner.path_from_id(channel.attribute), index=axis)
+            curve.group = holder.groups.get(group_name) or holder.groups.new(group_name)
+            curve.color_mode = "AUTO_YRGB" if channel.values.shape[1] == 4 else "AUTO_RGB"
+        points[:, 1] = channel.values[rows, axis]
+        _replace_keys(curve, points, interpolation, is_clip)
+
+
+class Keys(NamedTuple):
+    """Neighbouring keys of one curve."""
+
+    rows: slice
+    points: np.ndarray
+    """(K, 2) frames and values."""
+    is_generated: np.ndarray
+
+
+def keys_round(curve: Any, first: float, last: float) -> Keys:
+    """Those from one frame to another, and the nearest one outside on each side."""
+    keys = curve.keyframe_points
+    start, stop = (bisect_left(keys, at, key=lambda key: key.co[0]) for at in (first - SAME_FRAME, last + SAME_FRAME))
+    rows = slice(max(start - 1, 0), min(stop + 1, len(keys)))
+    if _are_many(rows, keys):
+        return Keys(
+            rows, _read(keys, "co")[rows].astype(float), _read(keys, "type")[rows, 0] == _code("type", _GENERATED)
+        )
+    chosen = [*map(keys.__getitem__, range(rows.start, rows.stop))]
+    points = np.array([key.co[:] for key in chosen]).reshape(-1, 2)
+    return Keys(rows, points, np.array([key.type == _GENERATED for key in chosen], bool))
+
+
+def _are_many(rows: slice, keys: Any) -> bool:
+    return rows.stop - rows.start > _ONE_BY_ONE * len(keys)
+
+
+def shift_keys(curve: Any, found: Keys, change: np.ndarray) -> None:
+    """Add (K,) to their values. Their handles follow, which spares working out the whole curve's again."""
+    keys, (frames, _), moved = curve.keyframe_points, found.points.T, np.flatnonzero(change)
+    if not len(moved):
+        return
+    slopes = np.gradient(change, frames) if len(change) > 1 and np.diff(frames).all() else 0 * change
+    if _are_many(found.rows, keys):
+        for field in ("co", "handle_left", "handle_right"):
+            points = _read(keys, field)
+            along = points[found.rows.start + moved, 0] - frames[moved]
+            points[found.rows.start + moved, 1] += change[moved] + slopes[moved] * along
+            keys.foreach_set(field, points.ravel())
+    else:
+        for row, frame, step, slope in np.column_stack([moved, frames[moved], change[moved], slopes[moved]]).tolist():
+            key = keys[found.rows.start + int(row)]
+            for point in (key.co, key.handle_left, key.handle_right):
+                point[1] += step + slope * (point[0] - frame)
+    curve.id_data.update_tag()
+
+
+def add_generated(curve: Any, frames: np.ndarray) -> None:
+    """Keys on the curve as it is, which are interpolated like the keys before them."""
+    keys, muted = curve.keyframe_points, [modifier for modifier in curve.modifiers if not modifier.mute]
+    for modifier in muted:
+        modifier.mute = True
+    values = [*map(curve.evaluate, frames)]
+    for modifier in muted:
+        modifier.mute = False
+    for frame, value in zip(frames, values, strict=True):
+        before = keys[keys_round(curve, frame, frame).rows.start].interpolation
+        keys.insert(frame, value, options={"FAST"}, keyframe_type=_GENERATED).interpolation = before
+    curve.update()
 
 
 def _code(attribute: str, identifier: str) -> int:
@@ -148,9 +245,11 @@ def _read(keys: Any, field: str) -> np.ndarray:
     return values
 
 
-def _replace_keys(curve: Any, points: np.ndarray, interpolation: str) -> None:
+def _replace_keys(curve: Any, points: np.ndarray, interpolation: str, is_clip: bool) -> None:
     keys, handle = curve.keyframe_points, bpy.context.preferences.edit.keyframe_new_handle_type
     new: dict[str, Any] = {"co": points}
+    if is_clip:
+        new["type"] = _code("type", _GENERATED)
     if interpolation != "BEZIER":
         new["interpolation"] = _code("interpolation", interpolation)
     if handle != "AUTO_CLAMPED":
@@ -159,8 +258,8 @@ def _replace_keys(curve: Any, points: np.ndarray, interpolation: str) -> None:
     old = {field: _read(keys, field) for field in _KEY_FIELDS} if keys else {}
     is_new: np.ndarray | slice = slice(None)
     if old:
-        before = old["co"][:, 0] < points[0, 0] - _SAME_FRAME
-        after = old["co"][:, 0] > points[-1, 0] + _SAME_FRAME
+        before = old["co"][:, 0] < points[0, 0] - SAME_FRAME
+        after = old["co"][:, 0] > points[-1, 0] + SAME_FRAME
         is_new = np.repeat([False, True, False], [before.sum(), len(points), after.sum()])
         old = {field: values[before | after] for field, values in old.items()}
         keys.clear()

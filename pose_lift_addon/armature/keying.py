@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.body import rotations
 from ...core.body.motion import Motion
 from ...core.errors import InputError
 from ...core.rigs.keys.channels import Channel
+from ...core.rigs.keys.joining import joined_motion, placement
 from ...core.rigs.keys.loops import closed
-from ...core.rigs.keys.placing import placed_takes
+from ...core.rigs.keys.placing import moved_take, placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.keys.timeline import Timed, first_frame, frames_to_key, on_scene_frames
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig
-from . import curves
+from . import curves, seams
+from .amending import spread
 from .causes import Finding
 from .mesh_reading import flesh_of
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
@@ -46,14 +49,36 @@ def save_pose_asset(obj: Any, name: str, options: KeyOptions = DEFAULT_OPTIONS) 
     return asset
 
 
+@dataclass(frozen=True)
+class Keyed:
+    """Where and how a take was keyed: all that it takes to key some of its frames again."""
+
+    rig: Any
+    actions: list[Any]
+    """The armature's, and then those of its IK objects."""
+    take: Take
+    """As it was placed."""
+    options: KeyOptions
+    """With a loop's frames as the range."""
+    origin: int
+    """The take's frame that is on the start frame."""
+    fps: float
+    """The scene's."""
+    object_basis: np.ndarray
+
+
 def key_takes(
-    obj: Any, takes: Sequence[Take], options: KeyOptions = DEFAULT_OPTIONS, findings: list[Finding] | None = None
+    obj: Any,
+    takes: Sequence[Take],
+    options: KeyOptions = DEFAULT_OPTIONS,
+    findings: list[Finding] | None = None,
+    keyed: list[Keyed] | None = None,
 ) -> list[Any]:
-    """Key the first take on the rig and each other one on a copy of it. Returns the actions.
+    """Key the first take on the rig and each other one on a copy of it. Returns the actions, and adds to `keyed`.
 
     A rig that cannot take the poses is refused before any key is written. What is off all the same goes to `findings`.
     """
-    findings = [] if findings is None else findings
+    findings, keyed = [] if findings is None else findings, [] if keyed is None else keyed
     scene = bpy.context.scene
     if obj is not None and obj.type == "ARMATURE":
         # Rigify's switches reach its constraints through drivers.
@@ -64,17 +89,20 @@ def key_takes(
     takes, options = placed_takes(takes, options)
     if options.destination == "assets":
         return _pose_assets(handle, takes, options, findings)
-    timed = [on_scene_frames(take, options, fps, first_frame(takes, options)) for take in takes]
+    origin, clip_fps = first_frame(takes, options), takes[0].fps and fps
+    takes, timed, basis = _fitted_in(handle, takes, options, fps, origin)
     results = [
-        verified(handle, handle.plan(_motion(handle, each, options, takes[0].fps and fps), options), each.frames)
+        verified(
+            handle, handle.plan(motion_on_rig(handle, each, options, clip_fps), options, False, basis), each.frames
+        )
         for each in timed
     ]
     findings += [finding for result in results for finding in result.findings]
     refuse_faults([] if options.selected_only else findings, options)
     channels = [handle.allowed(result.channels, options) for result in results]
     if options.destination == "overwrite":
-        for each, name, _ in _by_object(handle, channels[0], options.name):
-            _writable_action(each, name)
+        for each, name, _ in by_object(handle, channels[0], options.name):
+            writable_action(each, name)
     if options.scene_fps:
         set_frame_rate(scene, options.scene_fps)
     rigs = [obj, *(_copy_character(handle) for _ in takes[1:])]
@@ -82,11 +110,35 @@ def key_takes(
     if options.loop and options.frame_range:
         findings.append(Finding("looped the source's frames {} to {}".format(*options.frame_range), False))
     actions = []
-    for rig, own, result, each in zip(rigs, channels, results, timed, strict=True):
-        actions.append(_key(keyed := handle.on(rig), own, each, options))
-        findings += verify_keys(keyed, result, each.frames, np.arange(0, len(each), options.step), options)
+    for rig, take, own, result, each in zip(rigs, takes, channels, results, timed, strict=True):
+        rows = np.arange(0, len(each), options.step)
+        if options.destination == "overwrite" and clip_fps:
+            rows = rows[seams.unblended(handle.on(rig), each.frames, fps)[rows]]
+        written = _key(handle.on(rig), own, each, options, clip_fps)
+        findings += verify_keys(handle.on(rig), result, each.frames, rows, options) if len(rows) else []
+        actions.append(written[0])
+        keyed.append(Keyed(rig, written, take, options, origin, fps, basis))
     obj.update_tag(refresh={"TIME"})
     return actions
+
+
+def _fitted_in(
+    handle: RigHandle, takes: list[Take], options: KeyOptions, fps: float, origin: int
+) -> tuple[list[Take], list[Timed], np.ndarray]:
+    """The takes on the scene's frames, and the object's transform. Among other keys, a clip goes on from those."""
+    timed = [on_scene_frames(take, options, fps, origin) for take in takes]
+    is_among_keys = options.destination == "overwrite" and takes[0].fps
+    if not (found := is_among_keys and seams.read(handle, timed[0], options, fps)):
+        return takes, timed, np.array(handle.obj.matrix_basis)
+    if not (options.keep_view or takes[0].is_calibrated):
+        angle, shift = placement(timed[0].motion, found.beside)
+        side = -1 if options.mirror else 1
+        takes = [moved_take(take, rotations.about_z(side * angle), shift * (side, 1, 1)) for take in takes]
+        timed = [on_scene_frames(take, options, fps, origin) for take in takes]
+    if found.is_close:
+        motion = joined_motion(timed[0].motion, found.beside, fps, options.root_motion != "in_place")
+        timed[0] = replace(timed[0], motion=motion)
+    return takes, timed, found.object_basis
 
 
 def set_frame_rate(scene: Any, fps: float) -> None:
@@ -94,7 +146,8 @@ def set_frame_rate(scene: Any, fps: float) -> None:
     scene.render.fps_base = scene.render.fps / fps
 
 
-def _motion(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float | None) -> Motion:
+def motion_on_rig(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float | None) -> Motion:
+    """With its contacts met, and closed if it is a loop."""
     if not options.loop:
         return _on_contacts(handle, timed, options, fps)
     # The middle of three laps meets its contacts across both its seams.
@@ -128,14 +181,14 @@ def _end_solo(handle: RigHandle) -> list[Finding]:
     return findings
 
 
-def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyOptions) -> Any:
+def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyOptions, fps: float | None) -> list[Any]:
     if options.destination == "overwrite":
-        _overwrite(handle, channels, timed.frames, timed.shots, options)
-        return handle.obj.animation_data.action
+        _overwrite(handle, channels, timed.frames, timed.shots, options, fps)
+        return [obj.animation_data.action for obj, *_ in by_object(handle, channels, options.name)]
     actions = []
-    for obj, name, own in _by_object(handle, channels, options.name):
+    for obj, name, own in by_object(handle, channels, options.name):
         actions.append(action := curves.new_action(name, obj))
-        _write(handle, curves.curves_of(action), own, timed.frames, timed.shots, options)
+        _write(handle, curves.curves_of(action), own, timed.frames, timed.shots, options, bool(fps))
         if options.loop:
             curves.repeat(action)
         animation = obj.animation_data_create()
@@ -145,10 +198,10 @@ def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyO
         else:
             _displace(animation, action)
             animation.action_blend_type, animation.action_influence = "REPLACE", 1.0
-    return actions[0]
+    return actions
 
 
-def _by_object(handle: RigHandle, channels: list[Channel], name: str) -> list[tuple[Any, str, list[Channel]]]:
+def by_object(handle: RigHandle, channels: list[Channel], name: str) -> list[tuple[Any, str, list[Channel]]]:
     """The armature and then each IK object, with the name of a new action for it and its channels."""
     groups: dict[Any, list[Channel]] = {handle.obj: []}
     for channel, owner in zip(channels, handle.owners(channels), strict=True):
@@ -157,18 +210,37 @@ def _by_object(handle: RigHandle, channels: list[Channel], name: str) -> list[tu
 
 
 def _overwrite(
-    handle: RigHandle, channels: list[Channel], frames: np.ndarray, shots: np.ndarray, options: KeyOptions
+    handle: RigHandle,
+    channels: list[Channel],
+    frames: np.ndarray,
+    shots: np.ndarray,
+    options: KeyOptions,
+    fps: float | None = None,
 ) -> list[Channel]:
-    """Key in the active actions. Each is found fit before any key is written."""
+    """Key in the active actions. Each is found fit before any key is written. `fps` is None for stills."""
     places = [
-        (curves.curves_of(_writable_action(obj, name), obj.animation_data), own, _action_frames(obj, frames))
-        for obj, name, own in _by_object(handle, channels, options.name)
+        (curves.curves_of(writable_action(obj, name), obj.animation_data), own, curves.action_frames(obj, frames))
+        for obj, name, own in by_object(handle, channels, options.name)
     ]
-    return [keyed for holder, own, times in places for keyed in _write(handle, holder, own, times, shots, options)]
+    keyed, render = [], bpy.context.scene.render
+    for holder, own, times in places:
+        pairs = [*zip(handle.owners(own), own, strict=True)]
+        if len(times) == 1:
+            own = [each for owner, each in pairs if spread(holder, owner, each, times[0], render.fps / render.fps_base)]
+        elif fps:
+            own = [seams.joined(holder, owner, each, times, fps) for owner, each in pairs]
+        keyed += _write(handle, holder, own, times, shots, options, bool(fps))
+    return keyed
 
 
 def _write(
-    handle: RigHandle, holder: Any, channels: list[Channel], frames: np.ndarray, shots: np.ndarray, options: KeyOptions
+    handle: RigHandle,
+    holder: Any,
+    channels: list[Channel],
+    frames: np.ndarray,
+    shots: np.ndarray,
+    options: KeyOptions,
+    is_clip: bool = False,
 ) -> list[Channel]:
     """Returns the channels as keyed: with the sign or turn of the keys beside them."""
     interpolation = "LINEAR" if options.tolerance else bpy.context.preferences.edit.keyframe_new_interpolation_type
@@ -176,7 +248,7 @@ def _write(
     for channel, owner in zip(channels, handle.owners(channels), strict=True):
         keyed.append(channel.continuous(curves.value_at(holder, owner, channel, frames[0])))
         rows = frames_to_key(keyed[-1], shots, options, handle.retargeter.anatomy.leg)
-        curves.write_channel(holder, owner, keyed[-1], frames, rows, interpolation)
+        curves.write_channel(holder, owner, keyed[-1], frames, rows, interpolation, is_clip)
     return keyed
 
 
@@ -208,7 +280,7 @@ def _strip(animation: Any, action: Any, start: int) -> Any:
     return strip
 
 
-def _writable_action(obj: Any, name: str) -> Any:
+def writable_action(obj: Any, name: str) -> Any:
     """The active action. One that is linked, or that something else plays too, is first replaced by a copy."""
     animation = obj.animation_data_create()
     action = animation.action
@@ -224,18 +296,6 @@ def _writable_action(obj: Any, name: str) -> Any:
         copy.use_fake_user = False
         _displace(animation, copy)
     return animation.action
-
-
-def _action_frames(obj: Any, frames: np.ndarray) -> np.ndarray:
-    """In tweak mode, a strip moves and scales its action's time."""
-    if not obj.animation_data.use_tweak_mode:
-        return frames
-    start, later = (
-        obj.animation_data.nla_tweak_strip_time_to_scene(float(frames[0]) + step, invert=True) for step in (0, 1000)
-    )
-    if later < start:
-        raise InputError("keys cannot be added to a reversed strip in tweak mode")
-    return start + (frames - frames[0]) * (later - start) / 1000
 
 
 def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, findings: list[Finding]) -> list[Any]:

@@ -176,8 +176,14 @@ class RigHandle:
         if self.obj.mode == "EDIT":
             raise InputError(f"{self.obj.name} is in Edit Mode; leave it to pose the rig")
 
-    def plan(self, motion: Motion, options: KeyOptions = DEFAULT_OPTIONS, keep_tweaks: bool = False) -> Plan:
-        """For a motion that is already mirrored, if it is to be."""
+    def plan(
+        self,
+        motion: Motion,
+        options: KeyOptions = DEFAULT_OPTIONS,
+        keep_tweaks: bool = False,
+        object_basis: np.ndarray | None = None,
+    ) -> Plan:
+        """For a motion that is already mirrored, if it is to be. Travel on the object starts from `object_basis`."""
         self.check_editable()
         largest, _, smallest = np.linalg.svd(np.array(self.obj.matrix_world)[:3, :3], compute_uv=False)
         if not largest < _MOST_UNEVEN * smallest:
@@ -185,7 +191,7 @@ class RigHandle:
                 f"{self.obj.name} or its parent is scaled unevenly, which would skew the pose; make the scale the same "
                 "along X, Y and Z, or apply it (Object > Apply > Scale)"
             )
-        state = self._state()
+        state = self._state() if object_basis is None else replace(self._state(), object_basis=object_basis)
         if not keep_tweaks and options.destination != "assets":
             state = replace(state, animated=animated_bones(self.obj, self.rig.index, options.destination != "action"))
         return self.retargeter.plan(self._unreflected(motion), state, options, keep_tweaks)
@@ -285,6 +291,17 @@ class RigHandle:
     def current_motion(self, options: KeyOptions = DEFAULT_OPTIONS) -> Motion:
         """The evaluated pose, as `apply` takes it, with `lengths`."""
         return self._captured(self._poses()[None], self._state(), False, options.root_motion)
+
+    def played(self, frames: Iterable[int], options: KeyOptions) -> tuple[Motion, np.ndarray]:
+        """What `current_motion` would be on these frames, and the object's own transforms (F, 4, 4)."""
+        motions, matrices = [], []
+        with StandIn(self.obj, self.reader) as stand_in:
+            for frame in frames:
+                poses = stand_in.poses([frame])
+                bases = read_matrices(stand_in.evaluated.pose.bones, "matrix_basis")[self._order]
+                motions.append(self._captured(poses, replace(self._state(), bases=bases), False, options.root_motion))
+                matrices.append(np.array(stand_in.evaluated.matrix_basis))
+        return Motion.concatenate(motions), np.array(matrices)
 
     def to_scene(self, lengths: np.ndarray | None = None, options: KeyOptions = DEFAULT_OPTIONS) -> np.ndarray:
         """(4, 4) from the world of a motion with these lengths (L,) to the scene's."""

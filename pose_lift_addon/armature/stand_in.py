@@ -83,6 +83,11 @@ class StandIn:
             raw.append(self._reader.raw(obj.evaluated_get(scene.view_layers[0].depsgraph)))
         return self._reader.poses(np.array(raw))
 
+    @property
+    def evaluated(self) -> Any:
+        """The copy as it is on the last of `poses`."""
+        return self.obj.evaluated_get(self._made[0].view_layers[0].depsgraph)
+
     def play(self, channels: Sequence[Channel]) -> np.ndarray:
         """(F, B, 4, 4) the bones with these channels set, and all others as they are on the rig.
 

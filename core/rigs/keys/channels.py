@@ -78,7 +78,7 @@ def rotation_channels(bones: list[int], matrices: np.ndarray, settings: list[Bon
     for bone, own, wxyz, each in zip(bones, matrices, rotations.from_matrix(matrices), settings, strict=True):
         attribute, values = rotation_attribute(each), wxyz
         if attribute == AXIS_ANGLE:
-            values = _wxyz_to_axis_angle(wxyz)
+            values = wxyz_to_axis_angle(wxyz)
         elif attribute == EULER and any(each.locked_rotation):
             values = free_angles(own, own[0], each)
         elif attribute == EULER:
@@ -87,7 +87,7 @@ def rotation_channels(bones: list[int], matrices: np.ndarray, settings: list[Bon
     return channels
 
 
-def _wxyz_to_axis_angle(wxyz: np.ndarray) -> np.ndarray:
+def wxyz_to_axis_angle(wxyz: np.ndarray) -> np.ndarray:
     sine = rotations.norm(wxyz[:, 1:])[:, None]
     axis = np.where(sine > 1e-9, rotations.normalised(wxyz[:, 1:]), (0, 1, 0))
     return np.hstack([2 * np.arctan2(sine, wxyz[:, :1]), axis])

@@ -36,11 +36,11 @@ def placed_takes(takes: Sequence[Take], options: KeyOptions) -> tuple[list[Take]
     for number, take in enumerate(chosen[1:], 1):
         camera, root = take.solution.camera, take.solution.motion.root
         seen = (camera.view(root[:, None])[0, 0] - main.translation[0]) @ main.rotation[0]
-        chosen[number] = _moved(take, np.eye(3), (seen - root[0]) * (1, 1, 0))
+        chosen[number] = moved_take(take, np.eye(3), (seen - root[0]) * (1, 1, 0))
     is_new_clip = chosen[0].fps is not None and options.destination in ("action", "nla")
     if is_new_clip and not (options.keep_view or chosen[0].is_calibrated):
         turn, start = _start(chosen[0], options)
-        chosen = [_moved(take, turn, -turn @ start) for take in chosen]
+        chosen = [moved_take(take, turn, -turn @ start) for take in chosen]
     return chosen, options
 
 
@@ -69,5 +69,5 @@ def _start(take: Take, options: KeyOptions) -> tuple[np.ndarray, np.ndarray]:
     return rotations.about_z(-float(course if is_walk else facing)), motion.root[0] * (1, 1, 0)
 
 
-def _moved(take: Take, turn: np.ndarray, shift: np.ndarray) -> Take:
+def moved_take(take: Take, turn: np.ndarray, shift: np.ndarray) -> Take:
     return replace(take, solution=moved(take.solution, turn, shift))
