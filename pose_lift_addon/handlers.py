@@ -15,11 +15,11 @@ from .properties import VERSION, Reference, observers
 
 def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:
     """Take this step of `posing.Change`, if the reference has been solved."""
-    from .reference import posing, quiet
+    from .reference import changes, posing, quiet
 
     if reference.record and not quiet.is_busy() and not posing.obstacle(context, reference):
         try:
-            with posing.Change(context, reference) as change:
+            with changes.begin(context, reference) as change:
                 getattr(change, step)()
         except InputError as error:
             reference.problem = str(error)

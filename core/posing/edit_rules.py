@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from ..body.edits import Back, Depth, Edit, Flip, Lean, OnFloor, Pin, Straight, Touch
 from ..body.skeleton import SIDES, mirrored_name
@@ -73,4 +74,5 @@ def other_side(edit: Edit) -> Edit:
             return replace(edit, bend=-edit.bend)
         case Touch(side=(x, y, z)):
             edit = replace(edit, side=(-x, y, z))
-    return replace(edit, **{key: mirrored_name(name) for key, name in vars(edit).items() if isinstance(name, str)})
+    names: dict[str, Any] = {key: mirrored_name(name) for key, name in vars(edit).items() if isinstance(name, str)}
+    return replace(edit, **names)

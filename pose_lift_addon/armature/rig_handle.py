@@ -77,6 +77,15 @@ def rig_handle(obj: Any) -> RigHandle:
     return handle
 
 
+def known_handle(obj: Any) -> RigHandle | None:
+    """The handle, if it need not be made. Making one adds data to the file, which drawing must not."""
+    handle = _handles.get(obj.session_uid)
+    if handle is None or not handle.fits(obj):
+        return None
+    handle.obj = obj
+    return handle
+
+
 def forget_rigs() -> None:
     _handles.clear()
 

@@ -95,7 +95,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
 
     def steps(self, context: bpy.types.Context) -> Steps:
         from ...core.detection.references import detect_still
-        from ..reference import markers, pictures, posing
+        from ..reference import changes, markers, pictures
 
         reference, frame = _reference(context), context.scene.frame_current
         clicked = self.properties.is_property_set("pixel")
@@ -111,7 +111,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         if detected.notes:
             self.report({"INFO"}, "There are several people: Pick Person chooses another")
         try:
-            posing.solve_if_ready(context, reference)
+            changes.solve_if_ready(context, reference)
         except InputError as error:  # the markers have changed, so this must still be an undo step
             self.report({"WARNING"}, str(error))
 

@@ -36,13 +36,13 @@ class ChangeMarkers(OnReference):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import posing
+        from ..reference import changes
 
         reference = required_reference(context)
         self.change(context, reference)
         reference.is_picking = bool(reference.next_marker())
         context.scene.pose_lift.show_markers = True
-        posing.solve_if_ready(context, reference, self.keeps_depths and not reference.is_picking)
+        changes.solve_if_ready(context, reference, self.keeps_depths and not reference.is_picking)
         redraw(context)
 
 
@@ -211,7 +211,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         from ...core.posing.importing import import_row
         from ...core.reading import ReadOptions
-        from ..reference import markers, pictures, posing
+        from ..reference import changes, markers, pictures
 
         reference = active_reference(context)
         image = reference.image if reference else None
@@ -225,7 +225,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         pictures.zoom_to_small_figure(context, reference)
         self.tell(notes)
         if not bpy.app.background:  # a script says when to solve
-            posing.solve_if_ready(context, reference)
+            changes.solve_if_ready(context, reference)
         redraw(context)
 
 

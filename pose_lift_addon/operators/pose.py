@@ -63,10 +63,10 @@ class POSE_LIFT_OT_solve(Solving, bpy.types.Operator):
     )
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ..reference import posing
+        from ..reference import changes
 
         reference = required_reference(context)
-        with posing.Change(context, reference, active_rig(context) if self.use_active else None) as change:
+        with changes.begin(context, reference, active_rig(context) if self.use_active else None) as change:
             solutions = yield from self.apart("Solving", change.request().solve)
             reference.alternative = (0, 0)
             change.adopt(solutions[0])
@@ -82,10 +82,10 @@ class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
     step: IntProperty(name="Step", description="1 for the next pose, -1 for the one before", default=1)
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ..reference import posing
+        from ..reference import changes
 
         reference = required_reference(context)
-        with posing.Change(context, reference) as change:
+        with changes.begin(context, reference) as change:
             solutions = yield from self.apart("Solving", change.request(ALTERNATIVES).solve)
             index = (reference.alternative[0] + self.step) % len(solutions)
             reference.alternative = (index, len(solutions))
@@ -102,9 +102,9 @@ class Correcting(Action):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import posing
+        from ..reference import changes
 
-        with posing.Change(context, required_reference(context)) as change:
+        with changes.begin(context, required_reference(context)) as change:
             self.correct(change)
         redraw(context)
 
@@ -177,10 +177,10 @@ class POSE_LIFT_OT_match_camera(Action, bpy.types.Operator):
     )
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import cameras, pictures, posing
+        from ..reference import cameras, changes, pictures
 
         reference, scene = required_reference(context), context.scene
-        with posing.Change(context, reference) as change:
+        with changes.begin(context, reference) as change:
             solution = change.refit_on_rig()
             cameras.ensure(context, reference)
             if self.set_resolution:

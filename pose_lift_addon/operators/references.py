@@ -157,14 +157,14 @@ class POSE_LIFT_OT_add_mannequin(Action, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         from ..armature.mannequin import add_mannequin
-        from ..reference import posing
+        from ..reference import changes
 
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         rig = add_mannequin()
         if reference := active_reference(context):
             reference.rig = rig
-            posing.solve_if_ready(context, reference)
+            changes.solve_if_ready(context, reference)
 
 
 CLASSES = (

@@ -47,14 +47,6 @@ def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     return rig_obstacle(context)
 
 
-def solve_if_ready(context: bpy.types.Context, reference: Reference, keep_depths: bool = False) -> None:
-    """Pose the rig from scratch, if there is one and there are enough markers."""
-    if obstacle(context, reference):
-        return
-    with Change(context, reference) as change:
-        change.revise() if keep_depths else change.solve()
-
-
 def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
     tools, animation = scene.tool_settings, rig.animation_data
     if not tools.use_keyframe_insert_auto or tools.auto_keying_mode != "REPLACE_KEYS":

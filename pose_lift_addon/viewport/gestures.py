@@ -12,7 +12,7 @@ from ...core.posing import handles, picture, record
 from ...core.posing.guide import picking_order
 from ...core.posing.handles import Handle
 from ..properties import Reference, active_reference
-from ..reference import markers, pictures, posing
+from ..reference import changes, markers, pictures, posing
 from ..reference.quiet import quietly
 from ..reference.snapshots import Snapshot
 
@@ -72,7 +72,7 @@ class Gesture:
         if reference.next_marker():
             markers.place(reference, handle.name, self._pixel())
             reference.is_picking = bool(reference.next_marker())
-            self._pose(context, posing.Change.solve)
+            self._pose(context, lambda change: change.solve())
             if self.change:
                 self.change.start = self.change.solution
         elif handle.kind == "flip":
@@ -96,7 +96,7 @@ class Gesture:
         self.has_changed = True
         if not posing.obstacle(context, self.reference):
             try:
-                self.change = self.change or posing.Change(context, self.reference)
+                self.change = self.change or changes.begin(context, self.reference)
                 step(self.change)
             except InputError as error:
                 self.reference.problem = str(error)
@@ -113,7 +113,7 @@ class Gesture:
         reference, handle = self.reference, self.handle
         if handle.kind == "marker":
             self.put(reference, handle.name, self._pixel())
-            self._pose(context, posing.Change.follow)
+            self._pose(context, lambda change: change.follow())
         elif handle.kind == "corner":
             reference.crop = picture.with_corner(tuple(reference.crop), int(handle.name), self._pixel(), reference.size)
             self.has_changed = True
@@ -121,12 +121,12 @@ class Gesture:
             end = 2 * int(handle.name)
             with quietly():
                 reference.horizon[end : end + 2] = np.divide(self._pixel(), reference.size).tolist()
-            self._pose(context, posing.Change.revise)
+            self._pose(context, lambda change: change.revise())
         elif handle.kind == "roll":
             was, now = (complex(*(point - handle.anchor)) for point in (handle.at, self.at))
             with quietly():
                 setattr(reference, f"roll_{handle.name}", np.angle(now / was * np.exp(1j * handle.value)))
-            self._pose(context, posing.Change.show)
+            self._pose(context, lambda change: change.show())
 
     def finish(self) -> bool:
         if self.change:

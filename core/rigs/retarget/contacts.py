@@ -106,8 +106,18 @@ def met_on_rig(
     return Motion(on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), on_rig.wxyz, motion.lengths)
 
 
-def gap_to_floor(motion: Motion, flesh: Flesh) -> np.ndarray:
-    """(F,) how high the rig's lowest skin is in this pose."""
+def with_rigs_bones(motion: Motion, flesh: Flesh) -> Motion:
+    """The motion on the rig's own skeleton, whose joints are where the rig's are."""
+    return _on_rig(motion, flesh)[0]
+
+
+def skin_heights(motion: Motion, flesh: Flesh) -> np.ndarray:
+    """(F, K) how high the rig's lowest skin is at each support."""
     on_rig, scale, _ = _on_rig(motion, flesh)
     radii = flesh.resting_heights(on_rig, np.ones(len(SUPPORT_POINTS), bool), scale)
-    return (on_rig.joints(SUPPORT_POINTS)[..., 2] - radii).min(1)
+    return on_rig.joints(SUPPORT_POINTS)[..., 2] - radii
+
+
+def gap_to_floor(motion: Motion, flesh: Flesh) -> np.ndarray:
+    """(F,) how high the rig's lowest skin is in this pose."""
+    return skin_heights(motion, flesh).min(1)

@@ -1,0 +1,20 @@
+"""Starting the kind of change that suits a reference."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..properties import Reference
+from .posing import Change, obstacle
+
+
+def begin(context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> Change:
+    return Change(context, reference, rig)
+
+
+def solve_if_ready(context: bpy.types.Context, reference: Reference, keep_depths: bool = False) -> None:
+    """Pose the rig from scratch, if there is one and there are enough markers."""
+    if obstacle(context, reference):
+        return
+    with begin(context, reference) as change:
+        change.revise() if keep_depths else change.solve()
