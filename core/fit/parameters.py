@@ -32,6 +32,8 @@ class Scene:
 
     motion: Motion
     cameras: tuple[Camera, ...] = ()
+    clocks: np.ndarray | None = None
+    """(F, V, 2) what a fit that was free to has changed each camera's clock by."""
 
     def __getitem__(self, rows: slice | np.ndarray) -> Scene:
         return Scene(self.motion[rows], tuple(camera[rows] for camera in self.cameras))

@@ -172,9 +172,12 @@ class State:
         return result
 
     def scene(self) -> Scene:
+        changes = [self.value(("camera_clock", view)) for view in range(len(self.cameras))]
+        found = [change for change in changes if change is not None]
+        clocks = np.stack(found, 1) if found else None
         if self.value("floor") is None:
-            return Scene(self.motion, self.cameras)
+            return Scene(self.motion, self.cameras, clocks)
         rotation = rotations.swing(self.up, UP)
         shift = self._pivot("floor") * (1, 1, 0) - rotations.apply(rotation, self._on_floor)
         cameras = tuple(in_other_world(camera, rotation, shift) for camera in self.cameras)
-        return Scene(self.motion.moved(rotation, shift), cameras)
+        return Scene(self.motion.moved(rotation, shift), cameras, clocks)
