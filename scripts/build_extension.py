@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import shutil
+import sys
 import tempfile
 import tomllib
 from pathlib import Path
@@ -15,6 +16,7 @@ CONTENTS = ("__init__.py", "api.py", "LICENSE", "README.md", "licenses", "cli", 
 
 # The oldest Blender seen to choose among wheels for two Pythons. 4.2.0 takes the wrong ones.
 OLDEST_FOR_TWO_PYTHONS = "4.2.13"
+MAX_ZIP_BYTES = 200_000_000
 
 
 def blender_builder() -> Path:
@@ -46,6 +48,8 @@ def build(platform: str, python: str | None, models: Path) -> None:
         (stage / "blender_manifest.toml").write_text(added + manifest, encoding="utf-8")
         run(PYTHON, blender_builder(), "build", "--source-dir", stage, "--output-filepath", target)
     run(PYTHON, blender_builder(), "validate", target)
+    if (size := target.stat().st_size) > MAX_ZIP_BYTES:
+        sys.exit(f"{target} has {size / 1e6:.1f} MB, which is over the limit of {MAX_ZIP_BYTES / 1e6:.0f}")
 
 
 def main() -> None:

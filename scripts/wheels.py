@@ -15,13 +15,13 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 # Blender 4.2 to 5.0 have Python 3.11 and NumPy 1; later ones have Python 3.13 and NumPy 2.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.18.1"}
+# Later ones are no faster, and carry 12 MB a wheel for accelerators, which would take the zips over their limit.
+LITERT = {"linux-x64": "2.1.0", "windows-x64": "2.1.2", "macos-arm64": "2.1.2"}
 VERSIONS = {
-    "ai-edge-litert": "2.4.1",
     "av": "18.1.1",
     "backports-strenum": "1.2.8",
     "colorama": "0.4.6",
     "flatbuffers": "26.12.11",
-    "ml-dtypes": "0.5.4",
     "pillow": "13.0.0",
     "pillow-heif": "1.9.0",
     "platformdirs": "4.16.0",
@@ -69,7 +69,8 @@ def _check_licences(wheel: Path) -> None:
 def download(platform: str, python: str, folder: Path) -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     wanted = project["dependencies"] + project["optional-dependencies"]["detect"] * (platform != INTEL_MAC)
-    versions, markers, have = VERSIONS | {"scipy": SCIPY[python]}, _markers(platform, python), set(IN_BLENDER)
+    versions = VERSIONS | {"scipy": SCIPY[python], "ai-edge-litert": LITERT.get(platform, "")}
+    markers, have = _markers(platform, python), set(IN_BLENDER)
     options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
     options += [f"--platform={tag}" for tag in PLATFORMS[platform]]
     while wanted:
