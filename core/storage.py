@@ -17,6 +17,8 @@ from .errors import InputError
 
 PRESETS = Path(__file__).resolve().parent.parent / "presets"
 MAX_ARCHIVE_BYTES = 2**30
+MAKER = "Pose Lift"
+"""How our outputs name their maker."""
 SCRATCH_PREFIX = ".pose-lift-"
 
 
@@ -62,6 +64,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def blender_text(name: str) -> str:
     """A file's name as text that Blender takes. Bytes that are not UTF-8 become question marks."""
     return name.encode(errors="replace").decode()
+
+
+def signed(maker: str) -> str:
+    """Our name after that of the program that wrote a file before, by whose start importers tell its habits."""
+    return maker if maker.endswith(MAKER) else f"{maker}; {MAKER}".removeprefix("; ")
 
 
 def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:

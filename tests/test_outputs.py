@@ -7,6 +7,7 @@ import stat
 import struct
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -67,8 +68,11 @@ def test_every_command_replaces_its_own_output_without_a_copy(bpy):
     api.lift(photograph(stepping(30), fps=30)[0]).save("mocap/march.bvh")
     commands = [f"lift a.csv -o out.{suffix}" for suffix in ("csv", "bvh", "png")]
     commands += [
+        "key a.csv -o out.blend",
         "key a.csv -o out.glb",
         "key a.csv -o out.fbx",
+        "key a.csv --rig out.glb -o again.glb",
+        "key a.csv --rig out.fbx -o again.fbx",
         "rig out.glb -o map.json",
         "library build mocap -o own",
     ]
@@ -79,6 +83,25 @@ def test_every_command_replaces_its_own_output_without_a_copy(bpy):
         api.write_landmarks("marks.csv", [TRUTH, TRUTH])
     assert outputs.kind_of(Path("marks.csv")) == outputs.LANDMARKS
     assert not list(Path().glob("*.bak"))
+
+
+@pytest.mark.parametrize("suffix", ["blend", "glb", "fbx", "bvh"])
+def test_a_file_that_another_program_saved_is_kept_however_often_it_is_replaced(bpy, capsys, suffix):
+    command = ["lift" if suffix == "bvh" else "key", "a.csv", "-o", f"hero.{suffix}"]
+    assert run(["key", "a.csv", "-o", "hero.blend"]) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(Path("hero.blend").absolute()))
+    bpy.context.view_layer.objects.active = next(each for each in bpy.data.objects if each.type == "ARMATURE")
+    savers = {
+        "blend": partial(bpy.ops.wm.save_as_mainfile, compress=False),
+        "glb": bpy.ops.export_scene.gltf,
+        "fbx": bpy.ops.export_scene.fbx,
+        "bvh": bpy.ops.export_anim.bvh,
+    }
+    savers[suffix](filepath=str(Path(command[-1]).absolute()))
+    theirs = Path(command[-1]).read_bytes()
+    assert [run(command) for _ in range(3)] == [0, 0, 0]
+    assert capsys.readouterr().err.count(f"kept as hero.{suffix}.1.bak") == 1
+    assert [path.read_bytes() for path in Path().glob("*.bak")] == [theirs]
 
 
 def test_a_file_of_no_known_kind_is_kept_beside_the_output(capsys):

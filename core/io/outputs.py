@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import filecmp
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,8 @@ from typing import NamedTuple
 
 from ..body.vocabulary import JOINT_NAMES
 from ..errors import InputError
-from ..storage import atomic_path, check_writable
+from ..rigs.mannequin import RIG_NAMES
+from ..storage import MAKER, atomic_path, check_writable
 
 
 class Kind(NamedTuple):
@@ -21,14 +23,20 @@ class Kind(NamedTuple):
     suffix: str
     start: bytes
     """A pattern for how such a file begins."""
+    mark: bytes = b""
+    """For a kind that other programs write too, a pattern found near an end of a file that was last written by us."""
 
 
 _JOINT_COLUMNS = "".join(rf"\W+{name}_{axis}" for name in JOINT_NAMES for axis in "xyz").encode()
 
-BLEND = Kind("a Blender file", ".blend", rb"BLENDER|\x28\xb5\x2f\xfd|\x1f\x8b")  # plain, Zstandard or gzip
-GLB = Kind("a glTF file", ".glb", rb"glTF")
-FBX = Kind("an FBX file", ".fbx", rb"Kaydara FBX|; FBX")
-BVH = Kind("a BVH clip", ".bvh", rb"\W*HIERARCHY")
+_MAKER = MAKER.encode()
+_OWN_ROOT = rb"ROOT \w+\s+\{\s+OFFSET( 0\.0000){3}\s+CHANNELS 6( \w+){6}\s+JOINT " + RIG_NAMES[1].encode()
+
+# A .blend is plain, or packed with Zstandard or gzip.
+BLEND = Kind("a Blender file", ".blend", rb"BLENDER|\x28\xb5\x2f\xfd|\x1f\x8b", _MAKER + rb"\Z")
+GLB = Kind("a glTF file", ".glb", rb"glTF", rb'"generator":"[^"]*' + _MAKER + b'"')
+FBX = Kind("an FBX file", ".fbx", rb"Kaydara FBX|; FBX", rb"(?s)\x07CreatorS.{4}[ -~]*" + _MAKER)
+BVH = Kind("a BVH clip", ".bvh", rb"\W*HIERARCHY", _OWN_ROOT)
 PREVIEW = Kind("a preview", ".png", rb"\x89PNG.{,80}Pose Lift preview")
 JOINTS = Kind("a table of 3D joints", ".csv", rb"\W*frame" + _JOINT_COLUMNS)
 LANDMARKS = Kind("a landmarks CSV", ".csv", rb"\W*frame\W+(person\W+)?\w+_x\W+\w+_y\W+\w+_confidence")
@@ -60,6 +68,13 @@ def kind_of(path: Path) -> Kind | None:
     return next((kind for kind in _KINDS if re.match(kind.start, start, re.DOTALL)), None)
 
 
+def _is_own(path: Path, kind: Kind) -> bool:
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+        file.seek(-min(len(start), len(_MAKER)), os.SEEK_END)
+        return kind_of(path) == kind and bool(re.search(kind.mark, start + file.read()))
+
+
 def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
@@ -82,10 +97,10 @@ def check_output(path: Path, kind: Kind, inputs: Iterable[Path | None] = ()) -> 
 def guarded(path: Path, kind: Kind, inputs: Iterable[Path | None] = (), keep: bool = False) -> Iterator[list[str]]:
     """Around the writing of a file. Yields notes for the user.
 
-    With `keep`, or if only its name says that the old file is of this kind, it is copied to NAME.1.bak first.
+    With `keep`, or if another program may have written the old file, it is copied to NAME.1.bak first.
     """
     check_output(path, kind, inputs)
-    if not _has_content(path) or not (keep or kind_of(path) is None):
+    if not _has_content(path) or (_is_own(path, kind) and not keep):
         yield []
         return
     names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))

@@ -22,6 +22,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.io.engines.gltf import Gltf
 from ...core.rigs.mapping.vrm import vrm_bones
+from ...core.storage import MAKER
 from ..armature.bone_map_storage import store_bone_map
 from ..armature.rig_reading import read_rig
 
@@ -162,6 +163,8 @@ def save_blend(path: Path) -> None:
         with _failing_as(f"{path}: cannot be written (is the disk full, or the folder read-only?)"):
             path.parent.mkdir(parents=True, exist_ok=True)
             bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True, compress=False, check_existing=False)
+            with target.open("ab") as file:
+                file.write(MAKER.encode())  # past the last block: Blender ignores it, and drops it when it saves
     finally:
         paths.save_version = versions
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...body import rotations
 from ...rigs.keys import euler
+from ...storage import signed
 from .fbx_records import FbxFile, FbxRecord, encoded
 from .nodes import EngineClip, NodeTree, Track
 
@@ -129,6 +130,8 @@ class Fbx:
                 definitions.children.append(kinds.setdefault(name, FbxRecord.of("ObjectType", name)))
             kinds[name].first("Count").raw = [encoded(counts[name])]
         definitions.first("Count").raw = [encoded(sum(kind.first("Count")[0] for kind in kinds.values()))]
+        creator = self._file.root.first("FBXHeaderExtension").first("Creator")
+        creator.raw = [encoded(signed(creator[0] if creator.raw else ""))]
         return self._file.to_bytes()
 
     def _ticks(self) -> int:

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from ...body import rotations
+from ...storage import signed
 from .nodes import EngineClip, NodeTree, Track
 
 _FLOAT = 5126
@@ -129,6 +130,8 @@ class Gltf:
         """As a .glb, without the data that nothing uses any more."""
         self._mend()
         content, binary = json.loads(json.dumps(self.json)), bytearray()
+        asset = content.pop("asset", {})
+        content = {"asset": {"generator": signed(asset.pop("generator", "")), **asset}, **content}
         users = [(table, key) for table, key in self._accessor_users(content)]
         content["accessors"] = _renumbered(content.get("accessors", []), users)
         views = [*zip(content.pop("bufferViews"), self._views, strict=True)]
