@@ -7,11 +7,16 @@ from importlib import import_module
 
 import numpy as np
 
+from .body.edits import Depth, MarkerAt, Pin, Swap, described
 from .body.horizon import turned_camera, turned_picture
 from .body.landmarks import MIN_LANDMARKS, Landmarks
-from .body.placement import at_height
+from .body.placement import at_height, standing_height
+from .body.skeleton import MEAN_LENGTHS
 from .body.solution import Hints, Solution
-from .errors import InputError
+from .editing.holding import on_pins
+from .editing.markers import as_edited
+from .editing.table import EditTable
+from .errors import InputError, setting
 from .library.prior import Prior
 from .methods.registry import DEFAULT_METHOD, METHODS, MODULES
 from .sequence.framewise import solve_framewise
@@ -23,9 +28,33 @@ def solve(
     """Lift one person's landmarks to 3D: one pose for each row. A sequence may have rows with too few landmarks."""
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    hints, prior = hints or Hints(), prior or Prior()
+    if hints.edits:
+        return _solve_edited(landmarks, hints, prior, method)
+    return _solve(landmarks, hints, prior, method)
+
+
+def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
+    of_pose = tuple(edit for edit in hints.edits if not isinstance(edit, MarkerAt | Swap))
+    if of_pose and method != DEFAULT_METHOD:
+        raise InputError(f"{described(of_pose[0])}: this needs " + setting("method", DEFAULT_METHOD))
+    if hints.height and hints.start is None:
+        # The result is scaled to that height afterwards.
+        size = hints.height / float(standing_height(MEAN_LENGTHS))
+        of_pose = tuple(replace(edit, depth=edit.depth / size) if isinstance(edit, Depth) else edit for edit in of_pose)
+    edited = as_edited(landmarks, hints.edits, landmarks.frames)
+    solution = _solve(
+        edited, replace(hints, edits=tuple(edit for edit in of_pose if not isinstance(edit, Pin))), prior, method
+    )
+    if not any(isinstance(edit, Pin) for edit in of_pose):
+        return solution
+    table = EditTable.of(hints.edits, landmarks.frames)
+    return solution.each(lambda one: on_pins(one, table, hints.locked))
+
+
+def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
     if not (np.any if landmarks.is_sequence else np.all)(landmarks.solvable()):
         raise InputError(f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places")
-    hints, prior = hints or Hints(), prior or Prior()
     hints.check(len(landmarks))
     module = import_module(f".methods.{MODULES[method]}", __package__)
     if horizon := hints.horizon:
@@ -34,7 +63,7 @@ def solve(
         camera = hints.camera and turned_camera(
             hints.camera[np.arange(len(centre)) % len(hints.camera)], -horizon, centre
         )
-        level = solve(
+        level = _solve(
             turned_picture(landmarks, -horizon, centre), replace(hints, horizon=0, camera=camera), prior, method
         )
         return level.each(lambda one: replace(one, camera=turned_camera(one.camera, horizon, centre)))

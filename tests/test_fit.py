@@ -18,17 +18,21 @@ from pose_lift.core.fit.terms.balance import Balance
 from pose_lift.core.fit.terms.camera_place import CameraPlace
 from pose_lift.core.fit.terms.collision import Collision, overlaps
 from pose_lift.core.fit.terms.depth_order import DepthOrder
+from pose_lift.core.fit.terms.depth_target import DepthTarget
 from pose_lift.core.fit.terms.distance import Distance
+from pose_lift.core.fit.terms.facing import WORLD, Facing
 from pose_lift.core.fit.terms.flat import Flat
 from pose_lift.core.fit.terms.flight import Flight
 from pose_lift.core.fit.terms.floor import Floor
 from pose_lift.core.fit.terms.gait import Gait
+from pose_lift.core.fit.terms.joint_angle import JointAngle
 from pose_lift.core.fit.terms.level_camera import LevelCamera
 from pose_lift.core.fit.terms.planted import Planted
 from pose_lift.core.fit.terms.point_target import PointTarget
 from pose_lift.core.fit.terms.pose_prior import PosePrior
 from pose_lift.core.fit.terms.reprojection import Reprojection
 from pose_lift.core.fit.terms.smoothness import Smoothness
+from pose_lift.core.fit.terms.touching import Touching
 
 FRAMES = 5
 EVERYTHING = ("root", "lengths", "size", "floor", "camera_turn", "camera_shift", "camera_zoom", "camera_clock")
@@ -42,11 +46,15 @@ def some(*shape, share=0.5):
     return rng.uniform(0.2, 1, (FRAMES, *shape)) * (rng.random((FRAMES, *shape)) < share)
 
 
+PAIRS = (("left_hand", "right_thigh"), ("right_foot", "left_knee"), ("left_forearm", "chest"))
 WITHIN_A_FRAME = [
     Reprojection(LANDMARKS, 0.05 + some(16), 2.0, view=1, clock_slopes=100 * some(16, 2, 2)),
     Distance(np.full(FRAMES, 4.0), 0.1, view=1),
     PointTarget(("left_wrist", "nose"), some(2, 3), some(2, 3)),
     DepthOrder(np.sign(some(len(SEGMENT_NAMES)) - 0.5)),
+    DepthTarget(np.where(some(18), some(18, share=1), np.nan), np.where(some(14), some(14, share=1), np.nan), 0.1, 1),
+    Touching(PAIRS, 9 * some(3), some(3, share=1), 9 * some(3, 3), np.where(some(3), 0.3, np.nan)),
+    Facing(((BONE_INDEX["left_hand"], 0), (BONE_INDEX["right_foot"], WORLD)), some(2, 3)),
     Collision(),
     Floor(some(len(SUPPORT_NAMES)), MOTION.lengths @ RADII),
     Flat(some(len(SUPPORT_NAMES), share=1)),
@@ -55,6 +63,7 @@ WITHIN_A_FRAME = [
     LevelCamera(rotations.normalised(some(3, share=1)), 0.1, 0.2, view=1),
 ]
 ALONG_TIME = [
+    JointAngle(np.where(some(len(BONE_NAMES), 3), 0.2, np.nan)),
     PosePrior(spreads={"root": 0.1, "floor": 0.2, "camera_zoom": 0.3}, lasting=2),
     Planted(some(len(SUPPORT_NAMES)), 0.1, 0.5),
     Gait(some(3), np.ones(FRAMES)),

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .rotations import dot
 from .skeleton import BODY, Offset, Vector, mirrored_name, mirrored_offset
 from .surface import SUPPORT_NAMES, SUPPORTS
+
+_FAINT = 1e-7
 
 
 @dataclass(frozen=True)
@@ -88,3 +91,33 @@ PART_POINTS = {
     for key, part in PARTS.items()
     for name, offset in zip(part_ends(key), (part.start, part.end), strict=True)
 }
+PART_POINTS |= {
+    f"{key}_midway": (
+        part.bone,
+        {
+            length: tuple(np.add(part.start.get(length, 0), part.end.get(length, 0)) / 2)
+            for length in part.start.keys() | part.end.keys()
+        },
+    )
+    for key, part in PARTS.items()
+}
+
+
+def nearest_places(one: np.ndarray, other: np.ndarray, along: np.ndarray | float = np.nan) -> np.ndarray:
+    """(..., 2) how far along each of two segments (..., 2, 3) they come nearest. `along` fixes that for the other."""
+    first, second, between = (
+        one[..., 1, :] - one[..., 0, :],
+        other[..., 1, :] - other[..., 0, :],
+        one[..., 0, :] - other[..., 0, :],
+    )
+    # A faint pull to the middles decides for spheres and for parallel parts.
+    a, b, c = dot(first, first) + _FAINT, dot(first, second), dot(second, second) + _FAINT
+    d, e = _FAINT / 2 - dot(first, between), _FAINT / 2 + dot(second, between)
+    on_one = ((c * d + b * e) / (a * c - b * b)).clip(0, 1)
+    on_other = np.where(np.isnan(along), ((e + b * on_one) / c).clip(0, 1), along)
+    return np.stack([((d + b * on_other) / a).clip(0, 1), on_other], -1)
+
+
+def end_shares(places: np.ndarray) -> np.ndarray:
+    """(..., 4) the mix of two parts' ends that runs from the second's place to the first's."""
+    return np.stack([1 - places[..., 0], places[..., 0], places[..., 1] - 1, -places[..., 1]], -1)

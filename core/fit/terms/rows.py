@@ -19,6 +19,13 @@ def active(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(len(weights))[:, None], chosen
 
 
+def mixed_jacobian(state: State, numbers: np.ndarray, shares: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """(F, R, D) the derivative of a mix of points (F, R, M), with these shares, along directions (F, R, 3)."""
+    count, rows, mixed = numbers.shape
+    each = (shares[..., None] * directions[:, :, None]).reshape(count, -1, 3)
+    return state.jacobian(numbers.reshape(count, -1), each).reshape(count, rows, mixed, -1).sum(2)
+
+
 def shortfall(
     state: State, numbers: np.ndarray, mix: np.ndarray, excess: np.ndarray, way_out: np.ndarray
 ) -> Iterator[Block]:

@@ -11,6 +11,7 @@ from ...body.camera import Camera
 from ...body.frames import chunks
 from ...body.landmarks import Landmarks
 from ...body.solution import Hints, Solution
+from ...editing.table import EditTable
 from ...fit import problem
 from ...library.prior import Prior
 from .evidence import Fit
@@ -27,10 +28,11 @@ def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.f
         from .clips import solve_sequence
 
         return solve_sequence(landmarks, orders, hints, prior, fit)
-    parts = [
-        Stills(hints.of_frames(rows, len(landmarks)), prior, fit).solve(landmarks[rows], orders[rows])
-        for rows in chunks(len(landmarks), _CHUNK)
-    ]
+    parts = []
+    for rows in chunks(len(landmarks), _CHUNK):
+        edits = EditTable.of(hints.edits, landmarks.frames[rows]) if hints.edits else None
+        stills = Stills(hints.of_frames(rows, len(landmarks)), prior, fit)
+        parts.append(stills.solve(landmarks[rows], edits.ordered(orders[rows]) if edits else orders[rows], edits))
     if len(parts) == 1:
         return parts[0]
     others = zip(*(part.alternatives for part in parts), strict=False)

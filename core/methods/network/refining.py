@@ -16,6 +16,8 @@ from ...body.placement import stand_upright
 from ...body.skeleton import STATURE
 from ...body.solution import Hints
 from ...body.surface import IS_FOOT, RADII
+from ...editing.table import EditTable
+from ...editing.terms import GIVING, floor_terms, shape_terms, touch_terms
 from ...fit.parameters import Group, Limits, Scene
 from ...fit.problem import Term
 from ...fit.terms.balance import Balance
@@ -46,6 +48,7 @@ _DRAG_LENIENCY, _ENOUGH = 4.0, 0.05
 """A dragged landmark is no outlier; and a drag's fit ends once its cost changes by less than this share."""
 _ON_FEET, _HARDER, _CLOSE = 1, 4, 10
 """Iterations: for a pose that only stands; for one that is down, flipped or dragged; and for a close match."""
+_EDITED, _EDITED_ENOUGH = 16, 0.01
 
 
 @dataclass(frozen=True)
@@ -71,17 +74,25 @@ class Guess(Frames):
 
 
 def refined(
-    guess: Guess, landmarks: Landmarks, camera: Camera, orders: np.ndarray, hints: Hints, fit: Fit
+    guess: Guess,
+    landmarks: Landmarks,
+    camera: Camera,
+    orders: np.ndarray,
+    hints: Hints,
+    fit: Fit,
+    edits: EditTable | None = None,
 ) -> tuple[Motion, np.ndarray, np.ndarray]:
     """The fitted poses and the vertical (F, 3), both in camera space, and the cost (F,)."""
     # Poses that only stand need fewer rows and fewer steps, so they are solved apart.
     is_hard = guess.resting[:, ~IS_FOOT].any(1) | commands(orders).any(1) | (hints.start is not None)
-    if is_hard.any() and not is_hard.all():
+    is_shaped = edits.shapes() if edits else np.zeros(len(guess), bool)
+    kinds = np.where(is_shaped, 2, is_hard)
+    if kinds.min() != kinds.max():
         parts = [
-            refined(guess[rows], landmarks[rows], camera[rows], orders[rows], hints, fit)
-            for rows in (is_hard, ~is_hard)
+            refined(guess[rows], landmarks[rows], camera[rows], orders[rows], hints, fit, edits and edits[rows])
+            for rows in np.unique(kinds)[:, None] == kinds
         ]
-        back = np.argsort(np.argsort(~is_hard, kind="stable"))
+        back = np.argsort(np.argsort(kinds, kind="stable"))
         motions, ups, costs = zip(*parts, strict=True)
         return Motion.concatenate(motions)[back], np.concatenate(ups)[back], np.concatenate(costs)[back]
     placed = stand_upright(guess.motion, camera, guess.up)
@@ -91,11 +102,21 @@ def refined(
         terms, free = terms + _on_floor(guess, placed.motion, hints), (*free, "floor")
     iterations = _CLOSE if hints.fidelity > 0.6 and hints.start is None else _HARDER if is_hard.any() else _ON_FEET
     limits = Limits(free, locked=hints.locked, iterations=iterations, enough=0 if hints.start is None else _ENOUGH)
+    if edits and is_shaped.any():
+        terms = _edited(terms, edits, placed.motion, hints)
+        limits = replace(limits, iterations=_EDITED, enough=limits.enough or _EDITED_ENOUGH)
     scene, cost = fit(Scene(placed.motion, (placed.camera,)), terms, limits)
     view = scene.cameras[0]
     # A picture cannot tell size from distance, so the fit must not be left to trade one for the other.
     in_view = resized(scene.motion.moved(view.rotation, view.translation), guess.motion.lengths @ STATURE)
     return in_view, view.rotation[..., 2], cost
+
+
+def _edited(terms: list[Term], edits: EditTable, start: Motion, hints: Hints) -> list[Term]:
+    """The whole body gives way to an edit."""
+    terms = [replace(GIVING, spreads=term.spreads) if isinstance(term, PosePrior) else term for term in terms]
+    on_floor = floor_terms(edits, start.lengths @ RADII) if hints.on_floor else []
+    return terms + shape_terms(edits) + touch_terms(edits, start) + on_floor
 
 
 def _seen(guess: Guess, landmarks: Landmarks, orders: np.ndarray, hints: Hints) -> list[Term]:

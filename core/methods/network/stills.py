@@ -9,9 +9,11 @@ import numpy as np
 from ...body import rotations
 from ...body.camera import Camera
 from ...body.landmarks import Landmarks
-from ...body.placement import stand_upright
+from ...body.placement import UP, lowest_height, moved, stand_upright
 from ...body.skeleton import BONE_NAMES
 from ...body.solution import Hints, Solution
+from ...editing.readings import implied_orders
+from ...editing.table import EditTable
 from ...fit.parameters import Limits, Scene
 from ...fit.terms.depth_order import segment_sines
 from ...library.prior import Prior
@@ -34,11 +36,11 @@ class Stills:
     prior: Prior
     fit: Fit
 
-    def solve(self, landmarks: Landmarks, orders: np.ndarray) -> Solution:
-        """Each row on its own. `orders` is the table of the hints' depth orders."""
+    def solve(self, landmarks: Landmarks, orders: np.ndarray, edits: EditTable | None = None) -> Solution:
+        """Each row on its own. `orders` is the table of the depth orders that the hints and edits give."""
         landmarks = landmarks.without_unseen()
         start = self._start(landmarks, orders)
-        best, towards, cost = self._lift(landmarks, orders, start)
+        best, towards, cost = self._lift(landmarks, orders, start, edits)
         if not self.hints.alternatives:
             return best
         # A candidate reverses one segment in depth, and lets the network settle the rest around it.
@@ -48,7 +50,7 @@ class Stills:
         reverse = np.where(segment_sines(best.joints_in_view())[rows][flipped] > 0, -1.0, 1.0)
         tried, is_commanded = orders[rows], np.abs(orders[rows][flipped]) >= CERTAIN
         tried[flipped] = np.where(is_commanded, tried[flipped], reverse)
-        candidates, _, costs = self._lift(landmarks[rows], tried, start and start[rows])
+        candidates, _, costs = self._lift(landmarks[rows], tried, start and start[rows], edits and edits[rows])
         log_chance = (
             -np.logaddexp(0, -reverse * towards[rows][flipped]) - np.maximum(costs - cost[rows], 0) / _COST_A_NAT
         )
@@ -56,16 +58,21 @@ class Stills:
         return replace(best, alternatives=others)
 
     def _lift(
-        self, landmarks: Landmarks, orders: np.ndarray, start: Start | None
+        self, landmarks: Landmarks, orders: np.ndarray, start: Start | None, edits: EditTable | None = None
     ) -> tuple[Solution, np.ndarray, np.ndarray]:
         """The solution, the log odds (F, K) that each segment points towards the camera, and the fit's cost (F,)."""
         hints = self.hints
         focal = None if hints.focal is None else np.full(len(landmarks), hints.focal)
-        centre, beliefs = landmarks.principal_point(), orders
+        centre, beliefs, read = landmarks.principal_point(), orders, orders
         if start:
-            focal, centre, beliefs = start.camera.focal, start.camera.centre, start.depth_orders(orders)
+            read = implied_orders(edits, orders, start.in_view) if edits else orders
+            focal, centre, beliefs = start.camera.focal, start.camera.centre, start.depth_orders(read)
         stated_noise = _STATED_NOISE[0] if hints.fidelity < 0.25 else _STATED_NOISE[1] if hints.fidelity > 0.9 else 0.0
         proposal = propose(landmarks, beliefs, focal, hints.lengths, stated_noise)
+        if edits and not start:
+            seen = proposal.in_view(Camera.at_origin(lens(proposal, landmarks, centre), centre))[0]
+            if ((beliefs := implied_orders(edits, orders, seen, proposal.towards)) != orders).any():
+                proposal = propose(landmarks, beliefs, focal, hints.lengths, stated_noise)
         if self.prior.library:
             from .style import Matches
 
@@ -75,11 +82,18 @@ class Stills:
         camera = Camera.at_origin(lens(proposal, landmarks, centre) if focal is None else focal, centre)
         guess = Guess.of(proposal, camera, hints)
         if start:
-            guess = start.blended(guess, orders, hints)
-        in_view, up, cost = refined(guess, landmarks, camera, orders, hints, self.fit)
+            guess = start.blended(guess, read, hints)
+        if edits:
+            guess = replace(guess, resting=edits.resting(guess.resting))
+        in_view, up, cost = refined(guess, landmarks, camera, orders, hints, self.fit, edits)
         contacts = (guess.resting > RESTING) & hints.on_floor
         keeps_world = start and hints.camera is not None
         solution = start.in_its_world(in_view) if start and keeps_world else stand_upright(in_view, camera, up)
+        if edits and keeps_world and hints.on_floor:
+            # The fit may have met a contact by raising the floor.
+            solution = moved(
+                solution, np.eye(3), -(lowest_height(solution.motion) * (edits.floor > 0).any(1))[:, None] * UP
+            )
         return replace(solution, uncertainty=proposal.error, contacts=contacts), proposal.towards, cost
 
     def _start(self, landmarks: Landmarks, orders: np.ndarray) -> Start | None:

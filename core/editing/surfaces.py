@@ -1,0 +1,109 @@
+"""How near the surfaces of a body's parts are to each other, and which touches a pose suggests."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..body import rotations
+from ..body.edits import Touch
+from ..body.motion import Motion
+from ..body.parts import PART_BONES, PART_NAMES, PART_RADII, PARTS, end_shares, nearest_places, part_ends
+from ..body.skeleton import BODY, STATURE
+from ..body.solution import Solution
+from ..body.vocabulary import both_sides
+
+_TARGETS = (
+    *both_sides("hand", "forearm", "upper_arm", "shoulder", "hip", "thigh", "knee", "shin", "foot"),
+    "waist",
+    "chest",
+    "back",
+    "head",
+)
+_OVERLAP, _OFFERED_GAP = 0.02, 0.18
+"""In metres: how far apart two parts may seem in the picture, and be in the pose, for a touch to be offered."""
+
+
+class Meeting(NamedTuple):
+    """Where each pair of parts (F, T) comes nearest."""
+
+    between: np.ndarray
+    """(F, T, 3) from the second part's axis to the first's."""
+    on_other: np.ndarray
+    """(F, T, 3) the place on the second's axis."""
+    along: np.ndarray
+    reach: np.ndarray
+    """The sum of their radii."""
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return rotations.norm(self.between) - self.reach
+
+
+def part_numbers(parts: Sequence[str] | Sequence[tuple[str, str]]) -> np.ndarray:
+    return np.vectorize(PART_NAMES.index, otypes=[int])(np.array(parts, str))
+
+
+def part_radii(motion: Motion, parts: np.ndarray) -> np.ndarray:
+    """(F, ...) of the parts with these numbers."""
+    return np.multiply.outer(motion.lengths @ STATURE, PART_RADII[parts])
+
+
+def _meeting(ends: np.ndarray, reach: np.ndarray) -> Meeting:
+    places = nearest_places(ends[..., :2, :], ends[..., 2:, :])
+    shares = end_shares(places)[..., None] * ends
+    return Meeting(shares.sum(-2), -shares[..., 2:, :].sum(-2), places[..., 1], reach)
+
+
+def _all_ends(motion: Motion) -> np.ndarray:
+    """(F, P, 2, 3)"""
+    return motion.joints(part_ends(*PART_NAMES)).reshape(len(motion), -1, 2, 3)
+
+
+def meeting(motion: Motion, pairs: Sequence[tuple[str, str]]) -> Meeting:
+    numbers = part_numbers(pairs)
+    return _meeting(_all_ends(motion)[:, numbers].reshape(len(motion), -1, 4, 3), part_radii(motion, numbers).sum(-1))
+
+
+def sides_of(motion: Motion, pairs: Sequence[tuple[str, str]], between: np.ndarray) -> np.ndarray:
+    """(F, T, 3) these vectors as directions in the axes of each pair's second part."""
+    axes = motion.world_rotations()[:, PART_BONES[part_numbers(pairs)[:, 1]]]
+    return rotations.normalised(rotations.apply(axes.swapaxes(2, 3), between))
+
+
+def reachable(part: str) -> list[tuple[str, str]]:
+    """Its pairs with what it can rest on: all but its own limb."""
+    limb = BODY.bones[BODY.index[PARTS[part].bone]].group
+    return [(part, other) for other in _TARGETS if BODY.bones[BODY.index[PARTS[other].bone]].group != limb]
+
+
+def nearest_touch(motion: Motion, part: str, point: np.ndarray) -> tuple[Touch, float]:
+    """The touch that puts a part of one pose on the surface nearest to a point, and the point's distance from that."""
+    pairs = reachable(part)
+    others = part_numbers(pairs)[:, 1]
+    ends = _all_ends(motion)[:, others]
+    found = _meeting(np.concatenate([np.broadcast_to(point, ends.shape), ends], 2), part_radii(motion, others))
+    sides = sides_of(motion, pairs, found.between)[0]
+    is_behind = rotations.dot(sides, np.array([PARTS[other].side for _, other in pairs])) < 0
+    best = int((np.abs(found.gaps[0]) + is_behind).argmin())
+    x, y, z = sides[best].round(3).tolist()
+    return Touch(*pairs[best], (x, y, z), round(float(found.along[0, best]), 3)), abs(float(found.gaps[0, best]))
+
+
+def offered_touches(solution: Solution) -> list[Touch]:
+    """For each hand and foot of one pose that overlaps another part in the picture, the likeliest touch."""
+    motion, camera, offers = solution.motion, solution.camera, dict[frozenset[str], Touch]()
+    ends = camera.view(_all_ends(motion).reshape(1, -1, 3)).reshape(1, -1, 2, 3)
+    in_picture = ends * (camera.view(motion.root[:, None])[0, 0, 2] / ends[..., 2:]) * (1, 1, 0)
+    for part in both_sides("hand", "foot"):
+        numbers = part_numbers(pairs := reachable(part))
+        reach = part_radii(motion, numbers).sum(-1)
+        gaps, seen = (_meeting(each[:, numbers].reshape(1, -1, 4, 3), reach) for each in (ends, in_picture))
+        sides = sides_of(motion, pairs, gaps.between @ camera.rotation)[0]
+        is_behind = rotations.dot(sides, np.array([PARTS[other].side for _, other in pairs])) < 0
+        costs = np.where((seen.gaps[0] < _OVERLAP) & ~is_behind, gaps.gaps[0], np.inf)
+        if costs.min() < _OFFERED_GAP:
+            offers.setdefault(frozenset(pair := pairs[costs.argmin()]), Touch(*pair))
+    return list(offers.values())
