@@ -19,7 +19,7 @@ import numpy as np
 from .. import api
 from ..core.body import rotations
 from ..core.body.skeleton import BONE_INDEX, SIDES, TIP_BASIS
-from ..core.rigs.mannequin import mannequin_body, mannequin_rig
+from ..core.rigs.mannequin import CARRIERS, mannequin_body, mannequin_rig
 from ..pose_lift_addon.armature.keying import character_objects, key_takes
 from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle
@@ -40,8 +40,9 @@ def dressed(obj: Any) -> Any:
     handle = rig_handle(obj)
     anatomy, rig = handle.retargeter.anatomy, handle.rig
     body = mannequin_body(anatomy.lengths)
-    local = np.array(body.vertices)[:, None] - mannequin_rig(anatomy.lengths).heads[1:]
-    points = np.einsum("vc,vci->vi", body.weights, anatomy.heads + rotations.apply(anatomy.rest, local))
+    local = np.array(body.vertices)[:, None] - mannequin_rig(anatomy.lengths).heads[1 : 1 + len(anatomy.heads)]
+    shares = np.array(body.weights) @ np.eye(len(anatomy.heads))[CARRIERS]
+    points = np.einsum("vc,vci->vi", shares, anatomy.heads + rotations.apply(anatomy.rest, local))
     mesh = bpy.data.meshes.new("Body")
     mesh.from_pydata((points @ anatomy.facing.T).tolist(), [], body.faces)
     mesh.shade_smooth()
@@ -52,9 +53,7 @@ def dressed(obj: Any) -> Any:
     deforming = np.flatnonzero([obj.data.bones[name].use_deform for name in rig.names])
     nearest = deforming[rotations.norm(middles[:, None] - (rig.heads + rig.tails)[deforming] / 2).argmin(1)]
     twins = handle.retargeter.skin.bones[: len(nearest)]
-    for bone, weights in zip(
-        np.where((twins >= 0) & np.isin(twins, deforming), twins, nearest), np.array(body.weights).T, strict=True
-    ):
+    for bone, weights in zip(np.where((twins >= 0) & np.isin(twins, deforming), twins, nearest), shares.T, strict=True):
         group = skin.vertex_groups.get(rig.names[bone]) or skin.vertex_groups.new(name=rig.names[bone])
         for weight in np.unique(weights[weights > 0]):
             group.add(np.flatnonzero(weights == weight).tolist(), weight, "ADD")

@@ -139,7 +139,7 @@ def skin_with_bars(obj: Any) -> None:
         skin.vertex_groups.new(name=bone.name).add(range(8 * number, 8 * number + 8), 1, "REPLACE")
 
 
-def _rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
+def sample_rigs(paths: list[Path]) -> Iterator[tuple[str, RigHandle]]:
     if not paths:
         files.open_empty()
         yield "mannequin", rig_handle(add_mannequin())
@@ -170,18 +170,26 @@ def _corners(handle: RigHandle) -> np.ndarray:
     return np.concatenate(boxes)[:, :3]
 
 
-def render(handle: RigHandle, folder: str, azimuth: float = 40, elevation: float = 12) -> Any:
+def render_tile(folder: str, size: int) -> Any:
+    """What the scene's camera sees, as an image."""
     from PIL import Image
 
     scene = bpy.context.scene
     scene.render.engine, scene.display.render_aa = "BLENDER_WORKBENCH", "FXAA"
-    scene.render.resolution_x = scene.render.resolution_y = TILE
+    scene.render.resolution_x = scene.render.resolution_y = size
     scene.render.resolution_percentage, scene.render.filepath = 100, str(Path(folder, "tile.png"))
     scene.render.image_settings.file_format, scene.render.film_transparent = "PNG", True
     scene.render.image_settings.color_mode = "RGBA"
+    scene.display.shading.color_type = "SINGLE"
+    bpy.ops.render.render(write_still=True)
+    return Image.open(scene.render.filepath).convert("RGBA")
+
+
+def render(handle: RigHandle, folder: str, azimuth: float = 40, elevation: float = 12) -> Any:
+    scene = bpy.context.scene
+    scene.render.resolution_x = scene.render.resolution_y = TILE
     scene.camera = bpy.data.objects.new("Sheet", bpy.data.cameras.new("Sheet"))
     scene.collection.objects.link(scene.camera)
-    scene.display.shading.color_type = "SINGLE"
     rotation, points = orbit_rotation(np.radians([azimuth]), np.radians([elevation])), _corners(handle)
     low, high = points.min(0), points.max(0)
     focal, shift = 8 * TILE / (1.2 * (high - low).max()), (0, 0, 8) - rotation @ (low + high) / 2
@@ -191,8 +199,7 @@ def render(handle: RigHandle, folder: str, azimuth: float = 40, elevation: float
         handle.to_scene(),
         (TILE, TILE),
     )
-    bpy.ops.render.render(write_still=True)
-    return Image.open(scene.render.filepath).convert("RGBA")
+    return render_tile(folder, TILE)
 
 
 def main(arguments: list[str]) -> None:
@@ -200,7 +207,7 @@ def main(arguments: list[str]) -> None:
 
     poses, rows, lines = hard_poses(), [], [f"{'rig':36}{'bones found by':28}worst limb (degrees)"]
     with files.quiet(), tempfile.TemporaryDirectory() as folder:
-        for name, handle in _rigs([*map(Path, arguments[1:])]):
+        for name, handle in sample_rigs([*map(Path, arguments[1:])]):
             worst, tiles = 0.0, []
             for row in range(len(poses)):
                 handle.apply(poses[row])

@@ -68,6 +68,8 @@ def show_rig(args: argparse.Namespace) -> int:
     bone_map = check_rig(args.rig, args.bone_map, args.armature)
     for role, bone in bone_map.bones.items():
         print(f"{role:18}{bone}")
+    for finger, bones in (bone_map.fingers or {}).items():
+        print(f"{finger:18}{', '.join(bones)}")
     if args.output:
         with guarded(args.output, BONE_MAP, [args.rig, args.bone_map]) as notes:
             save_bone_map(args.output, bone_map)

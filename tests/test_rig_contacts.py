@@ -10,6 +10,7 @@ from pose_lift.core.body.placement import support_heights
 from pose_lift.core.body.skeleton import ARMS, BODY, LEGS, LENGTH_NAMES, MEAN_LENGTHS
 from pose_lift.core.body.surface import support_columns
 from pose_lift.core.rigs.keys.takes import KeyOptions
+from pose_lift.core.rigs.mannequin import CARRIERS
 from pose_lift.core.rigs.mapping.anatomy import measure
 from pose_lift.core.rigs.mapping.find_bones import find_bones
 from pose_lift.core.rigs.retarget.flesh import Flesh
@@ -39,8 +40,8 @@ def test_the_skin_of_a_short_armed_character_touches_the_floor(bpy):
     obj = add_mannequin(MEAN_LENGTHS * np.where(np.isin(LENGTH_NAMES, ("upper_arm", "forearm")), 0.82, 1))
     obj.children[0].data.transform(np.diag([1, 1.25, 1, 1]).tolist())  # and stout
     on_hands = (support_heights(POSES)[:, support_columns("hand")] < 0.01).all(1)
-    groups = [obj.children[0].vertex_groups[name].index for name in ("hand.L", "hand.R")]
-    hands = [[v.index for v in obj.children[0].data.vertices if any(g.group == n for g in v.groups)] for n in groups]
+    groups = [np.flatnonzero(np.equal(CARRIERS, hand)) for hand in ARMS[:, 2]]
+    hands = [[v.index for v in obj.children[0].data.vertices if any(g.group in n for g in v.groups)] for n in groups]
     lowest, palms = {}, {}
     for pin in (False, True):
         key_takes(obj, [take_of(POSES, None, contacts=RESTING)], KeyOptions(pin_feet=pin))

@@ -7,12 +7,12 @@ import pytest
 from poses import stepping
 from rigs import build, joints, take_of, without, world_heads
 
-from pose_lift.core.body.skeleton import MEAN_LENGTHS
+from pose_lift.core.body.skeleton import BONE_NAMES, MEAN_LENGTHS
 from pose_lift.core.body.surface import IS_FOOT
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARKS
 from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys.takes import KeyOptions
-from pose_lift.core.rigs.mannequin import BONE_NAMES, RIG_NAMES
+from pose_lift.core.rigs.mannequin import RIG_NAMES
 from pose_lift.core.rigs.mapping.bone_map import BoneMap, save_bone_map
 
 pytest.importorskip("bpy")

@@ -13,7 +13,7 @@ from pose_lift.core.body.skeleton import BONE_INDEX, ELBOWS_AND_KNEES, HINGE_AXE
 from pose_lift.core.errors import InputError
 from pose_lift.core.rigs.keys import euler
 from pose_lift.core.rigs.keys.takes import KeyOptions
-from pose_lift.core.rigs.mannequin import RIG_NAMES, mannequin_body, mannequin_rig
+from pose_lift.core.rigs.mannequin import CARRIERS, RIG_NAMES, mannequin_body, mannequin_rig
 from pose_lift.core.rigs.mapping.anatomy import LIMBS
 from pose_lift.core.rigs.rest_rig import transforms
 
@@ -62,15 +62,17 @@ def test_rolls_rest_poses_scales_and_names_leave_the_skin_where_it_was(seed):
         rest.wxyz[0, upper] = rotations.from_rotvec(np.array([0, sign * drop, 0]))
         rest.wxyz[0, lower] = rotations.from_rotvec(bend * HINGE_AXES[lower])
         rest.wxyz[0, hand] = rotations.IDENTITY_WXYZ
-    turns = np.concatenate([np.eye(3)[None], rest.world_rotations()[0]])
-    heads = np.vstack([np.zeros(3), rest.bone_heads()[0] + rig.heads[1]])
+    turns = np.concatenate([np.eye(3)[None], rest.world_rotations()[0, CARRIERS]])
+    in_carriers = rotations.apply(turns[1:], rig.heads[1:] - rig.heads[1 + CARRIERS])
+    heads = np.vstack([np.zeros(3), rest.bone_heads()[0, CARRIERS] + rig.heads[1] + in_carriers])
     vertices = heads[bones] + rotations.apply(turns[bones], vertices - rig.heads[bones])
     along, across = rng.normal(0, 0.1, (2, len(heads), 3))
     axes = rotations.frame(along, across)[..., [1, 0, 2]] * (1, 1, -1)
     other = replace(rig, matrices=transforms(axes, heads), tails=heads + along)
     # Other axes and units inside the armature, which the object and its parent undo.
     turn, scale = euler.to_matrix(rng.integers(0, 4, 3) * np.pi / 2, "XYZ"), 10 ** rng.uniform(-3, 2)
-    obj, skin = skinned(bpy, anonymous(moved(other, turn, 1 / scale), seed)[0], vertices @ turn.T / scale, bones)
+    nameless = anonymous(moved(other, turn, 1 / scale), seed)[0]
+    obj, skin = skinned(bpy, nameless, vertices @ turn.T / scale, bones)
     obj.parent = bpy.data.objects.new("Parent", None)
     bpy.context.scene.collection.objects.link(obj.parent)
     obj.parent.scale, obj.scale, obj.rotation_euler = (
@@ -78,7 +80,8 @@ def test_rolls_rest_poses_scales_and_names_leave_the_skin_where_it_was(seed):
         [scale**0.5] * 3,
         euler.from_matrix(turn.T, "XYZ"),
     )
-    for bone in obj.pose.bones[1:]:
+    # A pose with no fingers leaves the rig's alone, so those stay at rest here.
+    for bone in (obj.pose.bones[name] for name in nameless.names[1 : 1 + len(RIG_NAMES)]):
         bone.rotation_mode, bone.rotation_euler, bone.location = (
             rng.choice(MODES),
             rng.normal(size=3),

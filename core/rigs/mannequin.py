@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from ..body import rotations
+from ..body.hand_skeleton import HAND
 from ..body.motion import Motion
 from ..body.skeleton import (
     BONE_INDEX,
-    BONE_NAMES,
     BONES,
     LEGS,
     LENGTH_NAMES,
@@ -22,7 +22,8 @@ from ..body.skeleton import (
     TIP_BASIS,
     mirrored_name,
 )
-from .mapping.anatomy import ANKLE_HEIGHT, MEAN_LEG, TOES, X, Y, Z, leg_length
+from .mannequin_hands import FINGER_NAMES, left_fingers
+from .mapping.anatomy import ANKLE_HEIGHT, MEAN, MEAN_LEG, TOES, X, Y, Z, leg_length
 from .rest_rig import RestRig, transforms
 
 COLOURS = {
@@ -33,11 +34,22 @@ COLOURS = {
     "hair": (0.05, 0.03, 0.02),
     "lips": (0.45, 0.18, 0.15),
 }
-_SIDES_OF_A_TUBE = 16
+_SIDES_OF_A_TUBE, _SIDES_OF_A_FINGER = 16, 8
+_THUMB_TAPER, _FINGER_TAPER = (1.45, 1.15, 1.05, 0.95), (1.25, 1.12, 1.03, 0.95)
+"""A finger's radius at each joint and at its tip, over its usual one."""
 
 
 RIG_NAMES = tuple(b.name if b.name == mirrored_name(b.name) else f"{b.kind}.{b.name[0].upper()}" for b in BONES)
 """The canonical bones, with the side as Blender's mirroring tools expect it."""
+DEFORMING_NAMES = (*RIG_NAMES, *FINGER_NAMES)
+_HANDS = [BONE_INDEX["left_hand"], BONE_INDEX["right_hand"]]
+_FINGERS = len(BONES) + np.arange(len(FINGER_NAMES)).reshape(2, -1)
+CARRIERS = np.concatenate([np.arange(len(BONES)), np.repeat(_HANDS, _FINGERS.shape[1])])
+"""For each of `DEFORMING_NAMES`, the canonical bone that it moves with."""
+_MIRRORED = np.concatenate([MIRRORED_BONES, *_FINGERS[::-1]])
+_PARENTS = np.concatenate(
+    [PARENTS, *(np.append(hand, own)[HAND.parents[1:]] for hand, own in zip(_HANDS, _FINGERS, strict=True))]
+)
 
 
 def _standing(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,13 +63,21 @@ def _standing(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mannequin_rig(lengths: np.ndarray = MEAN_LENGTHS) -> RestRig:
-    """A root on the floor, then the canonical bones. Elbows and knees flex about their own +X."""
+    """A root on the floor, the canonical bones, then the fingers. Elbows, knees and fingers flex about their own +X."""
     heads, tails = (np.vstack([end * Y, points]) for end, points in zip((0, 0.35), _standing(lengths), strict=True))
     along = tails - heads
     is_arm = np.abs(rotations.normalised(along)[:, :1]) > 0.7
-    axes = rotations.frame(along, np.where(is_arm, -np.sign(along[:, :1]) * Z, X))
+    hinges = np.where(is_arm, -np.sign(along[:, :1]) * Z, X)
+    points, curls = left_fingers(lengths[LENGTH_NAMES.index("hand")])
+    points, curls = heads[1 + _HANDS[0]] + points, curls.reshape(-1, 3)
+    for side in ((1, 1, 1), (-1, 1, 1)):
+        heads, tails = (
+            np.vstack([own, *(side * more)]) for own, more in ((heads, points[:, :3]), (tails, points[:, 1:]))
+        )
+        hinges = np.vstack([hinges, curls * side * side[0]])
+    axes = rotations.frame(tails - heads, hinges)
     matrices = transforms(np.stack([axes[..., 1], axes[..., 0], -axes[..., 2]], -1), heads)
-    return RestRig(("root", *RIG_NAMES), np.append(-1, PARENTS + 1), matrices, tails, np.arange(len(heads)) > 0)
+    return RestRig(("root", *DEFORMING_NAMES), np.append(-1, _PARENTS + 1), matrices, tails, np.arange(len(heads)) > 0)
 
 
 @dataclass(frozen=True)
@@ -65,7 +85,7 @@ class _Ring:
     centre: np.ndarray
     radii: tuple[float, float]
     weights: np.ndarray
-    """(C,)."""
+    """For each of `DEFORMING_NAMES`."""
     colour: str
     """Of the surface from here to the next ring."""
 
@@ -74,14 +94,20 @@ class _Ring:
 class Body:
     vertices: list[np.ndarray] = field(default_factory=list)
     weights: list[np.ndarray] = field(default_factory=list)
-    """For each vertex, (C,)."""
+    """For each vertex, one for each of `DEFORMING_NAMES`."""
     faces: list[list[int]] = field(default_factory=list)
     colours: list[str] = field(default_factory=list)
     """For each face, a name in `COLOURS`."""
 
-    def add_tube(self, rings: Sequence[_Ring], across: tuple[np.ndarray, np.ndarray], both_sides: bool = False) -> None:
+    def add_tube(
+        self,
+        rings: Sequence[_Ring],
+        across: tuple[np.ndarray, np.ndarray],
+        both_sides: bool = False,
+        sides: int = _SIDES_OF_A_TUBE,
+    ) -> None:
         """A closed surface through elliptical rings, whose radii lie along the two directions."""
-        turn = np.linspace(0, 2 * np.pi, _SIDES_OF_A_TUBE, endpoint=False)[:, None]
+        turn = np.linspace(0, 2 * np.pi, sides, endpoint=False)[:, None]
         outward = np.cross(*across) @ (rings[-1].centre - rings[0].centre) > 0
         for mirrored in (False, True)[: 1 + both_sides]:
             loops = len(self.vertices) + np.arange(len(rings) * len(turn)).reshape(len(rings), -1)
@@ -90,7 +116,7 @@ class Body:
                     ring.centre + ring.radii[0] * np.cos(turn) * across[0] + ring.radii[1] * np.sin(turn) * across[1]
                 )
                 self.vertices += [*(points * (-1 if mirrored else 1, 1, 1))]
-                self.weights += [ring.weights[MIRRORED_BONES] if mirrored else ring.weights] * len(turn)
+                self.weights += [ring.weights[_MIRRORED] if mirrored else ring.weights] * len(turn)
             loops = loops if outward != mirrored else loops[:, ::-1]
             for ring, (near, far) in zip(rings, pairwise(loops), strict=False):
                 self.faces += np.column_stack([near, np.roll(near, -1), np.roll(far, -1), far]).tolist()
@@ -116,7 +142,7 @@ class _Builder:
         shift: np.ndarray | float = 0.0,
     ) -> _Ring:
         """At `place` along a bone, which has `share` of its weight; the nearer neighbouring bone has the rest."""
-        index, weights = BONE_INDEX[bone], np.zeros(len(BONE_NAMES))
+        index, weights = BONE_INDEX[bone], np.zeros(len(DEFORMING_NAMES))
         weights[index + 1 if place > 0.5 and share < 1 else PARENTS[index]] = 1 - share
         weights[index] = share
         centre = self.heads[index] + place * (self.tails[index] - self.heads[index]) + shift * self.girth
@@ -214,15 +240,28 @@ class _Builder:
             ("forearm", 0.55, (0.034, 0.031), "skin", 0.92),
             ("forearm", 0.85, (0.028, 0.023), "skin", 0.6),
             ("hand", 0.05, (0.028, 0.019), "skin", 0.85),
-            ("hand", 0.5, (0.041, 0.018), "skin", 1),
-            ("hand", 1.05, (0.043, 0.014), "skin", 1),
-            ("hand", 1.7, (0.034, 0.01), "skin", 1),
-            ("hand", 1.95, (0.016, 0.006), "skin", 1),
+            ("hand", 0.35, (0.038, 0.018), "skin", 1),
+            ("hand", 0.65, (0.043, 0.016), "skin", 1),
+            ("hand", 0.88, (0.042, 0.013), "skin", 1),
+            ("hand", 1.0, (0.03, 0.009), "skin", 1),
         )
         self.ellipsoid("left_forearm", (0, 0, 0), (0.036, 0.036, 0.036), "skin", both_sides=True)
-        thumb = [(0.15, 0.016, 0.012), (0.55, 0.014, 0.043), (1.0, 0.01, 0.064), (1.15, 0.005, 0.068)]
-        rings = [self.ring("left_hand", place, (r, r), "skin", shift=-out * (Y + 0.3 * Z)) for place, r, out in thumb]
-        self.body.add_tube(rings, (Y, Z), both_sides=True)
+
+    def fingers(self) -> None:
+        """Each phalanx is a capsule of its own, as on a wooden hand, so that a fist keeps its knuckles."""
+        points, hinges = left_fingers(self.size["hand"])
+        starts, steps = self.heads[_HANDS[0]] + points[:, :3].reshape(-1, 3), np.diff(points, axis=1).reshape(-1, 3)
+        for number, (start, step, hinge) in enumerate(zip(starts, steps, hinges.reshape(-1, 3), strict=True)):
+            along, weights = rotations.normalised(step), np.eye(len(DEFORMING_NAMES))[_FINGERS[0, number]]
+            taper = (_THUMB_TAPER if number < 3 else _FINGER_TAPER)[number % 3 :]
+            near, far = HAND.bones[1 + number].thickness * self.size["hand"] / MEAN["hand"] * np.array(taper[:2])
+            end = start + step - (number % 3 == 2) * far * along
+            balls = [(start, near, turn) for turn in (-1.3, -0.7, 0)] + [(end, far, turn) for turn in (0, 0.7, 1.3)]
+            rings = [
+                _Ring(centre + r * np.sin(turn) * along, (r * np.cos(turn),) * 2, weights, "skin")
+                for centre, r, turn in balls
+            ]
+            self.body.add_tube(rings, (hinge, np.cross(along, hinge)), both_sides=True, sides=_SIDES_OF_A_FINGER)
 
     def legs(self) -> None:
         self.limb(
@@ -262,6 +301,6 @@ class _Builder:
 
 def mannequin_body(lengths: np.ndarray = MEAN_LENGTHS) -> Body:
     builder = _Builder(lengths)
-    for add in (builder.trunk, builder.head, builder.arms, builder.legs):
+    for add in (builder.trunk, builder.head, builder.arms, builder.fingers, builder.legs):
         add()
     return builder.body

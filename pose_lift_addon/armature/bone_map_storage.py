@@ -12,19 +12,22 @@ if TYPE_CHECKING:
     from ...core.rigs.mapping.bone_map import BoneMap
 
 PROPERTY = "pose_lift_bone_map"
+FINGERS_PROPERTY = "pose_lift_fingers"
+"""How Pose Lift last left the fingers, which is kept in the same way."""
+_LABELS = {PROPERTY: "Pose Lift Bone Map", FINGERS_PROPERTY: "Pose Lift Fingers"}
 
 
 def register() -> None:
-    if not hasattr(bpy.types.Object, PROPERTY):
-        stored = bpy.props.StringProperty(
-            name="Pose Lift Bone Map", options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
-        )
-        setattr(bpy.types.Object, PROPERTY, stored)
+    for name, label in _LABELS.items():
+        if not hasattr(bpy.types.Object, name):
+            stored = bpy.props.StringProperty(name=label, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"})
+            setattr(bpy.types.Object, name, stored)
 
 
 def unregister() -> None:
-    if hasattr(bpy.types.Object, PROPERTY):
-        delattr(bpy.types.Object, PROPERTY)
+    for name in _LABELS:
+        if hasattr(bpy.types.Object, name):
+            delattr(bpy.types.Object, name)
 
 
 def stored_text(obj: Any) -> str:
@@ -32,12 +35,12 @@ def stored_text(obj: Any) -> str:
 
 
 def stored_bone_map(obj: Any) -> BoneMap | None:
-    from ...core.rigs.mapping.bone_map import BoneMap, parse_bone_map
+    from ...core.rigs.mapping.bone_map import parse_bone_map
     from ...core.rigs.mapping.vrm import VRM_TABLE
 
     text = stored_text(obj)
     source = VRM_TABLE if f'"name": "{VRM_TABLE}"' in text else "your own map"
-    return BoneMap(parse_bone_map(text, obj.name), source) if text else None
+    return parse_bone_map(text, obj.name, source) if text else None
 
 
 def store_bone_map(obj: Any, bone_map: BoneMap | None, name: str = "") -> None:

@@ -19,13 +19,13 @@ from ...core.rigs.keys.placing import moved_take, placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.keys.timeline import Timed, first_frame, frames_to_key, on_scene_frames
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig
-from . import curves, seams
+from . import curves, posed_fingers, seams
 from .amending import spread
 from .causes import Finding
 from .mesh_reading import flesh_of
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from .stand_in import copy_objects
-from .verifying import refuse_faults, verified, verify_keys
+from .verifying import finger_findings, refuse_faults, verified, verify_keys
 
 MAX_POSE_ASSETS = 2000
 
@@ -98,6 +98,7 @@ def key_takes(
         for each in timed
     ]
     findings += [finding for result in results for finding in result.findings]
+    findings += finger_findings(handle, results[0].plan)
     refuse_faults([] if options.selected_only else findings, options)
     channels = [handle.allowed(result.channels, options) for result in results]
     if options.destination == "overwrite":
@@ -116,6 +117,7 @@ def key_takes(
             rows = rows[seams.unblended(handle.on(rig), each.frames, fps)[rows]]
         written = _key(handle.on(rig), own, each, options, clip_fps)
         findings += verify_keys(handle.on(rig), result, each.frames, rows, options) if len(rows) else []
+        posed_fingers.forget(rig, result.plan.fingers)
         actions.append(written[0])
         keyed.append(Keyed(rig, written, take, options, origin, fps, basis))
     obj.update_tag(refresh={"TIME"})
@@ -159,7 +161,8 @@ def _on_contacts(handle: RigHandle, timed: Timed, options: KeyOptions, fps: floa
     """`fps` is None for stills."""
     if not options.pin_feet or timed.contacts is None:
         return timed.motion
-    flesh, shots = flesh_of(handle), np.split(np.arange(len(timed)), np.flatnonzero(np.diff(timed.shots)) + 1)
+    flesh = flesh_of(handle, timed.motion.hands)
+    shots = np.split(np.arange(len(timed)), np.flatnonzero(np.diff(timed.shots)) + 1)
     parts = [timed] if len(shots) == 1 else [timed[rows] for rows in shots]
     return Motion.concatenate(
         [met_on_rig(each.motion, Contacts.of(each.motion, each.contacts), flesh, fps) for each in parts]

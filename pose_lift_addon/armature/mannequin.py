@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.body.skeleton import MEAN_LENGTHS
-from ...core.rigs.mannequin import COLOURS, RIG_NAMES, mannequin_body, mannequin_rig
+from ...core.rigs.mannequin import COLOURS, DEFORMING_NAMES, mannequin_body, mannequin_rig
 from ...core.rigs.rest_rig import RestRig
 
 
@@ -25,7 +25,7 @@ def add_mannequin(lengths: np.ndarray = MEAN_LENGTHS, name: str = "Mannequin") -
     skin = bpy.data.objects.new(mesh.name, mesh)
     obj.users_collection[0].objects.link(skin)
     skin.parent = skin.modifiers.new("Armature", "ARMATURE").object = obj
-    for bone, weights in zip(RIG_NAMES, np.array(body.weights).T, strict=True):
+    for bone, weights in zip(DEFORMING_NAMES, np.array(body.weights).T, strict=True):
         group = skin.vertex_groups.new(name=bone)
         for weight in np.unique(weights[weights > 0]):
             group.add(np.flatnonzero(weights == weight).tolist(), weight, "REPLACE")

@@ -11,8 +11,10 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
+from ...core.body.hands import Hands
 from ...core.body.motion import Motion
 from ...core.errors import InputError
+from ...core.rigs.fingers.finger_rig import FingerRig
 from ...core.rigs.keys.channels import (
     AXIS_ANGLE,
     EULER,
@@ -28,13 +30,15 @@ from ...core.rigs.keys.takes import LAST_FRAME, KeyOptions, RootMotion
 from ...core.rigs.mapping.anatomy import MEAN_LEG
 from ...core.rigs.mapping.bone_map import BoneMap
 from ...core.rigs.mapping.find_bones import check_bones, find_bones
+from ...core.rigs.mapping.finger_search import with_fingers
 from ...core.rigs.rest_rig import RestRig, transforms
 from ...core.rigs.retarget.calibration import calibrate
 from ...core.rigs.retarget.capture import capture
 from ...core.rigs.retarget.ik_objects import ik_object_owner
 from ...core.rigs.retarget.retargeter import Plan, Retargeter, RigState
-from . import curves
+from . import curves, posed_fingers
 from .bone_map_storage import stored_bone_map, stored_text
+from .fingers import handle_names, read_fingers
 from .rig_reading import (
     PoseReader,
     animated_bones,
@@ -55,6 +59,7 @@ DEFAULT_OPTIONS = KeyOptions()
 _WIDTHS = {LOCATION: 3, QUATERNION: 4, EULER: 3, AXIS_ANGLE: 4, SCALE: 3}
 # Between the largest and the smallest of the object's scales. It skews a limb by up to 1.4°.
 _MOST_UNEVEN = 1.05
+_FINGERS = "fingers"
 _MAX_HANDLES = 16
 _handles: dict[int, RigHandle] = {}
 
@@ -94,8 +99,7 @@ def bone_map_of(obj: Any, rig: RestRig) -> BoneMap:
     """The map that is stored on the object, or else the one that can be found."""
     if stored := stored_bone_map(obj):
         check_bones(rig, stored)
-        return stored
-    return find_bones(rig, _in_armature(obj, 1) * -1)
+    return with_fingers(rig, stored or find_bones(rig, _in_armature(obj, 1) * -1))
 
 
 def rig_signature(obj: Any) -> tuple[Any, ...]:
@@ -125,6 +129,22 @@ class RigHandle:
         """(L,) the rig's proportions, at the size of an average adult."""
         self._switched = switch_owners(obj)
         self._setup = self._read_setup(obj)
+        self._fingers: list[FingerRig] = []
+
+    @property
+    def fingers(self) -> FingerRig:
+        """Measured when first asked for, once for this handle and its copies."""
+        if not self._fingers:
+            self._fingers.append(read_fingers(self.obj, self.retargeter, self.reader, self.evaluated_poses()))
+        return self._fingers[0]
+
+    def free_fingers(self, hands: Hands | None, for_clip: bool) -> list[str]:
+        """The fingers that these hands pose: those that they know, less the ones that the animator has posed."""
+        if hands is None or not (self.bone_map.fingers and hands.known.any()):
+            return []
+        known = self.fingers.known(hands.mirrored() if self.obj.matrix_world.is_negative else hands)
+        kept = posed_fingers.animators_own(self.obj, handle_names(self.fingers, known), for_clip)
+        return [finger for finger in known if finger not in kept and self.fingers.controls[finger]]
 
     def _read_setup(self, obj: Any) -> tuple[Any, ...]:
         """All that the measurements of the rig depend on."""
@@ -203,7 +223,9 @@ class RigHandle:
         state = self._state() if object_basis is None else replace(self._state(), object_basis=object_basis)
         if not keep_tweaks and options.destination != "assets":
             state = replace(state, animated=animated_bones(self.obj, self.rig.index, options.destination != "action"))
-        return self.retargeter.plan(self._unreflected(motion), state, options, keep_tweaks)
+        plan = self.retargeter.plan(self._unreflected(motion), state, options, keep_tweaks)
+        fingers = self.free_fingers(motion.hands, for_clip=not keep_tweaks)
+        return self.fingers.planned(plan, fingers) if fingers else plan
 
     def allowed(
         self, channels: list[Channel], options: KeyOptions, keep: frozenset[str] = frozenset()
@@ -227,7 +249,7 @@ class RigHandle:
         helpers = (
             animated_bones(self.obj, self.rig.index, True).keys() & retargeter.helpers if retargeter.helpers else ()
         )
-        for bone in [*retargeter.controls, *helpers, *carrier]:
+        for bone in [*retargeter.controls, *helpers, *carrier, *self._posed_finger_controls()]:
             owner = owners[bone]
             settings = transform_settings(owner) if bone < 0 else retargeter.mechanism.settings[bone]
             is_keyed = curves.has_curve(self.obj, owner.path_from_id(LOCATION))
@@ -236,6 +258,14 @@ class RigHandle:
             for attribute in [rotation_attribute(settings)] + [LOCATION] * moves + [SCALE] * scales:
                 channels.append(Channel(bone, attribute, np.array([getattr(owner, attribute)]), settings))
         return self.allowed([channel for channel in channels if channel.free], options)
+
+    def _posed_finger_controls(self) -> list[int]:
+        """Those of the fingers that Pose Lift has ever posed, with any of their helpers that is posed or has keys."""
+        if not (posed := posed_fingers.remembered(self.obj).keys() & (self.bone_map.fingers or {}).keys()):
+            return []
+        fingers, bases, animated = self.fingers, self._state().bases, animated_bones(self.obj, self.rig.index, True)
+        in_use = {*animated, *np.flatnonzero(np.abs(bases - np.eye(4)).max((1, 2)) > 1e-5).tolist()}
+        return sorted({b for f in posed for b in fingers.handles(f) if b in in_use or b in fingers.controls[f]})
 
     def _chosen(self, channels: list[Channel], options: KeyOptions) -> list[Channel]:
         if options.selected_only:
@@ -259,6 +289,8 @@ class RigHandle:
             options = replace(options, root_motion="hips")
         plan = self.plan(pose.mirrored() if options.mirror else pose, options, keep_tweaks=True)
         self.set_channels(self.allowed(self.retargeter.channels(plan), options, keep))
+        if plan.fingers:
+            posed_fingers.remember(self.obj, handle_names(self.fingers, plan.fingers))
 
     def set_channels(self, channels: list[Channel]) -> None:
         for channel, owner in zip(channels, self.owners(channels), strict=True):
@@ -269,9 +301,9 @@ class RigHandle:
             setattr(owner, channel.attribute, values)
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        """For each property, a row for each pose bone and then for each IK object."""
+        """For each property, a row for each pose bone and then for each IK object; and whose the fingers' poses are."""
         objects = self.ik_objects().values()
-        return {
+        return {_FINGERS: np.array(posed_fingers.stored_text(self.obj))} | {
             attribute: np.vstack(
                 [read_floats(self.obj.pose.bones, attribute, width), *(getattr(each, attribute) for each in objects)],
                 dtype=np.float32,
@@ -281,7 +313,9 @@ class RigHandle:
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         count = len(self.obj.pose.bones)
-        for attribute, values in snapshot.items():
+        posed_fingers.store_text(self.obj, str(snapshot[_FINGERS]))
+        for attribute in _WIDTHS:
+            values = snapshot[attribute]
             self.obj.pose.bones.foreach_set(attribute, values[:count].ravel())
             for each, row in zip(self.ik_objects().values(), values[count:], strict=False):
                 setattr(each, attribute, row)

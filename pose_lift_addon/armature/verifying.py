@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...core.body.motion import Motion
 from ...core.errors import InputError, setting
 from ...core.rigs.keys.channels import Channel
 from ...core.rigs.keys.takes import KeyOptions
+from ...core.rigs.mapping.bone_map import spelled
 from ...core.rigs.rest_rig import transforms
 from ...core.rigs.retarget.correction import corrected_channels
 from ...core.rigs.retarget.retargeter import Plan
@@ -37,6 +38,8 @@ class Verified:
 def verified(handle: RigHandle, plan: Plan, frames: np.ndarray | None = None) -> Verified:
     """The plan's channels, tried on a stand-in and corrected where that helps. `frames` are for the findings' words."""
     retargeter, skin = handle.retargeter, handle.retargeter.skin
+    if plan.only_fingers:
+        return Verified(plan, retargeter.channels(plan), [], [])
     is_limited = any(retargeter.mechanism.settings[bone].limited for bone in retargeter.involved)
     rows = telling_rows(plan.motion, _TRIED_FRAMES, is_limited)
     sample, channels = plan[rows], retargeter.channels(plan)
@@ -57,6 +60,24 @@ def verified(handle: RigHandle, plan: Plan, frames: np.ndarray | None = None) ->
     )
 
 
+def finger_findings(handle: RigHandle, plan: Plan) -> list[Finding]:
+    """Names the fingers that a plan leaves out. A rig with none needs no word, unless that is all there is."""
+    hands = plan.motion.hands
+    known = handle.fingers.known(hands) if hands is not None and hands.known.any() and handle.bone_map.fingers else []
+    held = [finger for finger in known if not handle.fingers.controls[finger]]
+    posed = [finger for finger in known if finger not in (*plan.fingers, *held)]
+    reasons = {
+        "are locked, or moved only by constraints": held,
+        "are posed by hand; clear their pose to key them": posed,
+    }
+    texts = [f"these fingers {reason}: {spelled(*fingers)}" for reason, fingers in reasons.items() if fingers]
+    if plan.only_fingers and not plan.fingers:
+        raise InputError(
+            f"{handle.obj.name}: only a hand is seen, and " + ("; ".join(texts) or "it has no fingers there")
+        )
+    return [Finding(f"{handle.obj.name}: {text}", False) for text in texts]
+
+
 def refuse_faults(findings: list[Finding], options: KeyOptions) -> None:
     if not options.allow_misses and (faults := [finding.text for finding in findings if finding.is_fault]):
         raise InputError("; ".join(faults) + "; mend that, or key it as it is with " + setting("allow_misses"))
@@ -64,6 +85,9 @@ def refuse_faults(findings: list[Finding], options: KeyOptions) -> None:
 
 def verify_pose(handle: RigHandle, motion: Motion, keep: frozenset[str] = frozenset()) -> list[Finding]:
     """After `handle.apply(motion)`: look at the rig itself, correct it if that helps, and say what is still off."""
+    if motion.hands is not None and motion.hands.alone.all():
+        return []
+    motion = replace(motion, hands=None)
     retargeter, plan = handle.retargeter, handle.plan(motion, keep_tweaks=True)
     poses = handle.evaluated_poses()
     if poses is None or not _misses_in(handle, plan, poses[None], _WORTH_CORRECTING):
@@ -92,6 +116,8 @@ def verify_keys(
     handle: RigHandle, result: Verified, frames: np.ndarray, rows: np.ndarray, options: KeyOptions
 ) -> list[Finding]:
     """Play the rig as it is now keyed, on some of the `rows` that have keys, and say what else is off."""
+    if result.plan.only_fingers:
+        return []
     rows = rows[telling_rows(result.plan.motion[rows], _PLAYED_FRAMES)]
     with StandIn(handle.obj, handle.reader) as stand_in:
         poses = stand_in.poses(frames[rows])

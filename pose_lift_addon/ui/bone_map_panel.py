@@ -61,7 +61,7 @@ def _list_bones(operator: Any, context: Any) -> list[tuple[str, str, str]]:
 
 
 class POSE_LIFT_OT_choose_bone(_MapOperator):
-    """Choose the bone that plays this part"""
+    """Choose the bone that plays this part. For a finger, choose its first"""
 
     bl_idname, bl_label, bl_property = "pose_lift.choose_bone", "Choose Bone", "bone"
     role: StringProperty(name="Part", description="The part of the body", options={"HIDDEN"})
@@ -72,12 +72,31 @@ class POSE_LIFT_OT_choose_bone(_MapOperator):
         return {"RUNNING_MODAL"}
 
     def run_on(self, obj: Any) -> None:
-        from ...core.rigs.mapping.bone_map import ROLES, BoneMap
+        from ...core.rigs.mapping.bone_map import FINGER_ROLES, ROLES, BoneMap
 
-        if self.role not in ROLES:
-            raise InputError(f"unknown part {self.role!r}; choose from {', '.join(ROLES)}")
-        bones = {**_describe(obj)[0].bones, self.role: self.bone}
-        store_bone_map(obj, BoneMap({role: name for role, name in bones.items() if name != _NO_BONE}))
+        if self.role not in (*ROLES, *FINGER_ROLES):
+            raise InputError(f"unknown part {self.role!r}; choose from {', '.join((*ROLES, *FINGER_ROLES))}")
+        shown, stored = _describe(obj)[0], stored_bone_map(obj)
+        if self.role in FINGER_ROLES:
+            store_bone_map(obj, BoneMap(shown.bones, fingers=self._fingers(obj, shown)))
+            return
+        bones = {role: name for role, name in {**shown.bones, self.role: self.bone}.items() if name != _NO_BONE}
+        # Another hand has other fingers.
+        fingers = stored.fingers if stored and not self.role.endswith("_hand") else None
+        store_bone_map(obj, BoneMap(bones, fingers=fingers))
+
+    def _fingers(self, obj: Any, shown: Any) -> dict[str, tuple[str, ...]]:
+        """The chosen bone starts the finger. No other finger keeps any of its bones."""
+        from ...core.rigs.mapping.finger_search import finger_from
+        from ..armature.rig_reading import read_rig
+
+        side, bones = self.role.partition("_")[0], tuple[str, ...]()
+        if self.bone != _NO_BONE:
+            if not {f"{side}_hand", f"{side}_forearm"} <= shown.bones.keys():
+                raise InputError(f"choose the {side} forearm and hand first")
+            bones = finger_from(read_rig(obj), shown, side, self.bone)
+        fingers = {role: own for role, own in (shown.fingers or {}).items() if {*own}.isdisjoint(bones)}
+        return {role: own for role, own in (fingers | {self.role: bones}).items() if own}
 
 
 class POSE_LIFT_OT_find_bones(_MapOperator):
@@ -163,10 +182,37 @@ class POSE_LIFT_PT_bone_map(bpy.types.Panel):
             layout.operator("pose_lift.find_bones", icon="FILE_REFRESH")
 
 
+class POSE_LIFT_PT_finger_map(bpy.types.Panel):
+    bl_label, bl_parent_id = "Fingers", "POSE_LIFT_PT_bone_map"
+    bl_space_type, bl_region_type = "VIEW_3D", "UI"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return target_rig(context) is not None
+
+    def draw(self, context: Any) -> None:
+        from ...core.body.hand_skeleton import FINGERS
+
+        obj = target_rig(context)
+        fingers = _describe(obj)[0].fingers or {}
+        for side in ("left", "right"):
+            column = self.layout.column(align=True)
+            column.label(text=f"{side.capitalize()} hand", icon="VIEW_PAN")
+            for finger in FINGERS:
+                first, *others = names = fingers.get(f"{side}_{finger}") or (_NO_BONE,)
+                row = column.split(factor=0.36, align=True)
+                row.label(text=finger.capitalize())
+                row.alert = first != _NO_BONE and any(name not in obj.data.bones for name in names)
+                text = first.rpartition(":")[2] + f" +{len(others)}" * bool(others)
+                row.operator("pose_lift.choose_bone", text=text, translate=False).role = f"{side}_{finger}"
+
+
 CLASSES = (
     POSE_LIFT_OT_choose_bone,
     POSE_LIFT_OT_find_bones,
     POSE_LIFT_OT_save_bone_map,
     POSE_LIFT_OT_load_bone_map,
     POSE_LIFT_PT_bone_map,
+    POSE_LIFT_PT_finger_map,
 )

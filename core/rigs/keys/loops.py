@@ -57,16 +57,25 @@ def closed(motion: Motion) -> Motion:
     root = motion.root[0] + np.vstack([np.zeros(3), steps.cumsum(0)])
     root[:, 2] -= share * (root[-1, 2] - root[0, 2])
     wxyz = motion.moved(turns).wxyz
+    if motion.hands is not None:
+        wxyz = np.concatenate([wxyz, motion.hands.wxyz.reshape(count + 1, -1, 4)], 1)
     wxyz = rotations.multiply(wxyz, rotations.from_rotvec(share[:, None, None] * _between(wxyz[-1], wxyz[0])))
     if count < 4:
-        return replace(motion, root=root, wxyz=wxyz)
+        return _with_rotations(motion, root, wxyz)
     # Zero at both ends, with slopes there that take each end half the way to the other's velocity.
     reach = max(_BLEND * count, 2)
     ease = np.arange(count + 1) * np.maximum(1 - np.arange(count + 1) / reach, 0) ** 2
     ease = (ease + ease[::-1]) / 2
     root += ease[:, None] * ((root[-1] - root[-2]) - (root[1] - root[0]))
     jolt = _between(wxyz[-2], wxyz[-1]) - _between(wxyz[0], wxyz[1])
-    return replace(motion, root=root, wxyz=rotations.multiply(wxyz, rotations.from_rotvec(ease[:, None, None] * jolt)))
+    return _with_rotations(motion, root, rotations.multiply(wxyz, rotations.from_rotvec(ease[:, None, None] * jolt)))
+
+
+def _with_rotations(motion: Motion, root: np.ndarray, wxyz: np.ndarray) -> Motion:
+    """`wxyz` are the body's bones, and then any fingers."""
+    body, fingers = np.split(wxyz, [motion.wxyz.shape[1]], 1)
+    hands = motion.hands and replace(motion.hands, wxyz=fingers.reshape(motion.hands.wxyz.shape))
+    return replace(motion, root=root, wxyz=body, hands=hands)
 
 
 def repeated(motion: Motion, times: int) -> Motion:

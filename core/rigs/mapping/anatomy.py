@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ...body import rotations
+from ...body.hand_skeleton import FINGERS
 from ...body.skeleton import ARMS, BODY, HINGE_AXES, LEGS, LENGTH_NAMES, LENGTH_SPREAD, MEAN_LENGTHS, SIDES, TIP_BASIS
 from ..rest_rig import RestRig
 from .bone_map import BoneMap
@@ -31,6 +32,8 @@ LIMB_ROLES = [[BODY.names[bone] for bone in limb] for limb in LIMBS]
 _SPREAD = dict(zip(LENGTH_NAMES, LENGTH_SPREAD.tolist(), strict=True))
 _SPINE_LEAN = float(TIP_BASIS[SPINE, LENGTH_NAMES.index("spine"), 1].sum())
 _SPLAYED = np.radians(16)
+_CLEARLY_ACROSS = np.radians(30)  # between a row of knuckles and the hand's own line
+_THUMB_HANGS = np.radians(60)  # the most that a thumb at rest is turned out of its palm's plane
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +115,7 @@ class _Fit:
         self.rig, self.stance, self.facing = rig, stance, find_facing(rig, bone_map.indices(rig))
         self.joints, self.tails = rig.heads @ self.facing, rig.tails @ self.facing
         self.bones = bone_map.canonical(rig)
-        self.heads = self.joints[self.bones]
+        self.heads, self.fingers = self.joints[self.bones], bone_map.finger_indices(rig)
         self.rest = np.tile(np.eye(3), (len(BODY.bones), 1, 1))
         self.size: dict[str, float] = {}
         trunk = (self.heads[ARMS[:, 0]] - self.heads[LEGS[:, 0]]).mean(0)
@@ -172,16 +175,31 @@ class _Fit:
 
     def hands(self) -> None:
         """A hand lies in line with its forearm, palm down in a T-pose, unless the fingers say otherwise."""
-        for _, forearm, hand in ARMS:
+        for side, (_, forearm, hand) in zip(SIDES, ARMS, strict=True):
             along = self.heads[hand] - self.heads[forearm]
             self.rest[hand] = (
                 rotations.swing(REST_DIRECTIONS[hand], along) if self.stance == "recorded" else self.rest[forearm]
             )
-            if self.bones[hand] >= 0 and len(fingers := self._fingers(self.bones[hand])) >= 4:
+            if (palm := self._mapped_palm(side, hand)) is not None:
+                self.rest[hand] = palm
+            elif self.bones[hand] >= 0 and len(fingers := self._fingers(self.bones[hand])) >= 4:
                 palm = _palm(fingers) @ rotations.frame(REST_DIRECTIONS[hand], -Y).T
                 turn = rotations.angle_between(*rotations.from_matrix(np.array([palm, self.rest[hand]])))
                 if angle(palm @ REST_DIRECTIONS[hand], along) < 1.2 and (turn < 2.2 or self.stance == "moving"):
                     self.rest[hand] = palm
+
+    def _mapped_palm(self, side: str, hand: int) -> np.ndarray | None:
+        """The hand's rotation as the knuckles in the bone map show it, whatever the fingers' own pose."""
+        thumb, *others = (self.fingers.get(f"{side}_{finger}") for finger in FINGERS)
+        knuckles = self.joints[[bones[0] for bones in others if bones]] - self.heads[hand]
+        at_rest = rotations.frame(REST_DIRECTIONS[hand], -Y)
+        if len(knuckles) > 1 and angle(knuckles[0] - knuckles[-1], knuckles.mean(0)) > _CLEARLY_ACROSS:
+            return rotations.frame(knuckles.mean(0), knuckles[0] - knuckles[-1]) @ at_rest.T
+        if len(knuckles) and thumb:
+            # A mitten's thumb hangs under its palm by some unknown angle, so it shows only a large turn.
+            palm = rotations.frame(knuckles.mean(0), self.joints[thumb[-1]] - self.heads[hand]) @ at_rest.T
+            return palm if angle(palm @ Y, self.rest[hand] @ Y) > _THUMB_HANGS else None
+        return None
 
     def _fingers(self, hand: int) -> np.ndarray:
         """(N, 3) from the wrist, the middle of the first two joints of each finger."""

@@ -65,8 +65,23 @@ def named_bones(rig: RestRig) -> BoneMap:
 
 def check_bones(rig: RestRig, bone_map: BoneMap) -> None:
     """Refuse a map that cannot be a body."""
-    if fault := _fault(rig, bone_map.indices(rig)):
+    if fault := _fault(rig, bone_map.indices(rig)) or finger_fault(rig, bone_map):
         raise InputError(f"the bone map cannot be used: {fault}")
+
+
+def finger_fault(rig: RestRig, bone_map: BoneMap) -> str:
+    players = {bone: role for role, bone in bone_map.indices(rig).items()}
+    for role, bones in bone_map.finger_indices(rig).items():
+        if f"{role.partition('_')[0]}_hand" not in bone_map.bones:
+            return f"it has a {spelled(role)}, but no hand for it"
+        for bone in bones:
+            if bone in players:
+                return f"{rig.names[bone]!r} is both {spelled(players[bone])} and {spelled(role)}"
+            players[bone] = role
+        for start, end in pairwise(bones):
+            if start not in rig.lineage(end) or np.allclose(rig.heads[start], rig.heads[end], rtol=1e-7, atol=0):
+                return f"in the {spelled(role)}, {rig.names[end]!r} does not follow on from {rig.names[start]!r}"
+    return ""
 
 
 def _bone_map(rig: RestRig, roles: Mapping[str, int], source: str) -> BoneMap:

@@ -103,7 +103,7 @@ def met_on_rig(
         if gaps is not None and np.maximum(gaps * resting, -gaps).max() < 3 * _TOLERANCE:
             break
         on_rig = fit(Scene(on_rig), [*terms, Floor(resting, radii, _TOLERANCE, _ANY_GAP)], limits).scene.motion
-    return Motion(on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), on_rig.wxyz, motion.lengths)
+    return replace(motion, root=on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), wxyz=on_rig.wxyz)
 
 
 def with_rigs_bones(motion: Motion, flesh: Flesh) -> Motion:

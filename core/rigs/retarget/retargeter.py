@@ -66,9 +66,19 @@ class Plan:
     """Whether the root bone takes the travel."""
     extra: list[Channel]
     """The channels that need no solving."""
+    fingers: tuple[str, ...] = ()
+    """The fingers that `extra` poses."""
+    bends: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """(F, 3, 3) further turns, in their own axes, of controls that are fingers cut loose from their hand."""
+
+    @property
+    def only_fingers(self) -> bool:
+        """Whether the motion shows hands with no body, which then stays as it is."""
+        return self.motion.hands is not None and bool(self.motion.hands.alone.all())
 
     def __getitem__(self, rows: slice | np.ndarray) -> Plan:
-        return replace(self, motion=self.motion[rows], extra=[channel[rows] for channel in self.extra])
+        bends = {bone: turns[rows] for bone, turns in self.bends.items()}
+        return replace(self, motion=self.motion[rows], extra=[channel[rows] for channel in self.extra], bends=bends)
 
 
 class Retargeter:
@@ -165,7 +175,7 @@ class Retargeter:
             raise InputError(f"all the rig's limbs are constrained to {prop}; pose that, or mute the constraints")
         if root_motion == "root" and self.root < 0:
             raise InputError("the rig has no root bone for the root motion; put it on the hips or the object")
-        state, extra = self._put_at_rest(self.helpers + self.tweaks * (not keep_tweaks), state, len(motion))
+        state, extra = self.put_at_rest(self.helpers + self.tweaks * (not keep_tweaks), state, len(motion))
         state, scales = self._even_scales(state, len(motion))
         placement, extra = self.placement(state, root_motion), extra + scales
         if root_motion == "in_place":
@@ -174,7 +184,8 @@ class Retargeter:
             # Keys among others carry on from the heading that the object has.
             motion, travel = self._onto_object(motion, state, placement, options.destination == "overwrite")
             extra += travel
-        return Plan(motion, state, placement, root_motion == "root", extra)
+        plan = Plan(motion, state, placement, root_motion == "root", extra)
+        return replace(plan, extra=[]) if plan.only_fingers else plan
 
     def meant(self, plan: Plan) -> BodyPose:
         """The pose that the rig's deforming bones should take."""
@@ -184,6 +195,8 @@ class Retargeter:
 
     def channels(self, plan: Plan) -> list[Channel]:
         """What to set, frame by frame. Rotations are not yet continuous."""
+        if plan.only_fingers:
+            return plan.extra
         if len(plan.motion) > _CHUNK:
             parts = [self.channels(plan[rows]) for rows in chunks(len(plan.motion), _CHUNK)]
             return [*map(Channel.joined, zip(*parts, strict=True))]
@@ -197,6 +210,8 @@ class Retargeter:
         locations = []
         for column, (bone, is_off) in enumerate(zip(bones, displaced, strict=True)):
             turns[column] = posing.solved[bone].rotation
+            if bone in plan.bends:
+                turns[column] = turns[column] @ plan.bends[bone]
             if is_off or bone in self.moving or LOCATION in state.animated.get(bone, ()) or bone not in self.controls:
                 values = np.empty((frames, 3), np.float32)
                 values[:] = posing.solved[bone].position
@@ -220,7 +235,7 @@ class Retargeter:
                 channels.append(Channel(bone, SCALE, np.full((frames, 3), wanted[row]), self.mechanism.settings[bone]))
         return replace(state, bases=bases), channels
 
-    def _put_at_rest(self, bones: list[int], state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
+    def put_at_rest(self, bones: list[int], state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
         """The state with these bones back at rest, and the channels that put them there."""
         is_posed = np.abs(state.bases[bones] - np.eye(4)).max((1, 2), initial=0) > 1e-5
         posed = [bone for bone, off in zip(bones, is_posed, strict=True) if off or bone in state.animated]

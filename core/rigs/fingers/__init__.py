@@ -1,0 +1,1 @@
+"""From canonical hands to the fingers of any rig, on plain data."""

@@ -1,0 +1,125 @@
+"""Tells the fingers that the animator has posed from those that Pose Lift left, which it remembers on the object."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from . import curves
+from .bone_map_storage import FINGERS_PROPERTY, register
+from .rig_reading import animated_bones, read_path
+
+VERSION = 1
+_MOST_FRAMES = 100  # of each finger's, the latest
+_AT_REST = 0.02  # radians, or shares of a bone's size: importers leave about this much
+_SAME = 2e-5  # between fingerprints: rounding to single precision
+_WEIGHTS = np.random.default_rng(0).uniform(0.5, 1, 97)
+_BAKED_KEYS, _BAKED_STEP = 8, 2.5
+"""A curve with this many keys, no more than this many frames apart, was captured or baked, and not posed."""
+
+Prints = dict[str, dict[str, float]]
+"""By finger and by frame, a fingerprint of the pose in which it was left."""
+
+
+def stored_text(obj: Any) -> str:
+    return getattr(obj, FINGERS_PROPERTY, "")
+
+
+def store_text(obj: Any, text: str) -> None:
+    if text != stored_text(obj):
+        register()
+        setattr(obj, FINGERS_PROPERTY, text)
+
+
+def remembered(obj: Any) -> Prints:
+    """A later release's record is no record: every posed finger then counts as the animator's."""
+    stored = json.loads(stored_text(obj) or "{}")
+    return stored["fingers"] if stored.get("version") == VERSION else {}
+
+
+def _offsets(obj: Any, names: list[str]) -> np.ndarray:
+    """(N, 3, 4) how far the bones are from rest, with locations in their own lengths."""
+    bones = [obj.pose.bones[name] for name in names]
+    offsets = np.array([bone.matrix_basis for bone in bones]).reshape(-1, 4, 4)[:, :3] - np.eye(3, 4)
+    offsets[:, :, 3] /= np.array([bone.bone.length for bone in bones]).reshape(-1, 1)
+    return offsets
+
+
+def _fingerprint(offsets: np.ndarray) -> float:
+    return round(float(offsets.ravel() @ np.resize(_WEIGHTS, offsets.size)), 6)
+
+
+def _now() -> str:
+    return str(bpy.context.scene.frame_current)
+
+
+def remember(obj: Any, handles: Mapping[str, list[str]], as_own: bool = True) -> None:
+    """Note that these fingers, each with the names of its bones, were just posed. If not `as_own`, for the animator."""
+    prints = remembered(obj)
+    for finger, names in handles.items():
+        earlier = [item for item in prints.get(finger, {}).items() if item[0] != _now()][1 - _MOST_FRAMES :]
+        prints[finger] = dict([*earlier, (_now(), _fingerprint(_offsets(obj, names)))]) if as_own else {_now(): 0.0}
+    store_text(obj, json.dumps({"version": VERSION, "fingers": prints}))
+
+
+def forget(obj: Any, fingers: Iterable[str]) -> None:
+    """Once a clip is keyed, the poses that were left before say nothing. Its fingers are still keyed with a pose."""
+    if cleared := {finger: dict[str, float]() for finger in fingers}:
+        store_text(obj, json.dumps({"version": VERSION, "fingers": remembered(obj) | cleared}))
+
+
+def animators_own(obj: Any, handles: Mapping[str, list[str]], for_clip: bool) -> set[str]:
+    """Which of these fingers the animator has posed. A clip loses no keys, so `for_clip` it is those without any."""
+    prints, unknown = remembered(obj), []
+    for finger, names in handles.items():
+        offsets = _offsets(obj, names)
+        mark = _fingerprint(offsets)
+        is_ours = any(abs(mark - each) < _SAME for each in prints.get(finger, {}).values())
+        if np.abs(offsets).max(initial=0) > _AT_REST and not is_ours:
+            unknown.append(finger)
+    if not unknown or not obj.animation_data:
+        return {*unknown}
+    keys = _Keys(obj)
+    return {f for f in unknown if keys.is_posed_by_hand(handles[f], prints.get(f, {}), for_clip)}
+
+
+class _Keys:
+    def __init__(self, obj: Any) -> None:
+        self.obj, self.curves = obj, defaultdict(list)
+        self.frame = curves.action_frames(obj, np.array([bpy.context.scene.frame_current_final]))[0]
+        played = [curve for curve in curves.played_curves(obj) if curve.keyframe_points and not curve.mute]
+        for curve in played:
+            bone, attribute = read_path(curve.data_path)
+            if attribute.startswith(("rotation_", "location", "scale")) and attribute != "rotation_mode":
+                self.curves[bone].append((attribute, curve))
+        self.is_baked = any(map(_is_baked, played))
+        names = obj.pose.bones.keys()
+        self.in_strips = {names[bone] for bone in animated_bones(obj, {name: n for n, name in enumerate(names)}, False)}
+
+    def is_posed_by_hand(self, names: list[str], prints: Mapping[str, float], for_clip: bool) -> bool:
+        own = [(self.obj.pose.bones[name], *each) for name in names for each in self.curves[name]]
+        if not own:
+            return self.in_strips.isdisjoint(names)
+        if for_clip:
+            return False
+        is_unkeyed = any(
+            abs(getattr(bone, attribute)[curve.array_index] - curve.evaluate(self.frame)) > _AT_REST / 4
+            for bone, attribute, curve in own
+        )
+        if (is_unkeyed and self.in_strips.isdisjoint(names)) or _now() in prints:
+            return True
+        if self.is_baked:
+            return False
+        frames = np.concatenate([curves.keys_round(curve, self.frame, self.frame).points[:, 0] for *_, curve in own])
+        # Between keys of Pose Lift's own, the pose is nobody's.
+        return bool(np.abs(frames - self.frame).min() < curves.SAME_FRAME or not prints)
+
+
+def _is_baked(curve: Any) -> bool:
+    count, (first, last) = len(curve.keyframe_points), curve.range()
+    return bool(count >= _BAKED_KEYS and last - first <= _BAKED_STEP * count)
