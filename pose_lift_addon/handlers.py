@@ -10,7 +10,7 @@ from bpy.app.handlers import persistent
 
 from ..core.errors import InputError
 from .operators import dragging
-from .properties import VERSION, Reference, observers
+from .properties import VERSION, Reference, active_reference, observers
 
 
 def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:
@@ -58,10 +58,25 @@ def _follow_keys(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None) 
     return before != [reference.frame for reference in references]
 
 
+def _follow_anchors(scene: bpy.types.Scene) -> None:
+    """Pinned parts go with their objects, as long as the rig shows the active reference's pose on its frame."""
+    context = bpy.context
+    reference = active_reference(context) if scene == context.scene else None
+    if not (reference and reference.anchors and reference.frame == scene.frame_current):
+        return
+    if scene.library or dragging.gesture or bpy.app.is_job_running("RENDER"):
+        return
+    from .reference import anchors
+
+    if anchors.has_moved(reference):
+        _pose_again(context, reference, "follow_anchors")
+
+
 @persistent
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
     if _follow_keys(scene, depsgraph):
         _follow_frame(scene)
+    _follow_anchors(scene)
 
 
 @persistent

@@ -103,7 +103,16 @@ class Marker(bpy.types.PropertyGroup):
 
 class Depth(bpy.types.PropertyGroup):
     order: FloatProperty(name="Order", description="1 points towards the camera, -1 away, and between is a belief")
-    chosen: BoolProperty(name="Chosen", description="Flipped by hand")
+    chosen: BoolProperty(name="Chosen", description="Flipped by hand, in a file from before flips were edits")
+
+
+class Anchor(bpy.types.PropertyGroup):
+    target: PointerProperty(name="Object", description="What the pin moves with", type=bpy.types.Object)
+    bone: StringProperty(name="Bone", description="The object's bone that the pin moves with")
+    point: FloatVectorProperty(name="Point", description="The pin, in the axes of its object or bone")
+    normal: FloatVectorProperty(name="Normal", description="Of its surface in those axes, or zero for a point")
+    place: FloatVectorProperty(name="Place", description="Where it last was in the scene")
+    at: FloatVectorProperty(name="Pin", description="Where it last was in the rig's own world")
 
 
 class Reference(bpy.types.PropertyGroup):
@@ -143,6 +152,8 @@ class Reference(bpy.types.PropertyGroup):
         set=_set_groups,
     )
     edits: StringProperty(name="Edits", description="Touches, pins and other corrections, as in an edits file")
+    anchors: CollectionProperty(name="Anchors", description="What each pinned part holds on to", type=Anchor)
+    mirrored: BoolProperty(name="Mirrored", description="The character takes the mirror image of the picture's pose")
     record: StringProperty(name="Solved Pose", description="The solved pose and its camera")
     problem: StringProperty(name="Problem", description="Why the rig did not follow the last change")
     alternative: IntVectorProperty(name="Alternative", description="Which pose is shown, and of how many", size=2)
@@ -238,6 +249,11 @@ class Reference(bpy.types.PropertyGroup):
         return self.empty.data if self.empty else None
 
     @property
+    def is_free(self) -> bool:
+        """It has no picture, and is posed from the handles on the character."""
+        return not (self.empty or self.markers)
+
+    @property
     def rolls(self) -> dict[str, float]:
         return {bone: getattr(self, f"roll_{bone}") for bone in ROLLED_BONES}
 
@@ -260,6 +276,9 @@ class Settings(bpy.types.PropertyGroup):
     references: CollectionProperty(name="References", description="The scene's pictures", type=Reference)
     active_index: IntProperty(name="Reference", description="The reference in use", options=set(), update=_chosen)
     show_markers: BoolProperty(name="Show Markers", description="Draw the markers in the viewport", default=True)
+    show_handles: BoolProperty(
+        name="Show Handles", description="Show handles on the character, near the mouse", default=True
+    )
     method: EnumProperty(
         name="Method",
         description="How landmarks are lifted to 3D",
@@ -323,7 +342,7 @@ def rig_obstacle(context: bpy.types.Context) -> str | None:
     return mode_obstacle(context) if target_rig(context) else "Choose a rig, or add the mannequin"
 
 
-CLASSES = (Marker, Depth, Reference, Settings)
+CLASSES = (Marker, Depth, Anchor, Reference, Settings)
 
 
 def register() -> None:

@@ -20,6 +20,7 @@ PART_AT = {
     },
 }
 """By joint, the part that its handle stands for."""
+JOINT_OF = {part: joint for joint, part in PART_AT.items()}
 LIMB_AT = {f"{side}_{joint}": f"{side}_{limb}" for side in SIDES for joint, limb in (("elbow", "arm"), ("knee", "leg"))}
 """By joint, the limb that bends there."""
 

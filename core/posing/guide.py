@@ -26,6 +26,12 @@ GROUPS: dict[str, dict[str, tuple[float, float]]] = {
 
 DIAGRAM = {name: place for group in GROUPS.values() for name, place in group.items()}
 
+SWAPPED_PARTS = {
+    "arms": ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "arm", "hand", "shoulders"),
+    "legs": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "leg", "hips"),
+}
+"""How the names end of the markers and edits that change sides with these limbs."""
+
 _WHERE = {
     "head": "the middle of the skull, level with the brow",
     "neck": "the middle of the neck",
@@ -40,6 +46,10 @@ _WHERE = {
 
 def label(name: str) -> str:
     return name.replace("_", " ").title()
+
+
+def sentence(words: str) -> str:
+    return words.replace("_", " ").capitalize()
 
 
 def advice(name: str) -> str:

@@ -34,12 +34,18 @@ ROLLS = {"head": ("neck", "head"), **{f"{s}_hand": (f"{s}_elbow", f"{s}_wrist") 
 
 ROLL_RADIUS = 22.0
 _REACH = {"marker": 11.0, "flip": 8.0, "roll": 7.0, "corner": 9.0, "horizon": 9.0}
+_REACH |= {"joint": 10.0, "back": 10.0, "floor": 8.0, "drop": 10.0, "offer": 9.0, "pose": 56.0, "close": 10.0}
+_NEAR = 80.0
+"""In pixels. The character's handles show this far from the mouse."""
 _CROWDED = 17.0
 
 
 @dataclass(frozen=True)
 class Handle:
-    kind: Literal["marker", "flip", "roll", "corner", "horizon"]
+    kind: Literal[
+        "marker", "flip", "roll", "corner", "horizon", "joint", "back", "floor", "drop", "offer", "pose", "close"
+    ]
+    """From `joint` to `drop` they are on the character."""
     name: str
     at: np.ndarray
     anchor: np.ndarray
@@ -49,6 +55,10 @@ class Handle:
     the horizon's angle in degrees."""
     error: float | None = None
     """How far the solved pose is from a placed marker, in the picture's pixels."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name
 
 
 def lay_out(
@@ -106,6 +116,10 @@ def horizon_handles(line: Sequence[float], to_view: np.ndarray) -> list[Handle]:
 def _heading(direction: np.ndarray, turn: float) -> np.ndarray:
     angle = np.arctan2(direction[1], direction[0]) + turn
     return np.array([np.cos(angle), np.sin(angle)])
+
+
+def near(handles: Sequence[Handle], mouse: Sequence[float], scale: float = 1.0) -> set[tuple[str, str]]:
+    return {handle.key for handle in handles if np.hypot(*(handle.at - mouse)) < _NEAR * scale}
 
 
 def nearest(handles: Sequence[Handle], mouse: Sequence[float], scale: float = 1.0) -> Handle | None:

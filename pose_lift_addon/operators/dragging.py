@@ -10,10 +10,12 @@ from ..properties import reference_obstacle, required_reference
 from .jobs import Action, redraw
 
 if TYPE_CHECKING:
-    from ..viewport.gestures import Gesture
+    from ..viewport.gesture_base import Gesture
 
 hovered = ("", "")
 """The kind and name of the handle under the mouse."""
+near: set[tuple[str, str]] = set()
+"""The same of the character's handles round the mouse, which are shown."""
 gesture: Gesture | None = None
 """The drag under way."""
 
@@ -25,16 +27,16 @@ def abandon() -> None:
 
 
 class POSE_LIFT_OT_drag(Action, bpy.types.Operator):
-    """Place or drag a marker, flip a segment, roll the head or a hand, or crop the picture"""
+    """Click or drag a handle on the picture or on the character"""
 
     bl_idname = "pose_lift.drag"
-    bl_label = "Pose from Markers"
+    bl_label = "Pose"
     bl_options = {"UNDO", "INTERNAL", "BLOCKING"}
     obstacle = staticmethod(reference_obstacle)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         global gesture
-        from ..viewport.gestures import begin
+        from ..viewport.pointing import begin
 
         gesture = begin(context, required_reference(context), event)
         if gesture is None:
@@ -59,10 +61,12 @@ class POSE_LIFT_OT_drag(Action, bpy.types.Operator):
         if event.type in ("ESC", "RIGHTMOUSE", "WINDOW_DEACTIVATE") or not gesture.is_intact(context):
             gesture.cancel(context)
             return {"CANCELLED"}
-        if event.type == "MOUSEMOVE":
+        if event.type in ("MOUSEMOVE", "LEFT_CTRL", "RIGHT_CTRL"):
             gesture.move(context, event)
         elif event.type == "LEFTMOUSE" and event.value == "RELEASE":
-            return {"FINISHED"} if gesture.finish() else {"CANCELLED"}
+            return {"FINISHED"} if gesture.finish(context) else {"CANCELLED"}
+        elif event.value == "PRESS":
+            gesture.type(context, event.type)
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:

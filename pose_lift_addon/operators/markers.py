@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
-from ...core.posing.guide import picking_order
+from ...core.posing.guide import SWAPPED_PARTS, picking_order
 from ..properties import (
     Reference,
     active_reference,
@@ -21,10 +21,6 @@ from .jobs import Action, redraw
 from .references import FileChoice, OnReference
 
 _before_picking: dict[tuple[int, str], Any] = {}
-LIMB_PARTS = {
-    "ARMS": ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "arm", "hand", "shoulders"),
-    "LEGS": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "leg", "hips"),
-}
 
 
 class ChangeMarkers(OnReference):
@@ -170,7 +166,7 @@ class POSE_LIFT_OT_swap_sides(ChangeMarkers, bpy.types.Operator):
     def change(self, context: bpy.types.Context, reference: Reference) -> None:
         from ..reference import markers
 
-        markers.swap_sides(reference, LIMB_PARTS.get(self.part))
+        markers.swap_sides(reference, SWAPPED_PARTS.get(self.part.lower()))
 
 
 class POSE_LIFT_OT_hide_marker(ChangeMarkers, bpy.types.Operator):

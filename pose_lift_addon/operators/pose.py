@@ -50,7 +50,7 @@ class Solving(Job):
 
 
 class POSE_LIFT_OT_solve(Solving, bpy.types.Operator):
-    """Pose the rig from the markers afresh, keeping flips, locks and the bones that you adjusted"""
+    """Pose the rig from the markers afresh, keeping your edits, locks and the bones that you adjusted"""
 
     bl_idname = "pose_lift.solve"
     bl_label = "Solve"
@@ -74,22 +74,24 @@ class POSE_LIFT_OT_solve(Solving, bpy.types.Operator):
 
 
 class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
-    """Show another pose that fits the same markers"""
+    """Show the other poses that fit the same markers side by side in the viewport, and step through them"""
 
     bl_idname = "pose_lift.alternative"
-    bl_label = "Alternative Pose"
+    bl_label = "Other Poses"
 
-    step: IntProperty(name="Step", description="1 for the next pose, -1 for the one before", default=1)
+    step: IntProperty(name="Step", description="1 for the next pose, -1 for the one before, 0 to stay", default=1)
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ..reference import changes
+        from ..reference import changes, other_poses
 
         reference = required_reference(context)
         with changes.begin(context, reference) as change:
             solutions = yield from self.apart("Solving", change.request(ALTERNATIVES).solve)
-            index = (reference.alternative[0] + self.step) % len(solutions)
-            reference.alternative = (index, len(solutions))
-            change.adopt(solutions[index])
+            if self.step or not change.start:
+                other_poses.choose(change, solutions, (reference.alternative[0] + self.step) % len(solutions))
+            else:
+                solutions = other_poses.with_own(change, change.start, solutions)
+        other_poses.keep_on_show(reference, solutions if len(solutions) > 1 else ())
         if len(solutions) == 1:
             self.report({"INFO"}, "No other distinct pose was found")
         redraw(context)
@@ -181,6 +183,8 @@ class POSE_LIFT_OT_match_camera(Action, bpy.types.Operator):
 
         reference, scene = required_reference(context), context.scene
         with changes.begin(context, reference) as change:
+            if reference.mirrored:
+                raise InputError("A mirrored pose cannot lie over its picture; mirror it back first")
             solution = change.refit_on_rig()
             cameras.ensure(context, reference)
             if self.set_resolution:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import bpy
 
 from ..properties import Reference
+from .freehand import FreeChange
 from .posing import Change, obstacle
 
 
 def begin(context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> Change:
-    return Change(context, reference, rig)
+    return (FreeChange if reference.is_free else Change)(context, reference, rig)
 
 
 def solve_if_ready(context: bpy.types.Context, reference: Reference, keep_depths: bool = False) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from ...core.body.edits import Edit, Flip
+from ...core.body.edits import Edit, Flip, OnFloor, Pin, Touch
 from ...core.io import edits_file
 from ...core.posing.edit_rules import with_edit
 from ..properties import Reference
@@ -33,6 +33,11 @@ def put(reference: Reference, edit: Edit) -> None:
 
 def remove(reference: Reference, is_meant: Callable[[Edit], bool]) -> None:
     write(reference, (edit for edit in read(reference) if not is_meant(edit)))
+
+
+def held(reference: Reference) -> tuple[Edit, ...]:
+    """Those that are met again on the rig's own proportions."""
+    return tuple(edit for edit in read(reference) if isinstance(edit, Touch | Pin | OnFloor))
 
 
 def flips(reference: Reference) -> dict[str, float]:

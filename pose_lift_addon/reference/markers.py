@@ -108,8 +108,8 @@ def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -
 def clear(reference: Reference) -> None:
     """Remove the markers, and all that was solved from them."""
     reference.record = reference.problem = reference.edits = ""  # first, so that no update below solves again
-    reference.markers.clear()
-    reference.depths.clear()
+    for stored in (reference.markers, reference.depths, reference.anchors):
+        stored.clear()
     reference.muted = set()
     reference.marking, reference.is_picking, reference.alternative = "unknown", False, (0, 0)
     for bone in ROLLED_BONES:

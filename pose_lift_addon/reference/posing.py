@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
-from ...core.body.edits import Flip
+from ...core.body.edits import Depth, Edit, Flip, Lean, Pin
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
 from ...core.body.placement import UP, moved
-from ...core.body.skeleton import BONE_INDEX
+from ...core.body.skeleton import BONE_INDEX, mirrored_name
 from ...core.body.solution import Solution
 from ...core.body.vocabulary import both_sides
 from ...core.errors import InputError
@@ -24,13 +24,14 @@ from ...core.rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig
 from ..armature.curves import all_curves
 from ..armature.keying import key_current_frame
 from ..armature.mesh_reading import flesh_of
-from ..armature.rig_handle import rig_handle
+from ..armature.rig_handle import RigHandle, rig_handle
 from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
-from . import cameras, edits, listeners, markers, pictures, requests
+from . import anchors, cameras, edits, listeners, markers, pictures, requests
 from .quiet import quietly
 
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
+_MIRROR = np.diag([-1.0, 1, 1, 1])
 JOINT_BONES = dict(
     zip(
         both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle"),
@@ -42,9 +43,15 @@ JOINT_BONES = dict(
 
 def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     """Why the markers cannot pose a rig yet."""
-    if len(markers.placed(reference)) < MIN_LANDMARKS:
+    if not reference.is_free and len(markers.placed(reference)) < MIN_LANDMARKS:
         return f"Place at least {MIN_LANDMARKS} markers"
     return rig_obstacle(context)
+
+
+def read_pose(handle: RigHandle, is_mirrored: bool) -> tuple[Motion, np.ndarray]:
+    """The rig's pose, and (4, 4) from its world to the scene. A mirrored rig is read as in a mirror."""
+    motion, to_scene = handle.current_motion(), handle.to_scene(handle.lengths)
+    return (motion.mirrored(), to_scene @ _MIRROR) if is_mirrored else (motion, to_scene)
 
 
 def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
@@ -67,11 +74,14 @@ class Change:
         self.scene, self.reference = context.scene, reference
         self.rig = rig or in_scene(context.scene, reference.rig) or any_rig(context)
         self.handle = rig_handle(self.rig)
-        self.found, self.flesh = self.handle.current_motion(), flesh_of(self.handle)
-        self.to_scene = self.handle.to_scene(self.handle.lengths)
+        self.flesh = flesh_of(self.handle)
+        self.found, self.to_scene = read_pose(self.handle, reference.mirrored)
+        anchors.follow(reference, self.to_scene)
         self.front = rotations.normalised(-self.to_scene[:3, 1]).tolist()
         self.start: Solution | None = None
         self.solution: Solution | None = None
+        self.staged: Solution
+        """Once something is shown, that in the rig's world."""
         self.adjusted: frozenset[str] = frozenset()
         self.holds_targets = True
         self.applied: tuple[Motion, frozenset[str]] | None = None
@@ -149,7 +159,7 @@ class Change:
         posed = self.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones
         roles = self.handle.bone_map.bones
         parts = {joint: role for joint, role in (JOINT_BONES | {"head": "head"}).items() if role in roles}
-        heads = np.array([posed[roles[role]].head.to_4d() for role in parts.values()])
+        heads = np.array([posed[roles[self._on_rig(role)]].head.to_4d() for role in parts.values()])
         real = heads @ (np.linalg.inv(self.to_scene) @ np.array(self.rig.matrix_world))[:3].T
         solved = staged.motion.bone_heads()[:, [BONE_INDEX[role] for role in parts.values()]]
         offsets = dict(zip(parts, (staged.camera.project(real[None]) - staged.camera.project(solved))[0], strict=True))
@@ -174,8 +184,39 @@ class Change:
             raise InputError(
                 f"The {segment.replace('_', ' ')} cannot flip while the {min(locked).replace('_', ' ')} is locked"
             )
-        edits.put(self.reference, Flip(segment, bool(adjusting.leanings(self.start, (segment,))[0] <= 0)))
-        self.follow()
+        self.put(Flip(segment, bool(adjusting.leanings(self.start, (segment,))[0] <= 0)))
+
+    def put(self, edit: Edit) -> None:
+        """Keep this edit in place of those that it overrules, and pose the rig to suit."""
+        if self.scene.pose_lift.method != DEFAULT_METHOD and isinstance(edit, Depth | Lean):
+            raise InputError("Only the default method can be told a depth")
+        edits.put(self.reference, edit)
+        self.show(self.start) if isinstance(edit, Pin) else self.follow()
+
+    def forget(self, *unwanted: Edit) -> None:
+        edits.remove(self.reference, unwanted.__contains__)
+        self.show(self.start) if all(isinstance(edit, Pin) for edit in unwanted) else self.solve()
+
+    def follow_anchors(self) -> None:
+        """The pins have moved with their objects. A rig that shows some other pose is left alone."""
+        if self.rolls_found is None:
+            self.solution = None
+        else:
+            self.show(self.start)
+
+    def mirror(self) -> None:
+        """From now on the character takes the mirror image of the picture's pose, or no longer does."""
+        self._release_sided_pins()
+        self.reference.mirrored = not self.reference.mirrored
+        self.found, self.to_scene, self.rolls_found = self.found.mirrored(), self.to_scene @ _MIRROR, None
+        anchors.follow(self.reference, self.to_scene)
+        self.show()
+
+    def _release_sided_pins(self) -> None:
+        edits.remove(self.reference, lambda edit: isinstance(edit, Pin) and mirrored_name(edit.part) != edit.part)
+
+    def _on_rig(self, bone: str) -> str:
+        return mirrored_name(bone) if self.reference.mirrored else bone
 
     def _support(self) -> staging.Support:
         return "HIPS" if adjusting.HEIGHT in self.adjusted else self.reference.support
@@ -196,15 +237,25 @@ class Change:
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
-        if self._support() == "FLOOR" and self.reference.fits_rig:
+        held, contacts = edits.held(self.reference), Contacts.of(rolled.motion).lowered()
+        is_matched = self.reference.fits_rig
+        if self._support() == "FLOOR" and is_matched:
             # Bending limbs to the floor would take them off their markers, so body and camera move as one.
             staged = moved(staged, np.eye(3), -gap_to_floor(staged.motion, self.flesh)[:, None] * UP)
-        elif self._support() == "FLOOR":
-            contacts = Contacts.of(rolled.motion).lowered()
-            staged = replace(staged, motion=met_on_rig(staged.motion, contacts, self.flesh, locked=self.locked))
-        self.applied = staged.motion, self._untouched()
-        self.handle.apply(staged.motion, keep=self.applied[1])
+        if self._support() == "HIPS":
+            contacts = replace(contacts, heights=contacts.heights + 1)
+        if held or (self._support() == "FLOOR" and not is_matched):
+            staged = replace(staged, motion=self._met(staged.motion, contacts))
+        self._pose_rig(staged.motion, self._untouched())
         return staged
+
+    def _met(self, motion: Motion, contacts: Contacts) -> Motion:
+        """With contacts, touches and pins holding on the rig's own skin."""
+        return met_on_rig(motion, contacts, self.flesh, locked=self.locked)
+
+    def _pose_rig(self, motion: Motion, keep: frozenset[str]) -> None:
+        self.applied = motion.mirrored() if self.reference.mirrored else motion, frozenset(map(self._on_rig, keep))
+        self.handle.apply(self.applied[0], keep=self.applied[1])
 
     def show(self, solution: Solution | None = None) -> None:
         """Pose the rig with this solution, or again with the last."""
@@ -212,11 +263,11 @@ class Change:
         if solution is None:
             return
         reference = self.reference
-        staged = self._apply(solution)
+        staged = self.staged = self._apply(solution)
         if reference.rig != self.rig:
             reference.rig = self.rig
         self._store(solution, staged.motion)
-        if in_scene(self.scene, reference.camera):
+        if in_scene(self.scene, reference.camera) and not reference.mirrored:
             cameras.place(self.scene, reference, staged.camera, self.to_scene)
 
     def face(self) -> None:
@@ -230,13 +281,18 @@ class Change:
         self.holds_targets, self.adjusted = False, self.adjusted - {chosen}
         self.show()
 
+    def _carried(self) -> set[str]:
+        """The bones whose controls have a place, and not only a turn."""
+        rig = self.handle.retargeter
+        return {"hips", *(self._on_rig(part) for control in rig.moving for part in rig.parts(control))}
+
     def _untouched(self) -> frozenset[str]:
         """The locked bones whose channels stay exactly as they are. An IK target needs all its limb locked."""
         if self.rolls_found is None or not (locked := self.locked):
             return frozenset()
-        rig, rolls = self.handle.retargeter, self.reference.rolls
+        rolls = self.reference.rolls
         held = adjusting.whole_limbs(locked) if self.holds_targets else frozenset()
-        carried = {"hips", *(part for control in rig.moving for part in rig.parts(control))} - held
+        carried = self._carried() - held
         return locked - carried - {bone for bone in rolls if rolls[bone] != self.rolls_found[bone]}
 
     def _store(self, solution: Solution, left: Motion) -> None:
@@ -250,7 +306,8 @@ class Change:
             return
         findings = verify_pose(self.handle, *self.applied) if self.applied else []
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
-        self._store(self.solution, self.handle.current_motion())
+        self._store(self.solution, read_pose(self.handle, self.reference.mirrored)[0])
+        anchors.prune(self.reference)
         self.reference.problem = ". ".join(finding.text for finding in findings)
         if _wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)

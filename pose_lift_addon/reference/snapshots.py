@@ -9,7 +9,7 @@ import bpy
 from ...core.errors import InputError
 from ..armature.rig_handle import rig_handle
 from ..properties import Reference, any_rig, in_scene
-from . import cameras, markers
+from . import anchors, cameras, markers
 from .quiet import quietly
 
 _SAVED = (
@@ -33,6 +33,7 @@ class Snapshot:
         self.values["horizon"] = tuple(reference.horizon)
         self.markers = markers.snapshot(reference)
         self.depths = [(depth.name, depth.order, depth.chosen) for depth in reference.depths]
+        self.anchors = anchors.snapshot(reference)
         self.pose: tuple[int, Any] | None = None
         self.camera = cameras.snapshot(reference)
         if rig := in_scene(context.scene, reference.rig) or any_rig(context):
@@ -50,6 +51,7 @@ class Snapshot:
         for state in self.depths:
             depth = reference.depths.add()
             depth.name, depth.order, depth.chosen = state
+        anchors.restore(reference, self.anchors)
         cameras.restore(reference, self.camera)
         if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
             rig_handle(reference.rig).restore(self.pose[1])

@@ -1,4 +1,4 @@
-"""The markers as a gizmo, so that nothing modal runs between drags; their keys, menu and status bar."""
+"""The handles as a gizmo, so that nothing modal runs between drags; their keys, menu and status bar."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import bpy
 from ...core.posing.guide import advice, label
 from ..operators import dragging, jobs
 from ..properties import active_reference, reference_obstacle, required_reference
+from .edit_lists import draw_for_handle
 
 _PICKING_KEYS = (
     ("SPACE", "SKIP", "EVENT_SPACEKEY"),
@@ -26,17 +27,28 @@ class POSE_LIFT_GT_markers(bpy.types.Gizmo):
     bl_idname = "POSE_LIFT_GT_markers"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..viewport import overlay
+        from ..viewport import body_overlay, overlay
 
-        if reference := active_reference(context):
-            overlay.draw(context, reference, dragging.hovered if self.is_highlight or dragging.gesture else ("", ""))
+        if not (reference := active_reference(context)):
+            return
+        gesture = dragging.gesture
+        hovered = dragging.hovered if self.is_highlight or gesture else ("", "")
+        if context.scene.pose_lift.show_markers:
+            overlay.draw(context, reference, ("", "") if gesture and gesture.caption else hovered)
+        if not gesture or gesture.handle.kind in ("pose", "close"):
+            body_overlay.draw(context, reference, hovered, dragging.near)
+        elif gesture.region == context.region.as_pointer():
+            body_overlay.draw_gesture(context, gesture)
 
     def test_select(self, context: bpy.types.Context, location: tuple[int, int]) -> int:
-        from ..viewport.gestures import handle_at
+        from ..viewport import pointing
 
         reference = active_reference(context)
-        handle = reference and handle_at(context, reference, location)
-        dragging.hovered = (handle.kind, handle.name) if handle else ("", "")
+        handle = reference and pointing.handle_at(context, reference, location)
+        dragging.hovered = handle.key if handle else ("", "")
+        if reference and (near := pointing.near(context, reference, location)) != dragging.near:
+            dragging.near = near
+            context.region.tag_redraw()
         # Blender redraws when the part's number changes.
         return hash(dragging.hovered) % 2**30 if handle else -1
 
@@ -50,7 +62,8 @@ class POSE_LIFT_GGT_markers(bpy.types.GizmoGroup):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.scene.pose_lift.show_markers and not reference_obstacle(context)
+        settings = context.scene.pose_lift
+        return (settings.show_markers or settings.show_handles) and not reference_obstacle(context)
 
     @classmethod
     def setup_keymap(cls, keyconfig: bpy.types.KeyConfig) -> bpy.types.KeyMap:
@@ -61,25 +74,22 @@ class POSE_LIFT_GGT_markers(bpy.types.GizmoGroup):
 
 
 class POSE_LIFT_MT_handle(bpy.types.Menu):
-    bl_label = "Marker"
+    bl_label = "Handle"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..reference import edits
-
         layout, reference, (kind, name) = self.layout, required_reference(context), dragging.hovered
         if kind == "marker":
             layout.operator("pose_lift.hide_marker", text=f"Hide {label(name)}", icon="HIDE_ON").marker = name
         elif kind == "flip":
             layout.operator("pose_lift.flip", text=f"Flip {label(name)}", icon="UV_SYNC_SELECT").segment = name
-            if name in edits.flips(reference):
-                layout.operator("pose_lift.forget_flips", text="Forget This Flip").segment = name
         elif kind == "roll":
             layout.prop(reference, f"roll_{name}", text="Roll")
+        draw_for_handle(layout, reference, kind, name)
         side, part = name.split("_")[0], _LIMBS.get(name.split("_")[-1])
         if limb := f"{side}_{part}" if part else {"torso": "torso", "head": "head", "neck": "head"}.get(name):
             layout.prop_enum(reference, "locks", limb, text=f"Lock {label(limb)}")
         layout.separator()
-        for swapped in ("ARMS", "LEGS", "ALL"):
+        for swapped in ("ARMS", "LEGS", "ALL") if reference.markers else ():
             layout.operator("pose_lift.swap_sides", text=f"Swap Sides: {swapped.title()}").part = swapped
 
 
@@ -92,6 +102,8 @@ def _draw_status(header: bpy.types.Header, context: bpy.types.Context) -> None:
     if jobs.running:
         jobs.draw_progress(row)
     elif dragging.gesture:
+        for icon, text in dragging.gesture.keys:
+            row.label(text=text, icon=icon)
         row.label(text="Precision", icon="EVENT_SHIFT")
         row.label(text="Cancel", icon="EVENT_ESC")
     elif name:
@@ -111,8 +123,9 @@ def _keymap(name: str, space_type: str = "EMPTY") -> bpy.types.KeyMap:
     return bpy.context.window_manager.keyconfigs.addon.keymaps.new(name=name, space_type=space_type)
 
 
-def _bind(keymap: bpy.types.KeyMap, operator: str, key: str, **properties: str) -> None:
-    item = keymap.keymap_items.new(operator, key, "PRESS")
+def _bind(keymap: bpy.types.KeyMap, operator: str, key: str, ctrl: int = 0, **properties: str) -> None:
+    """A `ctrl` of −1 is with or without it."""
+    item = keymap.keymap_items.new(operator, key, "PRESS", ctrl=ctrl)
     for name, value in properties.items():
         setattr(item.properties, name, value)
     _added.append((keymap, item))
@@ -123,7 +136,7 @@ def register() -> None:
     if bpy.context.window_manager.keyconfigs.addon is None:
         return
     hover = _keymap(_HOVER_KEYMAP, "VIEW_3D")
-    _bind(hover, "pose_lift.drag", "LEFTMOUSE")
+    _bind(hover, "pose_lift.drag", "LEFTMOUSE", ctrl=-1)
     _bind(hover, "pose_lift.hide_marker", "H")
     _bind(hover, "wm.call_menu", "RIGHTMOUSE", name="POSE_LIFT_MT_handle")
     # These keys keep their usual meaning except while picking, when the operator's poll lets it take them.

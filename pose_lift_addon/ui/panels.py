@@ -14,6 +14,7 @@ from ..operators import detect, jobs
 from ..operators.pose import LIMB_SEGMENTS
 from ..operators.references import selected_picture
 from ..properties import ROLLED_BONES, Reference, active_reference, any_rig, in_scene, required_reference, target_rig
+from .edit_lists import draw_edits
 
 
 def wrapped(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
@@ -57,13 +58,20 @@ class WithReference(Sidebar):
         raise NotImplementedError
 
 
+class WithPicture(WithReference):
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        reference = active_reference(context)
+        return reference is not None and not reference.is_free
+
+
 class POSE_LIFT_UL_references(bpy.types.UIList):
     def draw_item(
         self, context: Context, layout: UILayout, data: Any, item: Reference, icon: Any, active: Any, active_name: str
     ) -> None:
         row = layout.split(factor=0.75)
         icon = "IMAGE_REFERENCE" if in_scene(context.scene, item.empty) else "LIBRARY_DATA_BROKEN"
-        row.prop(item, "name", text="", emboss=False, icon=icon)
+        row.prop(item, "name", text="", emboss=False, icon="POSE_HLT" if item.is_free else icon)
         row.prop(item, "frame", text="", emboss=False)
 
 
@@ -73,6 +81,7 @@ class POSE_LIFT_MT_references(bpy.types.Menu):
     def draw(self, context: Context) -> None:
         self.layout.operator("pose_lift.adopt_reference", icon="OUTLINER_OB_IMAGE")
         self.layout.operator("pose_lift.add_crop", icon="SELECT_SET")
+        self.layout.operator("pose_lift.pose_freely", icon="POSE_HLT")
         self.layout.separator()
         self.layout.operator("pose_lift.add_mannequin", icon="OUTLINER_OB_ARMATURE")
 
@@ -106,6 +115,7 @@ class POSE_LIFT_PT_main(Sidebar, bpy.types.Panel):
         else:
             _large(layout).operator("pose_lift.load_reference", text="Open Picture…", icon="FILE_IMAGE")
             layout.operator("pose_lift.import_landmarks", text="Import Markers…", icon="IMPORT")
+            layout.operator("pose_lift.pose_freely", icon="POSE_HLT")
         if selected_picture(context):
             layout.operator("pose_lift.adopt_reference", icon="OUTLINER_OB_IMAGE")
         if reference:
@@ -116,7 +126,7 @@ class POSE_LIFT_PT_main(Sidebar, bpy.types.Panel):
             layout.operator("pose_lift.add_mannequin", icon="OUTLINER_OB_ARMATURE")
 
 
-class POSE_LIFT_PT_markers(WithReference, bpy.types.Panel):
+class POSE_LIFT_PT_markers(WithPicture, bpy.types.Panel):
     bl_label = "Markers"
 
     def draw_header(self, context: Context) -> None:
@@ -140,20 +150,30 @@ class POSE_LIFT_PT_markers(WithReference, bpy.types.Panel):
 class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
     bl_label = "Pose"
 
+    def draw_header(self, context: Context) -> None:
+        self.layout.prop(context.scene.pose_lift, "show_handles", text="")
+
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:
         if reference.problem:
             wrapped(layout, context, reference.problem, "ERROR")
         column = layout.column(align=True)
         row = column.row(align=True)
-        row.operator("pose_lift.solve", icon="POSE_HLT").use_active = False
+        if reference.is_free:
+            row.operator("pose_lift.mirror", icon="MOD_MIRROR")
+        else:
+            row.operator("pose_lift.solve", icon="POSE_HLT").use_active = False
         row.operator("pose_lift.recall", text="", icon="LOOP_BACK")
-        row = column.row(align=True)
-        shown, count = reference.alternative
-        row.operator("pose_lift.alternative", text="", icon="TRIA_LEFT").step = -1
-        text = f"Pose {shown + 1} of {count}" if count else "Other Poses"
-        row.operator("pose_lift.alternative", text=text).step = 1
-        row.operator("pose_lift.alternative", text="", icon="TRIA_RIGHT").step = 1
-        layout.prop(reference, "naturalness", text="Markers ↔ Natural")
+        row.menu("POSE_LIFT_MT_edits", text="", icon="DOWNARROW_HLT")
+        if not reference.is_free:
+            row = column.row(align=True)
+            shown, count = reference.alternative
+            row.operator("pose_lift.alternative", text="", icon="TRIA_LEFT").step = -1
+            row.operator(
+                "pose_lift.alternative", text=f"Pose {shown + 1} of {count}" if count else "Other Poses"
+            ).step = 0
+            row.operator("pose_lift.alternative", text="", icon="TRIA_RIGHT").step = 1
+            layout.prop(reference, "naturalness", text="Markers ↔ Natural")
+        draw_edits(layout, reference)
         if reference.record:
             from ...core.posing.record import from_text
 
@@ -169,7 +189,7 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
         row.operator("pose_lift.save_pose_asset", text="", icon="ASSET_MANAGER")
 
 
-class Detail(WithReference):
+class Detail(WithPicture):
     bl_parent_id = "POSE_LIFT_PT_pose"
     bl_options = {"DEFAULT_CLOSED"}
 
@@ -209,7 +229,7 @@ class POSE_LIFT_PT_placement(Detail, bpy.types.Panel):
             wrapped(layout, context, "The scene has no camera, so the heading is kept")
 
 
-class POSE_LIFT_PT_camera(WithReference, bpy.types.Panel):
+class POSE_LIFT_PT_camera(WithPicture, bpy.types.Panel):
     bl_label = "Camera"
 
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:

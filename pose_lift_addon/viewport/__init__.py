@@ -1,1 +1,1 @@
-"""The markers over the picture: drawing them, and the mouse."""
+"""The handles on the picture and on the character: drawing them, and the mouse."""

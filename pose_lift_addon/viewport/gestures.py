@@ -1,26 +1,26 @@
-"""What the handles are in a viewport, and what pressing and dragging each kind does."""
+"""What the handles on the picture are in a viewport, and what pressing and dragging each kind does."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import bpy
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.body.edits import Lean
 from ...core.posing import handles, picture, record
-from ...core.posing.guide import picking_order
+from ...core.posing.guide import label, picking_order
 from ...core.posing.handles import Handle
-from ..properties import Reference, active_reference
-from ..reference import changes, markers, pictures, posing
+from ..properties import Reference
+from ..reference import markers, pictures
 from ..reference.quiet import quietly
-from ..reference.snapshots import Snapshot
+from .gesture_base import Gesture, ui_scale
 
-_PRECISE = 0.1
-
-
-def ui_scale(context: bpy.types.Context) -> float:
-    return context.preferences.system.ui_scale or 1.0
+_DEGREES_A_PIXEL = 0.75
+"""Of a segment's lean, as its handle is dragged down or up."""
+_DIGITS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
+_TYPED = {key: str(digit) for digit, name in enumerate(_DIGITS) for key in (name, f"NUMPAD_{digit}")}
+_TYPED |= dict.fromkeys(("PERIOD", "COMMA", "NUMPAD_PERIOD"), ".")
 
 
 def handles_of(context: bpy.types.Context, reference: Reference, to_view: np.ndarray) -> list[Handle]:
@@ -48,25 +48,47 @@ def handle_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[
     return handles.nearest(handles_of(context, reference, to_view), mouse, ui_scale(context))
 
 
-def begin(context: bpy.types.Context, reference: Reference, event: bpy.types.Event) -> Gesture | None:
-    mouse, to_view = (event.mouse_region_x, event.mouse_region_y), pictures.to_view(context, reference)
-    handle = handle_at(context, reference, mouse)
-    return (
-        Gesture(context, reference, handle, np.array(mouse, float), to_view) if handle and to_view is not None else None
-    )
+def begin(context: bpy.types.Context, reference: Reference, handle: Handle, mouse: np.ndarray) -> Gesture | None:
+    if handle.kind == "flip":
+        return LeanGesture(context, reference, handle, mouse)
+    to_view = pictures.to_view(context, reference)
+    return None if to_view is None else PictureGesture(context, reference, handle, mouse, to_view)
 
 
-class Gesture:
-    """From a press on a handle to its release."""
+class LeanGesture(Gesture):
+    """A click flips the segment. Its angle can be dragged, or typed while the button is down."""
 
+    keys = (("EVENT_NINEKEY" if bpy.app.version >= (4, 3) else "SMALL_CAPS", "Type an Angle"),)
+    digits, sign = "", 1
+
+    def click(self, context: bpy.types.Context) -> None:
+        self._pose(context, lambda change: change.flip(self.handle.name))
+
+    def drag(self, context: bpy.types.Context) -> None:
+        dragged = (self.handle.at - self.at)[1] / ui_scale(context) * _DEGREES_A_PIXEL
+        angle = np.degrees(np.arcsin(np.clip(self.handle.value, -1, 1))) + dragged
+        angle = float(np.clip(self.sign * float(f"0{self.digits}") if self.digits else round(angle), -90, 90))
+        self.caption = f"{label(self.handle.name)} · {abs(angle):g}° {'towards you' if angle >= 0 else 'away'}"
+        self._pose(context, lambda change: change.put(Lean(self.handle.name, angle)))
+
+    def type(self, context: bpy.types.Context, key: str) -> None:
+        if key in ("MINUS", "NUMPAD_MINUS"):
+            self.sign = -self.sign
+        elif key == "BACK_SPACE":
+            self.digits = self.digits[:-1]
+        elif key in _TYPED and (self.digits + _TYPED[key]).count(".") < 2:
+            self.digits += _TYPED[key]
+        if self.digits or self.is_drag:
+            self.is_drag = True
+            self.drag(context)
+
+
+class PictureGesture(Gesture):
     def __init__(
         self, context: bpy.types.Context, reference: Reference, handle: Handle, mouse: np.ndarray, to_view: np.ndarray
     ) -> None:
-        self.reference, self.handle, self.mouse, self.at = reference, handle, mouse, handle.at
-        self.before, self.crop = Snapshot(context, reference), tuple(reference.crop)
-        self.to_picture = np.linalg.inv(to_view)
-        self.change: posing.Change | None = None
-        self.has_changed = False
+        super().__init__(context, reference, handle, mouse)
+        self.crop, self.to_picture, self.slack = tuple(reference.crop), np.linalg.inv(to_view), 0
         # Picking says where one joint is, and nothing of the markers round it.
         self.put = markers.place if reference.next_marker() else markers.move
         if reference.next_marker():
@@ -75,41 +97,12 @@ class Gesture:
             self._pose(context, lambda change: change.solve())
             if self.change:
                 self.change.start = self.change.solution
-        elif handle.kind == "flip":
-            self._pose(context, lambda change: change.flip(handle.name))
-        self.involved = self._involved(context)
-
-    def _involved(self, context: bpy.types.Context) -> tuple[object, ...]:
-        reference = active_reference(context)
-        objects = (reference.rig, reference.empty) if reference else ()
-        return reference and reference.as_pointer(), *(each and each.name in context.scene.objects for each in objects)
-
-    def is_intact(self, context: bpy.types.Context) -> bool:
-        """False once a script has removed the reference, its rig or its picture."""
-        return self._involved(context) == self.involved
 
     def _pixel(self) -> tuple[float, float]:
         x, y = picture.mapped(self.to_picture, self.at)
         return x, y
 
-    def _pose(self, context: bpy.types.Context, step: Callable[[posing.Change], None]) -> None:
-        self.has_changed = True
-        if not posing.obstacle(context, self.reference):
-            try:
-                self.change = self.change or changes.begin(context, self.reference)
-                step(self.change)
-            except InputError as error:
-                self.reference.problem = str(error)
-        self.involved = self._involved(context)
-
-    def move(self, context: bpy.types.Context, event: bpy.types.Event) -> None:
-        mouse = np.array([event.mouse_region_x, event.mouse_region_y], float)
-        if (mouse != self.mouse).any():
-            self.at, self.mouse = self.at + (mouse - self.mouse) * (_PRECISE if event.shift else 1), mouse
-            self.drag(context)
-
     def drag(self, context: bpy.types.Context) -> None:
-        """Bring the handle to `at`."""
         reference, handle = self.reference, self.handle
         if handle.kind == "marker":
             self.put(reference, handle.name, self._pixel())
@@ -128,12 +121,7 @@ class Gesture:
                 setattr(reference, f"roll_{handle.name}", np.angle(now / was * np.exp(1j * handle.value)))
             self._pose(context, lambda change: change.show())
 
-    def finish(self) -> bool:
-        if self.change:
-            self.change.finish()
-        return self.has_changed
-
     def cancel(self, context: bpy.types.Context) -> None:
+        super().cancel(context)
         if self._involved(context)[0] == self.involved[0]:
-            self.before.restore(self.reference)
             self.reference.crop = self.crop

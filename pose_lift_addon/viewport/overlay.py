@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import bpy
 import numpy as np
 
+from ...core.body.edits import Flip, Lean
 from ...core.body.vocabulary import STICKS
 from ...core.posing import picture
 from ...core.posing.guide import DIAGRAM, advice, label, picking_order
@@ -14,24 +15,12 @@ from ...core.posing.handles import ROLL_RADIUS, Handle
 from ..properties import Reference
 from ..reference import edits, markers, pictures
 from . import gestures
-from .pen import SHADOW, WHITE, Colour, Pen, faded
+from .pen import DARK, GOOD, SHADOW, SIDES, WHITE, Colour, Pen, faded, side_of
 
 DOUBTFUL = 0.5
-_SIDES: dict[str, tuple[Colour, int, float]] = {
-    "left": ((0.25, 0.72, 1.0, 1.0), 20, 0),
-    "right": ((1.0, 0.62, 0.16, 1.0), 4, np.pi / 4),
-    "": ((0.92, 0.92, 0.92, 1.0), 4, 0),
-}
-_DARK: Colour = (0.08, 0.08, 0.08, 0.85)
-_GOOD: Colour = (0.45, 0.95, 0.45, 1.0)
 _BAD: Colour = (1.0, 0.25, 0.25, 1.0)
 _HORIZON: Colour = (1.0, 0.9, 0.3, 1.0)
 _BAD_SHARE = 0.03
-
-
-def _side(*names: str) -> str:
-    sides = {name.split("_")[0] for name in names} & {"left", "right"}
-    return sides.pop() if len(sides) == 1 else ""
 
 
 def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, str]) -> None:
@@ -45,7 +34,7 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     extent = max(np.ptp(placed[:, :2], axis=0).max(), 1)
     _draw_crop(pen, reference, to_view)
     _draw_sticks(pen, {name: joint.at for name, joint in joints.items()}, {n for n in joints if not joints[n].value})
-    chosen = edits.flips(reference)
+    chosen = {edit.segment for edit in edits.read(reference) if isinstance(edit, Flip | Lean)}
     for handle in reversed(handles):
         grown = 1.3 if hovered == (handle.kind, handle.name) else 1
         if handle.kind == "marker":
@@ -61,10 +50,7 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     if name := reference.next_marker():
         _draw_guide(context, pen, reference, name)
     elif under := next((handle for handle in handles if (handle.kind, handle.name) == hovered), None):
-        text = _describe(under, extent, under.name in chosen)
-        size = np.array([pen.width_of(text) + 14 * pen.scale, 22 * pen.scale])
-        pen.card(under.at + 16 * pen.scale, size)
-        pen.text(text, under.at + 16 * pen.scale + size / 2)
+        pen.tooltip(_describe(under, extent, under.name in chosen), under.at)
 
 
 def _describe(handle: Handle, extent: float, is_chosen: bool) -> str:
@@ -77,7 +63,7 @@ def _describe(handle: Handle, extent: float, is_chosen: bool) -> str:
         return f"{name} · drag round to roll ({np.degrees(handle.value):.0f}°)"
     if handle.kind == "flip":
         way = f"{np.degrees(np.arcsin(abs(handle.value))):.0f}° {'towards you' if handle.value > 0 else 'away'}"
-        return f"{name} · {way}{', your choice' * is_chosen} · click to flip"
+        return f"{name} · {way}{', your choice' * is_chosen} · click to flip, drag to lean"
     if not handle.value:
         return f"{name} · guessed · drag to place"
     fit = "" if handle.error is None else f" · fit is {handle.error:.0f} px off ({handle.error / extent:.1%})"
@@ -94,39 +80,39 @@ def _draw_crop(pen: Pen, reference: Reference, to_view: np.ndarray) -> None:
 
 
 def _draw_sticks(pen: Pen, points: Mapping[str, np.ndarray], guessed: set[str], width: float = 2) -> None:
-    sticks: dict[str, list[np.ndarray]] = {side: [] for side in _SIDES}
+    sticks: dict[str, list[np.ndarray]] = {side: [] for side in SIDES}
     for start, end in STICKS:
         if start in points and end in points:
             ends = points[start], points[end]
-            sticks[_side(start, end)].extend(pen.dashes(*ends) if guessed & {start, end} else ends)
+            sticks[side_of(start, end)].extend(pen.dashes(*ends) if guessed & {start, end} else ends)
     pen.lines([point for side in sticks.values() for point in side], faded(SHADOW, 0.7), width + 2)
     for side, lines in sticks.items():
-        pen.lines(lines, _SIDES[side][0], width)
+        pen.lines(lines, SIDES[side][0], width)
 
 
 def _draw_joint(pen: Pen, name: str, at: np.ndarray, radius: float, is_solid: bool) -> None:
-    colour, sides, turn = _SIDES[_side(name)]
+    colour, sides, turn = SIDES[side_of(name)]
     corners = pen.polygon(at, radius * (1.25 if sides == 4 else 1), sides, turn)
-    pen.shape(corners, *((colour, _DARK) if is_solid else (faded(_DARK, 0.6), colour)))
+    pen.shape(corners, *((colour, DARK) if is_solid else (faded(DARK, 0.6), colour)))
 
 
 def _draw_marker(pen: Pen, handle: Handle, grown: float, extent: float) -> None:
     is_main = handle.name in picking_order(())
     radius = (6.5 if is_main else 4) * grown
     if np.hypot(*(handle.anchor - handle.at)) > 0.8 * radius * pen.scale:
-        colour = _BAD if (handle.error or 0) > _BAD_SHARE * extent else _GOOD
+        colour = _BAD if (handle.error or 0) > _BAD_SHARE * extent else GOOD
         pen.lines([handle.at, handle.anchor], colour, 1.5)
         pen.shape(pen.polygon(handle.anchor, 2.2, 10), colour, SHADOW, 0.7)
     is_sure = handle.value >= DOUBTFUL
     _draw_joint(pen, handle.name, handle.at, radius, is_sure)
     if is_main and handle.value:
-        letter = _side(handle.name)[:1].upper() if is_sure else "?"
+        letter = side_of(handle.name)[:1].upper() if is_sure else "?"
         pen.text(letter, handle.at, (0, 0, 0, 1) if is_sure else WHITE, 9 * grown)
 
 
 def _draw_flip(pen: Pen, handle: Handle, grown: float, is_chosen: bool) -> None:
     """An arrow's point for towards and its feathers for away, as physics draws them."""
-    inside, ink = (WHITE, _DARK) if is_chosen else (_DARK, faded(WHITE, 0.9))
+    inside, ink = (WHITE, DARK) if is_chosen else (DARK, faded(WHITE, 0.9))
     pen.lines([handle.at, handle.anchor], faded(WHITE, 0.6))
     pen.shape(pen.polygon(handle.at, 5 * grown), inside, ink, 0.8)
     if handle.value > 0:
@@ -142,7 +128,7 @@ def _draw_roll(pen: Pen, handle: Handle, grown: float) -> None:
     ends = np.stack([arc[1:], arc[:-1]], 1)
     pen.lines(ends, faded(SHADOW, 0.6), 3)
     pen.lines(ends, faded(WHITE, 0.85), 1.2)
-    pen.shape(pen.polygon(handle.at, 3.2 * grown, 12), _SIDES[_side(handle.name)][0], _DARK)
+    pen.shape(pen.polygon(handle.at, 3.2 * grown, 12), SIDES[side_of(handle.name)][0], DARK)
 
 
 def _draw_horizon(pen: Pen, handle: Handle, grown: float) -> None:
@@ -151,7 +137,7 @@ def _draw_horizon(pen: Pen, handle: Handle, grown: float) -> None:
     sky = np.array([-y, x]) * 18 * pen.scale / max(np.hypot(x, y), 1)
     for colour, width in ((faded(SHADOW, 0.7), 3.5), (_HORIZON, 1.5)):
         pen.lines([handle.at, middle, handle.at, handle.at + sky], colour, width)
-    pen.shape(pen.polygon(handle.at, 5 * grown, 12), _HORIZON, _DARK)
+    pen.shape(pen.polygon(handle.at, 5 * grown, 12), _HORIZON, DARK)
 
 
 def _draw_guide(context: bpy.types.Context, pen: Pen, reference: Reference, name: str) -> None:
@@ -167,9 +153,9 @@ def _draw_guide(context: bpy.types.Context, pen: Pen, reference: Reference, name
     _draw_sticks(pen, points, set(), 1.2)
     for each, at in points.items():
         _draw_joint(pen, each, at, 2.8, each in seen)
-    pen.outline(pen.polygon(points[name], 8), _GOOD, 2.2)
+    pen.outline(pen.polygon(points[name], 8), GOOD, 2.2)
     pen.text(label(name), corner + size * (0.5, 0.93), WHITE, 13)
     pen.text(f"{order.index(name) + 1} of {len(order)}", corner + size * (0.5, 0.85), faded(WHITE, 0.6), 10)
     for side, across in (("right", 0.12), ("left", 0.88)):
-        pen.text(side[0].upper(), corner + size * (across, 0.66), _SIDES[side][0], 13)
+        pen.text(side[0].upper(), corner + size * (across, 0.66), SIDES[side][0], 13)
     pen.text(advice(name).split(";")[0].split(",")[0], corner + size * (0.5, 0.05), faded(WHITE, 0.6), 10)

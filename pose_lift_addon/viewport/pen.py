@@ -13,6 +13,23 @@ from gpu_extras.batch import batch_for_shader
 Colour = tuple[float, float, float, float]
 SHADOW: Colour = (0.0, 0.0, 0.0, 0.6)
 WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
+SIDES: dict[str, tuple[Colour, int, float]] = {
+    "left": ((0.25, 0.72, 1.0, 1.0), 20, 0),
+    "right": ((1.0, 0.62, 0.16, 1.0), 4, np.pi / 4),
+    "": ((0.92, 0.92, 0.92, 1.0), 4, 0),
+}
+"""Each side's colour, and the corners and turn of its shape."""
+DARK: Colour = (0.08, 0.08, 0.08, 0.85)
+GOOD: Colour = (0.45, 0.95, 0.45, 1.0)
+
+
+def side_of(*names: str) -> str:
+    sides = {name.split("_")[0] for name in names} & {"left", "right"}
+    return sides.pop() if len(sides) == 1 else ""
+
+
+def side_colour(name: str) -> Colour:
+    return SIDES[side_of(name)][0]
 
 
 def faded(colour: Colour, share: float) -> Colour:
@@ -74,9 +91,14 @@ class Pen:
         blf.color(0, *colour)
         blf.draw(0, text)
 
-    def card(self, corner: np.ndarray, size: np.ndarray) -> None:
+    def card(self, corner: np.ndarray, size: np.ndarray, edge: Colour | None = None) -> None:
         """A dark rounded box from its lower left corner."""
         radius = 4
         middles = corner + radius * self.scale + (size - 2 * radius * self.scale) * [(1, 1), (0, 1), (0, 0), (1, 0)]
         arcs = [self.polygon(middle, radius, 12, quarter * np.pi / 2)[:4] for quarter, middle in enumerate(middles)]
-        self.shape(np.concatenate(arcs), (0.09, 0.09, 0.09, 0.9), (0.3, 0.3, 0.3, 0.9), 1)
+        self.shape(np.concatenate(arcs), (0.09, 0.09, 0.09, 0.9), edge or (0.3, 0.3, 0.3, 0.9), 1)
+
+    def tooltip(self, text: str, at: np.ndarray) -> None:
+        size = np.array([self.width_of(text) + 14 * self.scale, 22 * self.scale])
+        self.card(at + 16 * self.scale, size)
+        self.text(text, at + 16 * self.scale + size / 2)

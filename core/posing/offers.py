@@ -1,0 +1,40 @@
+"""The touches that a picture suggests, as handles on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..body.edits import Edit, Touch
+from ..body.parts import part_ends
+from ..editing.surfaces import offered_touches
+from . import record
+from .edit_rules import held_part
+from .handles import Handle
+from .picture import mapped
+
+_ASIDE = np.array([24.0, -24.0])
+"""In pixels from the hand or foot, clear of its markers and its roll."""
+
+
+@lru_cache(maxsize=2)
+def _offered(record_text: str) -> list[tuple[Touch, np.ndarray]]:
+    """Each with its part's place in the picture."""
+    if not (stored := record.from_text(record_text)):
+        return []
+    motion, camera = stored.solution.motion, stored.solution.camera
+    touches = offered_touches(stored.solution)
+    return [(touch, camera.project(motion.joints(part_ends(touch.part)))[0].mean(0)) for touch in touches]
+
+
+def lay_out(record_text: str, edits: Sequence[Edit], to_view: np.ndarray, scale: float) -> list[Handle]:
+    """For the parts that nothing holds yet. A handle's name is the two parts, with a space between."""
+    held = {*map(held_part, edits)}
+    met = {(edit.other, edit.part) for edit in edits if isinstance(edit, Touch)}
+    return [
+        Handle("offer", f"{touch.part} {touch.other}", mapped(to_view, at) + _ASIDE * scale, mapped(to_view, at))
+        for touch, at in _offered(record_text)
+        if touch.part not in held and (touch.part, touch.other) not in met
+    ]

@@ -1,0 +1,64 @@
+"""Other poses side by side, each seen from where they differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..body import rotations
+from ..body.solution import Solution
+from ..body.vocabulary import JOINT_NAMES
+from .figure import Figure, Sight
+from .handles import Handle
+
+CARD = np.array([104.0, 132.0])
+"""In pixels."""
+_GAP, _MARGIN = 6.0, 15.0
+_LEAST_TURN = np.radians(60)
+"""From the picture's line of sight. From there all the poses look the same."""
+_CHANGED = 0.08
+"""In metres from the pose that the rig has."""
+
+
+def card_handles(count: int, foot: np.ndarray, chosen: int, scale: float) -> list[Handle]:
+    """A row of cards that stands on a point, and one more handle to close it."""
+    pitch = (CARD[0] + _GAP) * scale
+    middles = [foot + np.array([(index - (count - 1) / 2) * pitch, CARD[1] / 2 * scale]) for index in range(count)]
+    corner = middles[-1] + (CARD / 2 + (14, -9)) * scale
+    cards = [Handle("pose", str(index), at, at, float(index == chosen)) for index, at in enumerate(middles)]
+    return [*cards, Handle("close", "poses", corner, corner)]
+
+
+@dataclass(frozen=True)
+class Ghosts:
+    """The poses where the character stands."""
+
+    joints: np.ndarray
+    """(N, 18, 3) in the figure's world."""
+    changed: np.ndarray
+    """(N, 18)"""
+    line_of_sight: np.ndarray
+    """The picture's, in the figure's world."""
+
+    @classmethod
+    def of(cls, solutions: Sequence[Solution], chosen: int, figure: Figure) -> Ghosts:
+        on_rig = [
+            replace(each.motion, lengths=figure.motion.lengths, skeleton=figure.motion.skeleton) for each in solutions
+        ]
+        seen = np.array([each.camera.view(body.joints())[0] for each, body in zip(solutions, on_rig, strict=True)])
+        seen, own = seen - seen[:, :1], figure.motion.joints()[0]
+        to_figure = rotations.procrustes(seen[chosen], own)[0]
+        return cls(seen @ to_figure.T + own[0], rotations.norm(seen - seen[chosen]) > _CHANGED, to_figure[:, 2])
+
+    def on_cards(self, sight: Sight, scale: float) -> np.ndarray:
+        """(N, 18, 2) in pixels from each card's middle: as the viewport sees them, but never from in front."""
+        right, up = rotations.normalised(sight.slopes(self.joints[0, JOINT_NAMES.index("pelvis")]))
+        if (across := right @ self.line_of_sight) ** 2 + (up @ self.line_of_sight) ** 2 < np.sin(_LEAST_TURN) ** 2:
+            facing = np.cross(right, up) @ self.line_of_sight
+            turn = (_LEAST_TURN - np.arcsin(abs(across))) * (1 if across * facing >= 0 else -1)
+            right = rotations.to_matrix(rotations.from_rotvec(-turn * up)) @ right
+        flat = self.joints @ np.array([right, up]).T
+        low, high = flat.min(1, keepdims=True), flat.max(1, keepdims=True)
+        return (flat - (low + high) / 2) * ((CARD - 2 * _MARGIN) * scale / (high - low + 1e-6)).min()
