@@ -7,6 +7,8 @@ from importlib import import_module
 
 import bpy
 import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler
 
 
 def module(name):
@@ -54,11 +56,34 @@ def on_screen(pixel):
     return module("core.posing.picture").mapped(to_view(), pixel) + np.array([region().x, region().y])
 
 
-def handle(kind, name):
+def handles():
+    """By kind and name."""
+    pointing = module("pose_lift_addon.viewport.pointing")
     with viewport():
-        handles = module("pose_lift_addon.viewport.gestures").handles_of(bpy.context, reference(), to_view())
-    at = next(each.at for each in handles if (each.kind, each.name) == (kind, name))
-    return at + np.array([region().x, region().y])
+        given = bpy.context, reference()
+        found = [*pointing.on_character(*given), *pointing.on_offer(*given), *pointing.on_cards(*given)]
+        if (matrix := to_view()) is not None:
+            found += module("pose_lift_addon.viewport.gestures").handles_of(*given, matrix)
+    return {each.key: each for each in found}
+
+
+def handle(kind, name):
+    return handles()[kind, name].at + np.array([region().x, region().y])
+
+
+def in_window(point):
+    """A point of the scene."""
+    pixel = location_3d_to_region_2d(region(), area().spaces.active.region_3d, tuple(point))
+    return np.array(pixel) + np.array([region().x, region().y])
+
+
+def look(azimuth, at=(0, 0, 0.9), elevation=0, distance=3.6, perspective="ORTHO"):
+    """In degrees: 0 is from the front, and 90 from +X."""
+    view = area().spaces.active.region_3d
+    view.view_rotation = Euler(np.radians([90 - elevation, 0, azimuth])).to_quaternion()
+    view.view_perspective, view.view_location, view.view_distance = perspective, at, distance
+    yield
+    yield
 
 
 _mouse = {"x": 0, "y": 0}
@@ -70,9 +95,9 @@ def send(kind, value, **modifiers):
     yield  # and then draws
 
 
-def move(point):
+def move(point, **modifiers):
     _mouse.update(x=round(point[0]), y=round(point[1]))
-    yield from send("MOUSEMOVE", "NOTHING")
+    yield from send("MOUSEMOVE", "NOTHING", **modifiers)
 
 
 def key(kind, **modifiers):
@@ -85,17 +110,17 @@ def click(point, button="LEFTMOUSE"):
     yield from key(button)
 
 
-def grab(start, end):
+def grab(start, end, **modifiers):
     """Press and move, without letting go."""
     yield from move(start)
     yield from send("LEFTMOUSE", "PRESS")
     for point in np.linspace(start, end, 3)[1:]:
-        yield from move(point)
+        yield from move(point, **modifiers)
 
 
-def drag(start, end):
-    yield from grab(start, end)
-    yield from send("LEFTMOUSE", "RELEASE")
+def drag(start, end, **modifiers):
+    yield from grab(start, end, **modifiers)
+    yield from send("LEFTMOUSE", "RELEASE", **modifiers)
 
 
 def modal_operators():
