@@ -9,15 +9,14 @@ import numpy as np
 
 from ..body import rotations
 from ..body.solution import Solution
-from ..body.vocabulary import JOINT_NAMES
 from .figure import Figure, Sight
 from .handles import Handle
 
 CARD = np.array([104.0, 132.0])
 """In pixels."""
 _GAP, _MARGIN = 6.0, 15.0
-_LEAST_TURN = np.radians(60)
-"""From the picture's line of sight. From there all the poses look the same."""
+_SIDE_ON, _TURN = np.radians([35, 70])
+"""A viewport that is nearer than the first to the picture's line of sight shows the poses alike, so cards turn."""
 _CHANGED = 0.08
 """In metres from the pose that the rig has."""
 
@@ -54,11 +53,11 @@ class Ghosts:
 
     def on_cards(self, sight: Sight, scale: float) -> np.ndarray:
         """(N, 18, 2) in pixels from each card's middle: as the viewport sees them, but never from in front."""
-        right, up = rotations.normalised(sight.slopes(self.joints[0, JOINT_NAMES.index("pelvis")]))
-        if (across := right @ self.line_of_sight) ** 2 + (up @ self.line_of_sight) ** 2 < np.sin(_LEAST_TURN) ** 2:
-            facing = np.cross(right, up) @ self.line_of_sight
-            turn = (_LEAST_TURN - np.arcsin(abs(across))) * (1 if across * facing >= 0 else -1)
-            right = rotations.to_matrix(rotations.from_rotvec(-turn * up)) @ right
+        right, up = rotations.normalised(sight.slopes(self.joints[0, 0]))
+        if abs(np.cross(right, up) @ self.line_of_sight) > np.cos(_SIDE_ON):
+            # Of the two sides, the one from which fewer limbs hide each other.
+            sides = rotations.to_matrix(rotations.from_rotvec(np.outer((-_TURN, _TURN), up))) @ right
+            right = sides[(self.joints @ sides.T).std(1).sum(0).argmax()]
         flat = self.joints @ np.array([right, up]).T
         low, high = flat.min(1, keepdims=True), flat.max(1, keepdims=True)
         return (flat - (low + high) / 2) * ((CARD - 2 * _MARGIN) * scale / (high - low + 1e-6)).min()

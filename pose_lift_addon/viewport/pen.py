@@ -99,6 +99,11 @@ class Pen:
         self.shape(np.concatenate(arcs), (0.09, 0.09, 0.09, 0.9), edge or (0.3, 0.3, 0.3, 0.9), 1)
 
     def tooltip(self, text: str, at: np.ndarray) -> None:
+        """Above a point and to its right, but not under the sidebar."""
         size = np.array([self.width_of(text) + 14 * self.scale, 22 * self.scale])
-        self.card(at + 16 * self.scale, size)
-        self.text(text, at + 16 * self.scale + size / 2)
+        sidebar = next(region for region in bpy.context.area.regions if region.type == "UI")
+        edge = self._viewport[0] - sidebar.width * bpy.context.preferences.system.use_region_overlap
+        corner = at + 16 * self.scale
+        corner[0] = max(min(corner[0], edge - size[0] - 4 * self.scale), 0)
+        self.card(corner, size)
+        self.text(text, corner + size / 2)
