@@ -34,6 +34,18 @@ def rest_heads(obj):
     return {bone.name: (obj.matrix_world @ bone.head_local)[:] for bone in obj.data.bones}
 
 
+def test_a_saved_clip_is_whole_and_no_excerpt_of_it_stays(bpy, tmp_path):
+    from pose_lift import api
+    from pose_lift.pose_lift_addon.armature.curves import played_curves
+
+    api.key(api.lift(Path(__file__).parent.parent / "examples" / "kick.csv"), tmp_path / "kick.blend")
+    for _ in ("as it is left", "as it is saved"):
+        (rig,) = (each for each in bpy.data.objects if each.type == "ARMATURE")
+        assert bpy.data.actions.keys() == ["kick"]
+        assert {len(curve.keyframe_points) for curve in played_curves(rig)} == {72}
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "kick.blend"))
+
+
 def test_the_saved_mannequin_seen_by_its_camera_matches_the_joints_to_a_millimetre(bpy, tmp_path, capfd):
     from bpy_extras.object_utils import world_to_camera_view
     from mathutils import Vector

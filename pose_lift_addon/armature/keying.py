@@ -191,7 +191,8 @@ def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyO
     actions = []
     for obj, name, own in by_object(handle, channels, options.name):
         actions.append(action := curves.new_action(name, obj))
-        _write(handle, curves.curves_of(action), own, timed.frames, timed.shots, options, bool(fps))
+        for channel in own:  # one at a time, as a long clip's are large
+            _write(handle, curves.curves_of(action), [channel], timed.frames, timed.shots, options, bool(fps))
         if options.loop:
             curves.repeat(action)
         animation = obj.animation_data_create()

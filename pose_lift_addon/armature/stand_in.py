@@ -13,6 +13,7 @@ import numpy as np
 from ...core.rigs.keys.channels import OBJECT, Channel
 from ...core.rigs.retarget.ik_objects import ik_object_owner
 from . import curves
+from .excerpts import Excerpts
 from .rig_reading import PoseReader, find_ik_object, ik_limits, prop_of, read_path
 
 
@@ -82,6 +83,12 @@ class StandIn:
             scene.frame_set(int(frame))
             raw.append(self._reader.raw(obj.evaluated_get(scene.view_layers[0].depsgraph)))
         return self._reader.poses(np.array(raw))
+
+    def glimpses(self, frames: np.ndarray) -> np.ndarray:
+        """As `poses`, for a few frames, in time and memory that do not grow with the active action's length."""
+        # The armature's own drivers read the original, which is then evaluated too.
+        with Excerpts([self._original, *self._copies], frames.astype(int)):
+            return self.poses(frames)
 
     @property
     def evaluated(self) -> Any:

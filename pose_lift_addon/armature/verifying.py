@@ -22,6 +22,7 @@ from .rig_handle import RigHandle
 from .stand_in import StandIn
 
 _TRIED_FRAMES, _PLAYED_FRAMES = 16, 4  # looked at before keying, and after
+_MOST_CANDIDATES = 10_000  # frames from which the played ones are picked, while the keys fill the memory
 _WORTH_CORRECTING = np.radians(1.5)  # half of what is named, since frames that are not looked at may be worse
 _WORTHWHILE_GAIN = np.radians(0.5)  # correcting evaluates the rig on every frame, so it must buy something
 _CHAIN = 6  # bones from the hips to a limb, whose thinned curves can each be off by the tolerance
@@ -118,9 +119,10 @@ def verify_keys(
     """Play the rig as it is now keyed, on some of the `rows` that have keys, and say what else is off."""
     if result.plan.only_fingers:
         return []
+    rows = rows[:: len(rows) // _MOST_CANDIDATES + 1]
     rows = rows[telling_rows(result.plan.motion[rows], _PLAYED_FRAMES)]
     with StandIn(handle.obj, handle.reader) as stand_in:
-        poses = stand_in.poses(frames[rows])
+        poses = stand_in.glimpses(frames[rows])
     allowed = NOTICEABLE + _CHAIN * np.radians(options.tolerance)
     misses = _new(_misses_in(handle, result.plan[rows], poses, allowed), result)
     if options.selected_only:

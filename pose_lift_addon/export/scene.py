@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
 from ...core.rigs.retarget.contacts import Contacts
 from ..armature import bone_map_storage
 from ..armature.causes import Finding
+from ..armature.excerpts import Excerpts
 from ..armature.keying import character_objects, key_takes
 from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
@@ -106,8 +108,17 @@ def _key_and_save(
         scene.frame_end -= options.loop and not is_users_scene
     if not scene.camera and not options.mirror:
         _add_camera(scene, placed_takes(takes, options)[0][0], to_scene, set_size=not is_users_scene)
-    bpy.context.view_layer.update()
-    save_blend(output)
+    rigs = [obj for obj in scene.objects if obj.animation_data and obj.animation_data.action in actions]
+    with Excerpts(rigs, [scene.frame_current]) as excerpts, ExitStack() as undo:
+        # Blender evaluates the scene before and after it saves. Only the file needs the whole actions.
+        for handlers, step in (
+            (bpy.app.handlers.save_pre, lambda *_: excerpts.end()),
+            (bpy.app.handlers.save_post, lambda *_: excerpts.begin()),
+        ):
+            handlers.append(step)
+            undo.callback(handlers.remove, step)
+        scene.frame_set(scene.frame_current)
+        save_blend(output)
 
 
 def _check_output(output: Path, options: KeyOptions) -> None:
@@ -228,8 +239,7 @@ def _fit_frame_range(scene: Any, actions: list[Any], keep: bool) -> None:
     if keep:
         scene.frame_end = max(scene.frame_end, last)
     else:
-        scene.frame_start, scene.frame_end = first, last
-        scene.frame_set(first)
+        scene.frame_start, scene.frame_end, scene.frame_current = first, last, first
 
 
 def _add_camera(scene: Any, take: Take, to_scene: np.ndarray, set_size: bool) -> None:
