@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import zipfile
@@ -77,22 +78,22 @@ def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) 
         np.savez_compressed(file, kind=kind, version=version, **arrays)
 
 
-def read_archive(path: Path) -> dict[str, np.ndarray]:
-    """Every array of an .npz file. Pickled objects and archives that expand past the limit are refused."""
+def read_archive(path: Path, data: bytes | None = None) -> dict[str, np.ndarray]:
+    """Every array of an .npz file, or of its `data`. Pickles, and archives that expand past the limit, are refused."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if data is None else io.BytesIO(data)) as archive:
             expanded = sum(member.file_size for member in archive.infolist())
         if expanded > MAX_ARCHIVE_BYTES:
             raise ValueError(f"it expands to {expanded >> 20} MiB, over the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
-        with np.load(path, allow_pickle=False) as arrays:
+        with np.load(path if data is None else io.BytesIO(data), allow_pickle=False) as arrays:
             return {name: np.asarray(arrays[name]) for name in arrays.files}
     except (OSError, ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: cannot be read as an .npz archive: {error}") from error
 
 
-def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
+def load_arrays(path: Path, kind: str, version: int, data: bytes | None = None) -> dict[str, np.ndarray]:
     """Read what `save_arrays` wrote, if it is of this kind and no newer than `version`."""
-    arrays = read_archive(path)
+    arrays = read_archive(path, data)
     stored = arrays.pop("version", np.array(""))
     if str(arrays.pop("kind", "")) != kind or stored.shape or stored.dtype.kind != "i":
         raise InputError(f"{path}: not a Pose Lift {kind}")

@@ -10,20 +10,25 @@ from importlib import import_module
 MODULES = (
     "operators.jobs",
     "properties",
+    "reference.clip.properties",
     "operators.references",
     "operators.markers",
     "operators.dragging",
     "operators.pose",
     "operators.edits",
+    "operators.animation_settings",
     "operators.animation",
+    "operators.clips",
     "operators.library",
     "operators.detect",
     "ui.edit_lists",
     "ui.gizmo",
     "ui.panels",
+    "ui.clip_panel",
     "armature.bone_map_storage",
     "ui.bone_map_panel",
     "handlers",
+    "clip_handlers",
 )
 """Each may have `CLASSES`, `register` and `unregister`."""
 

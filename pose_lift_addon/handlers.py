@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -34,8 +35,19 @@ def _go_to_active(scene: bpy.types.Scene) -> None:
         empty = reference.empty
         if empty and not empty.library and empty.hide_viewport == (empty == references[index].empty):
             empty.hide_viewport = not empty.hide_viewport
-    if references[index].frame != _frame_shown(scene):
+    if references[index].frame != _frame_shown(scene) and not _is_playing(scene, references[index]):
         scene.frame_current = references[index].frame
+
+
+def _is_playing(scene: bpy.types.Scene, reference: Reference) -> bool:
+    """Whether it is a clip that has the current frame."""
+    if not reference.is_clip:
+        return False
+    from .reference.clip import times
+
+    with suppress(InputError):
+        return times.row_at(reference, scene.frame_current) is not None
+    return False
 
 
 def _frame_shown(scene: bpy.types.Scene) -> int:
@@ -98,7 +110,8 @@ def _follow_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None 
         return
     frame = _frame_shown(scene)
     due = [index for index, reference in enumerate(settings.references) if reference.frame == frame]
-    if settings.active_index not in due:
+    active = settings.references[settings.active_index : settings.active_index + 1]
+    if settings.active_index not in due and not any(_is_playing(scene, each) for each in active):
         settings.active_index = due[0]
 
 

@@ -245,6 +245,11 @@ class Reference(bpy.types.PropertyGroup):
     exif_focal: FloatProperty(name="EXIF Focal Length", description="In pixels, or 0 if the photo has none")
 
     @property
+    def is_clip(self) -> bool:
+        """It shows one frame after another of a clip that was keyed. `reference.clip.properties` adds `clip`."""
+        return self.clip.store is not None
+
+    @property
     def image(self) -> Any:
         return self.empty.data if self.empty else None
 
@@ -336,6 +341,14 @@ def mode_obstacle(context: bpy.types.Context) -> str | None:
 
 def reference_obstacle(context: bpy.types.Context) -> str | None:
     return mode_obstacle(context) if active_reference(context) else _NO_REFERENCE
+
+
+def clip_in_the_way(context: bpy.types.Context) -> str | None:
+    """Why something that is only for stills cannot be done."""
+    reference = active_reference(context)
+    return (
+        "That is for a still. On a clip, correct the frame by its handles" if reference and reference.is_clip else None
+    )
 
 
 def rig_obstacle(context: bpy.types.Context) -> str | None:

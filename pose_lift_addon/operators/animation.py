@@ -1,148 +1,29 @@
-"""Keying a whole landmark file."""
+"""Keying a whole landmark file or movie."""
 
-from math import degrees, pi
+from collections.abc import Sequence
+from math import degrees
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    IntVectorProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import StringProperty
 
 from ...core.errors import InputError
-from ..properties import PATH_OPTIONS, any_rig, axes_property, choices, layout_property, rig_obstacle, target_rig
+from ..properties import (
+    Reference,
+    any_rig,
+    required_reference,
+    rig_obstacle,
+    target_rig,
+)
+from .clips import clip_obstacle
 from .jobs import Job, Steps
 
 if TYPE_CHECKING:
     from ...core.body.landmarks import Landmarks
-    from ...core.pipeline import LiftOptions
-
-_FIXED: dict[str, Any] = {"options": set()}
-
-
-class AnimationSettings(bpy.types.PropertyGroup):
-    path: StringProperty(
-        name="Landmarks",
-        description="A landmark file, or a folder with one file for each frame",
-        subtype="FILE_PATH",
-        options=PATH_OPTIONS,
-    )
-    person: IntProperty(name="Person", description="Which person to key; 1 is the main one", default=1, min=1, **_FIXED)
-    everyone: BoolProperty(name="Everyone", description="Key the other people too, on copies of the rig", **_FIXED)
-    joint_layout: layout_property()
-    rows: EnumProperty(
-        name="Rows",
-        description="What the file's rows are",
-        items=choices(
-            ("AUTO", "Automatic", "Tell from the file"),
-            ("SEQUENCE", "Sequence", "The frames of one film"),
-            ("STILLS", "Stills", "Unrelated pictures"),
-        ),
-        **_FIXED,
-    )
-    image_size: IntVectorProperty(
-        name="Image Size",
-        description="Of the filmed picture, in pixels. 0 takes it from the file",
-        size=2,
-        min=0,
-        **_FIXED,
-    )
-    fps: FloatProperty(
-        name="Frame Rate",
-        description="Of the landmarks. 0 takes it from the file, or else 30",
-        min=0,
-        max=10_000,
-        **_FIXED,
-    )
-    axes: axes_property()
-    picture_sides: BoolProperty(
-        name="Sides as in Picture", description="The file's left is the picture's left, not the person's", **_FIXED
-    )
-    use_range: BoolProperty(name="Limit Range", description="Key only some of the file's frames", **_FIXED)
-    frame_range: IntVectorProperty(
-        name="Range", description="The first and last of the file's frame numbers", size=2, default=(1, 250), **_FIXED
-    )
-    smoothing: FloatProperty(
-        name="Smoothing",
-        description="0 is none; more is smoother, without lag",
-        default=1,
-        min=0,
-        soft_max=4,
-        max=100,
-        **_FIXED,
-    )
-    moving_camera: BoolProperty(
-        name="Moving Camera", description="Recover no path over the ground, however the camera moved", **_FIXED
-    )
-    use_horizon: BoolProperty(name="Known Horizon", description="Say how the camera was rolled", **_FIXED)
-    horizon: FloatProperty(
-        name="Horizon",
-        description="How far it is turned clockwise in the picture",
-        subtype="ANGLE",
-        min=-pi,
-        max=pi,
-        **_FIXED,
-    )
-    height: FloatProperty(
-        name="Height", description="The actor's, in metres. 0 is an average adult's", min=0, max=3, **_FIXED
-    )
-    pin_feet: BoolProperty(
-        name="Pin Feet", description="Meet the contacts again with the rig's own limbs and mesh", default=True, **_FIXED
-    )
-    loop: BoolProperty(
-        name="Loop", description="Key only the best cycle in the range, closed so that it repeats", **_FIXED
-    )
-    keep_view: BoolProperty(
-        name="Keep Camera's View",
-        description="Leave a new clip as the camera saw it, and do not start it where the rig stands, facing forward",
-        **_FIXED,
-    )
-    allow_misses: BoolProperty(
-        name="Allow Misses",
-        description="Key the rig even where a limit, lock or driver keeps it from the pose",
-        **_FIXED,
-    )
-    mirror: BoolProperty(name="Mirror", description="Swap left and right", **_FIXED)
-    selected_only: BoolProperty(name="Selected Bones", description="Key only the selected bones", **_FIXED)
-    root_motion: EnumProperty(
-        name="Travel",
-        description="What carries the character over the ground",
-        items=choices(
-            ("hips", "Hips", "The hips move"),
-            ("in_place", "In Place", "Nothing: the character stays on the spot"),
-            ("root", "Root Bone", "The root bone takes the travel and the heading"),
-            ("object", "Object", "The armature object takes the travel and the heading"),
-        ),
-        **_FIXED,
-    )
-    destination: EnumProperty(
-        name="Result",
-        description="Where the keys go",
-        items=choices(
-            ("action", "New Action", "A new action; the one that it displaces is kept"),
-            ("nla", "NLA Strip", "A new strip on a new track"),
-            ("overwrite", "Overwrite Keys", "Replace the active action's keys in the range"),
-            ("assets", "Pose Assets", "One pose asset for each row"),
-        ),
-        **_FIXED,
-    )
-    start_frame: IntProperty(name="Start Frame", description="The frame of the first key", default=1, **_FIXED)
-    step: IntProperty(name="Key Every", description="Key every Nth frame, and the last", default=1, min=1, **_FIXED)
-    tolerance: FloatProperty(
-        name="Tolerance",
-        description="Above 0, use the fewest keys that stay this near to every frame",
-        subtype="ANGLE",
-        min=0,
-        soft_max=0.2,
-        max=3,
-        **_FIXED,
-    )
+    from ...core.pipeline import Lifted, LiftOptions
+    from ...core.rigs.keys.takes import KeyOptions, Take
+    from ..armature.keying import Keyed
 
 
 def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "LiftOptions":
@@ -167,56 +48,132 @@ def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "Lift
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
-def _key(scene: bpy.types.Scene, rig: bpy.types.Object, takes: list[Any], **overrides: Any) -> tuple[str, list[str]]:
-    """What was keyed, and what the user should know about it."""
+def _key_options(scene: bpy.types.Scene, **overrides: Any) -> "KeyOptions":
     from ...core.rigs.keys.takes import KeyOptions
-    from ..armature.keying import key_takes
 
     settings = scene.pose_lift_animation
-    names: tuple[str, ...] = (
-        "root_motion",
-        "mirror",
-        "selected_only",
-        "pin_feet",
-        "start_frame",
-        "step",
-        "destination",
-    )
-    names += ("loop", "keep_view", "allow_misses")
-    options: dict[str, Any] = {name: getattr(settings, name) for name in names} | {
-        "tolerance": degrees(settings.tolerance)
-    }
+    names = "root_motion", "mirror", "selected_only", "pin_feet", "start_frame", "step", "destination"
+    options: dict[str, Any] = {name: getattr(settings, name) for name in (*names, "loop", "keep_view", "allow_misses")}
+    options["tolerance"] = degrees(settings.tolerance)
+    return KeyOptions(**options | overrides)
+
+
+def _key(
+    job: Job, rig: bpy.types.Object, takes: list["Take"], options: "KeyOptions", notes: Sequence[str]
+) -> list["Keyed"]:
+    """And tell the user what was keyed, and what they should know about it."""
+    from ..armature.keying import key_takes
+
     findings: list[Any] = []
-    actions = key_takes(rig, takes, KeyOptions(**options | overrides), findings)
-    notes = [*dict.fromkeys(finding.text for finding in findings)]
-    if settings.destination == "assets":
-        return f"saved {len(actions)} pose assets", notes
-    return (
-        f'keyed "{actions[0].name}", frames {actions[0].frame_range[0]:.0f} to {actions[0].frame_range[1]:.0f}',
-        notes,
+    keyed: list[Keyed] = []
+    actions = key_takes(rig, takes, options, findings, keyed)
+    first, last = actions[0].frame_range
+    done = (
+        f'keyed "{actions[0].name}", frames {first:.0f} to {last:.0f}' if keyed else f"saved {len(actions)} pose assets"
     )
+    job.tell([done, *notes], [*dict.fromkeys(finding.text for finding in findings)])
+    return keyed
 
 
-def key_landmarks(
-    job: Job,
-    context: bpy.types.Context,
-    landmarks: "Landmarks",
-    rig: bpy.types.Object,
-    first_frame: int,
-    horizon: float | None,
-) -> Steps:
-    """Solve a reference's movie and key it frame for frame, with the panel's options."""
+def _edited(job: Job, lifted: "Lifted", options: "LiftOptions", reference: Reference | None) -> Steps:
+    """The clip with the edits that the reference has for it."""
+    from ...core.clips.edit_list import holds, within
+    from ...core.clips.repairing import repairs_for, solved_clip
+    from ..reference.clip import attaching, store
+
+    person = lifted.person
+    clip = solved_clip(person.landmarks, lifted.solution, person.source_frames[person.rows], options.hints)
+    ends = clip.numbers[[0, -1]].tolist()
+    edits = store.edits_of(reference) if reference and reference.is_clip else ()
+    edits = within((edit for edit in edits if holds(edit, *ends)), *ends)
+    repairs = (yield from job.apart("Solving", repairs_for, clip, edits, {})) if edits else {}
+    return attaching.Edited(clip, edits, repairs)
+
+
+def _solved_again(job: Job, reference: Reference, options: "LiftOptions") -> Steps:
+    """The landmarks that a clip's reference keeps, with their numbers."""
     from dataclasses import replace
 
     from ...core.pipeline import lift
+    from ..reference.clip import store
+
+    clip = store.clip_of(reference)
+    lifted = yield from job.apart("Solving", lift, clip.track.landmarks, options)
+    return replace(lifted, person=replace(lifted.person, source_frames=clip.numbers))
+
+
+def _key_reference(
+    job: Job,
+    scene: bpy.types.Scene,
+    reference: Reference,
+    rig: Any,
+    lifted: "Lifted",
+    fps: float | None,
+    **overrides: Any,
+) -> Steps:
+    """With the panel's options and the reference's edits. `fps` is the rate at which the landmarks' frames play."""
+    from dataclasses import replace
+
+    from ..reference.clip import attaching
+
+    options = _key_options(scene, **overrides)
+    if not lifted.person.landmarks.is_sequence:
+        _key(job, rig, [replace(lifted.take(), fps=lifted.take().fps and fps)], options, lifted.notes)
+        return
+    edited = yield from _edited(job, lifted, _lift_options(scene, reference.horizon_angle), reference)
+    for keyed in _key(job, rig, [edited.take(fps)], options, lifted.notes):
+        attaching.attach(scene, reference, edited, keyed)
+
+
+def key_movie(
+    job: Job,
+    context: bpy.types.Context,
+    reference: Reference,
+    landmarks: "Landmarks",
+    first: int,
+    last: int,
+    start_frame: int,
+) -> Steps:
+    """Solve a reference's movie and key it frame for frame, from its own frame `first`, on `start_frame`, to `last`."""
+    from ...core.pipeline import lift
     from ..armature.rig_handle import rig_handle
 
-    scene = context.scene
+    scene, rig = context.scene, target_rig(context)
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
-    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, horizon))
-    take = replace(lifted.take(), fps=landmarks.fps and scene.render.fps / scene.render.fps_base)
-    keyed, warnings = _key(scene, rig, [take], start_frame=first_frame)
-    job.tell([keyed, *lifted.notes], warnings)
+    lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, reference.horizon_angle))
+    start_frame += int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first
+    frames = {"start_frame": start_frame, "frame_range": (first, last) if landmarks.is_sequence else None}
+    yield from _key_reference(job, scene, reference, rig, lifted, scene.render.fps / scene.render.fps_base, **frames)
+
+
+class POSE_LIFT_OT_key_again(Job, bpy.types.Operator):
+    """Solve the clip's landmarks with its edits, and key it with the options under Animation from File"""
+
+    bl_idname = "pose_lift.key_again"
+    bl_label = "Key Again"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return clip_obstacle(context) or rig_obstacle(context)
+
+    def steps(self, context: bpy.types.Context) -> Steps:
+        from ..armature.rig_handle import rig_handle
+        from ..reference.clip import store, times
+
+        scene, reference, rig = context.scene, required_reference(context), target_rig(context)
+        settings, layout = scene.pose_lift_animation, store.layout_of(reference)
+        numbers = store.clip_of(reference).numbers
+        rig_handle(rig)
+        # A loop is looked for anew.
+        whole = None if layout.options.loop else layout.options.frame_range
+        frame_range = tuple(settings.frame_range) if settings.use_range else whole
+        start = reference.frame
+        if frame_range and not (settings.loop or layout.options.loop):
+            row = min(numbers.searchsorted(frame_range[0]), len(numbers) - 1)
+            start = round(float(times.scene_frames(reference, row)))
+        lifted = yield from _solved_again(self, reference, _lift_options(scene, reference.horizon_angle))
+        frames = {"start_frame": start, "frame_range": frame_range, "name": layout.options.name}
+        yield from _key_reference(self, scene, reference, rig, lifted, layout.fps, **frames)
 
 
 class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
@@ -232,8 +189,10 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
     obstacle = staticmethod(rig_obstacle)
 
     def steps(self, context: bpy.types.Context) -> Steps:
+        from ...core.io.media import is_video
         from ...core.pipeline import lift, lift_all
         from ..armature.rig_handle import rig_handle
+        from ..reference.clip import attaching
 
         scene, rig = context.scene, any_rig(context) or target_rig(context)
         settings = scene.pose_lift_animation
@@ -241,24 +200,26 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             raise InputError("Choose a landmark file first")
         path = Path(bpy.path.abspath(self.filepath or settings.path))
         rig_handle(rig)
-        options = _lift_options(scene)
+        options, first = _lift_options(scene), 1 if settings.everyone else settings.person
         if settings.everyone:
             people = yield from self.apart("Solving", lift_all, path, options, progress=True)
+        elif is_video(path) and not options.read.stills and (known := attaching.with_source(scene, path, first)):
+            people = [(yield from _solved_again(self, known, options))]
         else:
-            people = [(yield from self.apart("Solving", lift, path, options, settings.person, progress=True))]
+            people = [(yield from self.apart("Solving", lift, path, options, first, progress=True))]
+        key_options = _key_options(
+            scene, name=path.stem, frame_range=tuple(settings.frame_range) if settings.use_range else None
+        )
+        if not people[0].person.landmarks.is_sequence:
+            yield 1, "Keying"
+            _key(self, rig, [each.take() for each in people], key_options, people[0].notes)
+            return
+        clips = {}
+        for number, lifted in enumerate(people, first):
+            clips[number] = yield from _edited(self, lifted, options, attaching.with_source(scene, path, number))
         yield 1, "Keying"
-        frame_range = tuple(settings.frame_range) if settings.use_range else None
-        keyed, warnings = _key(scene, rig, [each.take() for each in people], name=path.stem, frame_range=frame_range)
-        self.tell([keyed, *people[0].notes], warnings)
+        takes = [each.take(each.clip.track.landmarks.fps) for each in clips.values()]
+        attaching.attach_file(context, path, clips, _key(self, rig, takes, key_options, people[0].notes))
 
 
-CLASSES = (AnimationSettings, POSE_LIFT_OT_key_file)
-
-
-def register() -> None:
-    description = "How landmark files are keyed"
-    bpy.types.Scene.pose_lift_animation = PointerProperty(description=description, type=AnimationSettings)
-
-
-def unregister() -> None:
-    del bpy.types.Scene.pose_lift_animation
+CLASSES = (POSE_LIFT_OT_key_file, POSE_LIFT_OT_key_again)

@@ -11,7 +11,7 @@ from bpy.props import FloatVectorProperty, IntProperty
 
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ..properties import Reference, active_reference, rig_obstacle, target_rig
+from ..properties import Reference, active_reference, rig_obstacle
 from .jobs import Action, Job, Steps
 
 if TYPE_CHECKING:
@@ -99,6 +99,11 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
 
         reference, frame = _reference(context), context.scene.frame_current
         clicked = self.properties.is_property_set("pixel")
+        if reference.is_clip and reference.clip.row < 0:
+            raise InputError("The clip has no keys on this frame; Key from Movie takes in the scene's whole range")
+        if reference.is_clip and not clicked:
+            self.report({"INFO"}, "This frame has been detected with the rest of the clip")
+            return
         near = tuple(self.pixel) if clicked else _marked_place(reference)
         is_film = _is_film(reference)
         source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
@@ -184,8 +189,6 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
         return _detector_obstacle(context) or rig_obstacle(context)
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ...core.detection.references import detect_film
-        from ..reference import pictures
         from . import animation
 
         scene, reference = context.scene, _reference(context)
@@ -201,23 +204,47 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
             shown = f"{user.frame_start} to {user.frame_start + user.frame_duration - 1}"
             raise InputError(f"{reference.name} plays from frame {shown}, which is outside the range to key")
         film = _film(scene, reference, start, end)
-        near = _marked_place(reference)
-        every_frame = scene.pose_lift.method != DEFAULT_METHOD
-        detected = yield from self.apart(
-            "Tracking", detect_film, film, _crop(reference), near, every_frame, progress=True
-        )
-        start += int(detected.landmarks.frames[0]) - pictures.movie_frame(reference, start)
-        yield from animation.key_landmarks(
-            self, context, detected.landmarks, target_rig(context), start, reference.horizon_angle
-        )
-        for note in detected.notes:
+        landmarks, searched, notes = yield from self._landmarks(scene, reference, film)
+        yield from animation.key_movie(self, context, reference, landmarks, film.first, film.last, start)
+        if reference.is_clip and scene.pose_lift_animation.destination != "assets" and landmarks.is_sequence:
+            reference.clip.searched, reference.clip.crop = searched, reference.crop
+        for note in notes:
             self.report({"INFO"}, note.capitalize())
+
+    def _landmarks(self, scene: bpy.types.Scene, reference: Reference, film: Film) -> Steps:
+        """With the first and last frames that have been searched, and notes. What a clip has is not detected again."""
+        from dataclasses import replace
+
+        from ...core.clips.clip import joined_landmarks
+        from ...core.detection.references import detect_film
+        from ..reference.clip import store
+
+        def track(first: int, last: int, near: tuple[float, float] | None) -> Steps:
+            part, every_frame = replace(film, first=first, last=last), scene.pose_lift.method != DEFAULT_METHOD
+            return self.apart("Tracking", detect_film, part, _crop(reference), near, every_frame, progress=True)
+
+        if not reference.is_clip or tuple(reference.clip.crop) != tuple(reference.crop):
+            detected = yield from track(film.first, film.last, None if reference.is_clip else _marked_place(reference))
+            return detected.landmarks, (film.first, film.last), detected.notes
+        known, (first, last) = store.clip_of(reference).track.landmarks, reference.clip.searched
+        notes: tuple[str, ...] = ()
+        parts, places = [known], known.centre_and_spread()[0][known.solvable()]
+        for start, end, near in ((film.first, first - 1, places[0]), (last + 1, film.last, places[-1])):
+            if start <= end:
+                try:
+                    parts.append((yield from track(start, end, (near[0], near[1]))).landmarks)
+                except InputError as error:  # the person may have left the picture
+                    notes += (f"frames {start} to {end} were not keyed: {error}",)
+                else:
+                    first, last = min(first, start), max(last, end)
+        return joined_landmarks(parts), (first, last), notes
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    row = layout.row(align=True)
-    row.operator(POSE_LIFT_OT_detect.bl_idname, icon="VIEWZOOM")
-    row.operator(POSE_LIFT_OT_pick_person.bl_idname, icon="EYEDROPPER")
+    if not _reference(context).is_clip:
+        row = layout.row(align=True)
+        row.operator(POSE_LIFT_OT_detect.bl_idname, icon="VIEWZOOM")
+        row.operator(POSE_LIFT_OT_pick_person.bl_idname, icon="EYEDROPPER")
     if _is_film(active_reference(context)):
         layout.operator(POSE_LIFT_OT_detect_keys.bl_idname, icon="FILE_MOVIE")
 

@@ -205,6 +205,13 @@ class POSE_LIFT_OT_remove_edit(OnReference, bpy.types.Operator):
         redraw(context)
 
 
+def _edit_files(reference: Any) -> Any:
+    from ..reference import edit_files
+    from ..reference.clip import edit_files as clip_edit_files
+
+    return clip_edit_files if reference.is_clip else edit_files
+
+
 class POSE_LIFT_OT_load_edits(FileChoice, OnReference, bpy.types.Operator):
     """Add the edits of a file, such as the command line takes, to this reference"""
 
@@ -215,9 +222,8 @@ class POSE_LIFT_OT_load_edits(FileChoice, OnReference, bpy.types.Operator):
     filter_glob: StringProperty(description="The files to list", default="*.json", options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import edit_files
-
-        self.tell(edit_files.load(context, required_reference(context), self.path))
+        reference = required_reference(context)
+        self.tell(_edit_files(reference).load(context, reference, self.path))
         redraw(context)
 
 
@@ -236,10 +242,9 @@ class POSE_LIFT_OT_save_edits(FileChoice, OnReference, bpy.types.Operator):
         return typed != self.filepath
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import edit_files
-
         self.check(context)
-        edit_files.save(required_reference(context), self.path)
+        reference = required_reference(context)
+        _edit_files(reference).save(reference, self.path)
         self.report({"INFO"}, f"Wrote {self.path}")
 
 

@@ -10,6 +10,7 @@ from ..properties import (
     Reference,
     active_reference,
     axes_property,
+    clip_in_the_way,
     in_scene,
     layout_property,
     mode_obstacle,
@@ -47,7 +48,7 @@ def _has_markers(context: bpy.types.Context) -> str | None:
 
 
 def _has_picture(context: bpy.types.Context) -> str | None:
-    if reason := reference_obstacle(context):
+    if reason := reference_obstacle(context) or clip_in_the_way(context):
         return reason
     return None if in_scene(context.scene, required_reference(context).empty) else "The picture was deleted"
 
@@ -141,7 +142,10 @@ class POSE_LIFT_OT_clear_markers(ChangeMarkers, bpy.types.Operator):
 
     bl_idname = "pose_lift.clear_markers"
     bl_label = "Clear Markers"
-    obstacle = staticmethod(_has_markers)
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return clip_in_the_way(context) or _has_markers(context)
 
     def change(self, context: bpy.types.Context, reference: Reference) -> None:
         from ..reference import markers
@@ -164,9 +168,15 @@ class POSE_LIFT_OT_swap_sides(ChangeMarkers, bpy.types.Operator):
     )
 
     def change(self, context: bpy.types.Context, reference: Reference) -> None:
-        from ..reference import markers
+        from ...core.body.edits import Swap
+        from ..reference import edits, markers
 
-        markers.swap_sides(reference, SWAPPED_PARTS.get(self.part.lower()))
+        if not reference.is_clip:
+            markers.swap_sides(reference, SWAPPED_PARTS.get(self.part.lower()))
+        elif (swap := Swap(self.part.lower())) in edits.read(reference):
+            edits.remove(reference, lambda edit: edit == swap)
+        else:
+            edits.put(reference, swap)
 
 
 class POSE_LIFT_OT_hide_marker(ChangeMarkers, bpy.types.Operator):
@@ -210,7 +220,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         from ..reference import changes, markers, pictures
 
         reference = active_reference(context)
-        image = reference.image if reference else None
+        image = reference.image if reference and not reference.is_clip else None
         size = tuple(reference.size) if reference and image else None
         names = (image.name, bpy.path.basename(image.filepath)) if image else ()
         options = ReadOptions(layout=self.joint_layout or None, axes=None if self.axes == "AUTO" else self.axes)

@@ -11,6 +11,7 @@ from ...core.posing.guide import label
 from ..properties import (
     active_reference,
     active_rig,
+    clip_in_the_way,
     in_scene,
     reference_obstacle,
     required_reference,
@@ -80,6 +81,10 @@ class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
     bl_label = "Other Poses"
 
     step: IntProperty(name="Step", description="1 for the next pose, -1 for the one before, 0 to stay", default=1)
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return clip_in_the_way(context) or _solvable(context)
 
     def steps(self, context: bpy.types.Context) -> Steps:
         from ..reference import changes, other_poses

@@ -119,10 +119,12 @@ The rig and its keys stay"""
 
     def run(self, context: bpy.types.Context) -> None:
         from ..reference import cameras
+        from ..reference.clip import store
 
         settings = context.scene.pose_lift
         empty = required_reference(context).empty
         cameras.discard(required_reference(context))
+        store.discard(required_reference(context))
         settings.references.remove(settings.active_index)
         if empty and empty.get("pose_lift") and all(each.empty != empty for each in settings.references):
             bpy.data.objects.remove(empty)

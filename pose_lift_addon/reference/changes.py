@@ -5,11 +5,14 @@ from __future__ import annotations
 import bpy
 
 from ..properties import Reference
+from .clip.change import ClipChange
 from .freehand import FreeChange
 from .posing import Change, obstacle
 
 
 def begin(context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> Change:
+    if reference.is_clip:
+        return ClipChange(context, reference)
     return (FreeChange if reference.is_free else Change)(context, reference, rig)
 
 

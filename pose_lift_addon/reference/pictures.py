@@ -314,13 +314,14 @@ def zoom_to_small_figure(context: bpy.types.Context, reference: Reference) -> No
         align_view(context, reference, (*(middle - half), *(middle + half)))
 
 
-def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks) -> Reference:
-    """An empty frame for landmarks that come without their picture. It replaces the active one of its kind."""
+def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks, replaces: bool = True) -> Reference:
+    """An empty frame for landmarks that come without their picture. It `replaces` the active still of its kind."""
     settings, blank = context.scene.pose_lift, active_reference(context)
     seen = landmarks.points[landmarks.weights > 0]
     margin = 0.15 * np.ptp(seen, axis=0).max()
     size = landmarks.image_size or tuple(np.ceil(np.maximum(seen.max(0) + margin, 1)).astype(int).tolist())
     camera, replaced = None, None
+    blank = blank if replaces and blank and not blank.is_clip else None
     if blank and blank.frame == context.scene.frame_current and blank.empty and blank.rig in (None, any_rig(context)):
         empty, camera = blank.empty, blank.camera
         replaced = settings.active_index

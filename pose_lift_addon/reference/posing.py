@@ -43,7 +43,7 @@ JOINT_BONES = dict(
 
 def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     """Why the markers cannot pose a rig yet."""
-    if not reference.is_free and len(markers.placed(reference)) < MIN_LANDMARKS:
+    if not (reference.is_free or reference.is_clip) and len(markers.placed(reference)) < MIN_LANDMARKS:
         return f"Place at least {MIN_LANDMARKS} markers"
     return rig_obstacle(context)
 

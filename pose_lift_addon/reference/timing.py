@@ -22,7 +22,7 @@ def _in_scene(rig: Any, frame: float) -> int:
 def tie(reference: Reference) -> None:
     """Take the rig's keys on the reference's frame, if there are any, for its own."""
     rig = reference.rig
-    if reference.record and rig and (curves := played_keys(rig)):
+    if reference.record and not reference.is_clip and rig and (curves := played_keys(rig)):
         trail = KeyTrail.at(curves, _in_action(rig, reference.frame))
         reference.key_trail = trail.to_text() if trail else ""
 
@@ -31,7 +31,7 @@ def follow_keys(scene: bpy.types.Scene) -> None:
     """Move each reference by as much as its keys have moved. One without keys takes those made on its frame."""
     read: dict[Any, Curves] = {}
     for reference in scene.pose_lift.references:
-        if not (rig := reference.rig):
+        if reference.is_clip or not (rig := reference.rig):
             continue
         if not (last := KeyTrail.from_text(reference.key_trail)):
             if reference.frame == scene.frame_current:
@@ -46,5 +46,7 @@ def follow_keys(scene: bpy.types.Scene) -> None:
 
 
 def is_keyed(reference: Reference) -> bool:
+    if reference.is_clip:
+        return True
     trail = KeyTrail.from_text(reference.key_trail)
     return bool(trail and reference.rig and trail.followed(played_keys(reference.rig)))

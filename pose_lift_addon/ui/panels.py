@@ -71,7 +71,8 @@ class POSE_LIFT_UL_references(bpy.types.UIList):
     ) -> None:
         row = layout.split(factor=0.75)
         icon = "IMAGE_REFERENCE" if in_scene(context.scene, item.empty) else "LIBRARY_DATA_BROKEN"
-        row.prop(item, "name", text="", emboss=False, icon="POSE_HLT" if item.is_free else icon)
+        icon = "SEQUENCE" if item.is_clip else "POSE_HLT" if item.is_free else icon
+        row.prop(item, "name", text="", emboss=False, icon=icon)
         row.prop(item, "frame", text="", emboss=False)
 
 
@@ -139,10 +140,13 @@ class POSE_LIFT_PT_markers(WithPicture, bpy.types.Panel):
             for step in ("SKIP", "BACK", "FINISH", "CANCEL"):
                 row.operator("pose_lift.pick_step", text=step.title()).step = step
             return
-        row = _large(layout)
-        row.operator("pose_lift.pick", icon="RESTRICT_SELECT_OFF")
-        row.operator("pose_lift.drop_figure", text="", icon="ARMATURE_DATA")
-        row.menu("POSE_LIFT_MT_markers", text="", icon="DOWNARROW_HLT")
+        if reference.is_clip:
+            layout.operator_menu_enum("pose_lift.swap_sides", "part", icon="ARROW_LEFTRIGHT")
+        else:
+            row = _large(layout)
+            row.operator("pose_lift.pick", icon="RESTRICT_SELECT_OFF")
+            row.operator("pose_lift.drop_figure", text="", icon="ARMATURE_DATA")
+            row.menu("POSE_LIFT_MT_markers", text="", icon="DOWNARROW_HLT")
         detect.draw(layout, context)
         layout.row(align=True).prop(reference, "groups")
 
@@ -156,6 +160,13 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:
         if reference.problem:
             wrapped(layout, context, reference.problem, "ERROR")
+        if not reference.is_clip:
+            self._draw_solving(layout, reference)
+        row = _large(layout)
+        row.operator("pose_lift.key_pose", icon="KEY_HLT")
+        row.operator("pose_lift.save_pose_asset", text="", icon="ASSET_MANAGER")
+
+    def _draw_solving(self, layout: UILayout, reference: Reference) -> None:
         column = layout.column(align=True)
         row = column.row(align=True)
         if reference.is_free:
@@ -184,14 +195,15 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
                     icon="LOCKED",
                 )
                 row.operator("pose_lift.release_adjusted", text="", icon="X")
-        row = _large(layout)
-        row.operator("pose_lift.key_pose", icon="KEY_HLT")
-        row.operator("pose_lift.save_pose_asset", text="", icon="ASSET_MANAGER")
 
 
 class Detail(WithPicture):
     bl_parent_id = "POSE_LIFT_PT_pose"
     bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and not required_reference(context).is_clip
 
 
 class POSE_LIFT_PT_corrections(Detail, bpy.types.Panel):
@@ -236,6 +248,9 @@ class POSE_LIFT_PT_camera(WithPicture, bpy.types.Panel):
         row = layout.row(align=True)
         row.operator("pose_lift.match_camera", icon="CAMERA_DATA")
         row.operator("pose_lift.view_camera", text="", icon="VIEW_CAMERA")
+        if reference.is_clip:
+            layout.prop(reference, "use_horizon")
+            return
         column = _split(layout)
         column.prop(reference, "lens_source")
         if reference.lens_source == "TYPED":

@@ -1,0 +1,123 @@
+"""Makes a reference keep a clip that has just been keyed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ....core.body.edits import Edit
+from ....core.body.landmarks import Landmarks
+from ....core.clips.clip import Clip, Repair
+from ....core.clips.layout import Layout, move_between
+from ....core.clips.stored import pack_clip
+from ....core.errors import InputError
+from ....core.io.media import is_video
+from ....core.rigs.keys.placing import in_range
+from ....core.rigs.keys.takes import Take
+from ....core.storage import blender_text
+from ...armature import curves
+from ...armature.keying import Keyed
+from ...properties import Reference, in_scene
+from .. import pictures
+from . import playhead, store, times
+
+
+@dataclass(frozen=True)
+class Edited:
+    clip: Clip
+    edits: tuple[Edit, ...]
+    repairs: Mapping[str, Repair]
+
+    def take(self, fps: float | None) -> Take:
+        track = self.clip.rows(self.repairs.values(), 0, len(self.clip.numbers))
+        landmarks = track.landmarks
+        return Take(track.solution, landmarks.frames, fps, landmarks.image_size, numbers=self.clip.numbers)
+
+
+def source_name(path: Path, person: int) -> str:
+    return blender_text(f"{path.resolve()}|{person}")
+
+
+def with_source(scene: bpy.types.Scene, path: Path, person: int) -> Reference | None:
+    """The reference that has this clip: the active one, if it does."""
+    settings, source = scene.pose_lift, source_name(path, person)
+    references = (*settings.references[settings.active_index : settings.active_index + 1], *settings.references)
+    return next((each for each in references if each.is_clip and each.clip.source == source), None)
+
+
+def _new_reference(context: bpy.types.Context, path: Path, landmarks: Landmarks, rig: bpy.types.Object) -> Reference:
+    """Over the movie if that is the source and Blender can play it, or else on a blank picture."""
+    name = blender_text(path.stem)
+    with suppress(InputError):
+        if is_video(path):
+            reference = pictures.add_reference(context, pictures.new_empty(context, name, pictures.load_image(path)))
+            reference.rig = rig
+            pictures.stand_beside_rig(context, reference)
+            pictures.align_view(context, reference)
+            return reference
+    return pictures.blank_reference(context, name, landmarks, replaces=False)
+
+
+def _companion(context: bpy.types.Context, main: Reference, number: int) -> Reference:
+    """For another person, on the same picture."""
+    crop, knows_size = tuple(main.crop), main.knows_size
+    reference = pictures.add_reference(context, main.empty, tuple(main.size))
+    reference.crop, reference.knows_size, reference.name = crop, knows_size, f"{reference.name} {number}"
+    return reference
+
+
+def _layout(edited: Edited, keyed: Keyed) -> Layout:
+    take = keyed.take
+    assert take.fps
+    first, last = take.counted[in_range(take, keyed.options)[[0, -1]]].tolist()
+    turn, shift = move_between(edited.clip.rows(edited.repairs.values(), 0, 1).solution, take.solution)
+    options = replace(keyed.options, frame_range=(first, last))
+    return Layout(options, keyed.origin, take.fps, keyed.fps, turn, shift, keyed.object_basis.tolist())
+
+
+def attach(scene: bpy.types.Scene, reference: Reference, edited: Edited, keyed: Keyed) -> None:
+    state, layout = reference.clip, _layout(edited, keyed)
+    start, later = curves.action_frames(keyed.rig, np.array([0, 1000])).tolist()
+    retimed, goes_on = ((later - start) / 1000, start), False
+    if reference.is_clip and all(state.mark in times.marks_of(action) for action in keyed.actions):
+        old = store.layout_of(reference)
+        goes_on = np.allclose(state.retimed, retimed) and layout.goes_on_from(old, edited.clip)
+        layout = layout.with_range_of(old) if goes_on else layout
+    reference.rig, reference.problem, reference.mirrored = keyed.rig, "", keyed.options.mirror
+    store.write_clip(reference, pack_clip(edited.clip))
+    store.write_edits(reference, edited.edits, edited.repairs)
+    state.layout, state.retimed = layout.to_text(), retimed
+    times.mark(reference, keyed.actions, anew=not goes_on)
+    times.take_probes(reference)
+    times.start_with_keys(reference)
+    playhead.show(scene, reference)
+
+
+def attach_file(context: bpy.types.Context, path: Path, clips: Mapping[int, Edited], keyed: Sequence[Keyed]) -> None:
+    """Give each person, by number, a reference, or the one that they have on that rig. The first becomes active."""
+    scene, places = context.scene, list[int]()
+    references, frame = scene.pose_lift.references, scene.frame_current
+    for each in keyed:
+        # People who are not in the range have no keys.
+        number, edited = next(item for item in clips.items() if item[1].clip.numbers is each.take.numbers)
+        reference = with_source(scene, path, number)
+        if reference is None or in_scene(scene, reference.rig) not in (None, each.rig):
+            landmarks = edited.clip.track.landmarks
+            reference = (
+                _companion(context, references[places[0]], number)
+                if places
+                else _new_reference(context, path, landmarks, each.rig)
+            )
+            reference.clip.source = source_name(path, number)
+            reference.clip.crop = reference.crop
+            reference.clip.searched = (1, reference.image.frame_duration) if reference.image else (0, 0)
+        attach(scene, reference, edited, each)
+        places.append(references[:].index(reference))
+    if places:
+        scene.pose_lift.active_index, scene.frame_current = places[0], frame
+        playhead.show(scene, references[places[0]])

@@ -1,0 +1,117 @@
+"""Which actions hold a clip's keys, and on which of the scene's frames those play."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ....core.clips import retiming
+from ...armature import curves
+from ...properties import Reference
+from . import store
+
+_MARKS = "pose_lift_clips"
+"""A property of the action, and no pointer to it: a further user would make keying copy the action."""
+
+
+def marks_of(action: Any) -> Any:
+    return action.get(_MARKS, {})
+
+
+def mark(reference: Reference, actions: Iterable[Any], anew: bool) -> None:
+    state = reference.clip
+    if anew:
+        state.mark = store.new_name()
+    for action in actions:
+        action[_MARKS] = {**marks_of(action), state.mark: True}
+
+
+def find(reference: Reference, obj: Any) -> tuple[Any, Any] | None:
+    """The action with the clip's keys that this object plays, and its strip if it has one."""
+    animation = obj and obj.animation_data
+    if not animation:
+        return None
+    strips = [strip for track in reversed(animation.nla_tracks) for strip in track.strips]
+    played = [(strip.action, strip) for strip in strips]
+    played.insert(len(played) if animation.use_tweak_mode else 0, (animation.action, None))
+    return next((each for each in played if each[0] and reference.clip.mark in marks_of(each[0])), None)
+
+
+def to_action(reference: Reference, frames: np.ndarray) -> np.ndarray:
+    """From the frames on which the clip was keyed."""
+    scale, shift = reference.clip.retimed
+    return frames * scale + shift
+
+
+def _to_scene(reference: Reference) -> tuple[float, float]:
+    """Scale and shift, from the frames on which the clip was keyed."""
+    scale, shift = reference.clip.retimed
+    if (found := find(reference, reference.rig)) and (strip := found[1]):
+        pace, start = (
+            (-strip.scale, strip.action_frame_end) if strip.use_reverse else (strip.scale, strip.action_frame_start)
+        )
+        return scale * pace, (shift - start) * pace + strip.frame_start
+    return scale, shift
+
+
+def scene_frames(reference: Reference, rows: Any) -> np.ndarray:
+    scale, shift = _to_scene(reference)
+    return store.layout_of(reference).keyed_frames(store.clip_of(reference), rows) * scale + shift
+
+
+def row_at(reference: Reference, frame: float) -> int | None:
+    scale, shift = _to_scene(reference)
+    return store.layout_of(reference).row_at(store.clip_of(reference), (frame - shift) / scale)
+
+
+def start_with_keys(reference: Reference) -> None:
+    """The reference's frame is that of the clip's first key."""
+    first = store.layout_of(reference).keyed_rows(store.clip_of(reference))[0]
+    if reference.frame != (frame := round(float(scene_frames(reference, first)))):
+        reference.frame = frame
+
+
+def _all_keys(curve: Any) -> np.ndarray:
+    return curves.keys_round(curve, -np.inf, np.inf).points
+
+
+def _liveliest(action: Any) -> Any:
+    """Of the first curves, which are the trunk's."""
+    return max(curves.all_curves(action)[:8], key=lambda curve: len(retiming.probes_of(_all_keys(curve))), default=None)
+
+
+def take_probes(reference: Reference) -> None:
+    state, found = reference.clip, find(reference, reference.rig)
+    if found and (curve := _liveliest(found[0])):
+        layout, clip, (scale, shift) = store.layout_of(reference), store.clip_of(reference), state.retimed
+        first, last = layout.keyed_frames(clip, np.subtract(layout.keyed_rows(clip), (0, 1)))
+        keys = (_all_keys(curve) - (shift, 0)) / (scale, 1)
+        probes = retiming.probes_of(keys[(keys[:, 0] >= first) & (keys[:, 0] <= last)])
+        state.probes = json.dumps([curve.data_path, curve.array_index, probes.tolist()])
+
+
+def follow_keys(reference: Reference) -> bool:
+    """Take note if all the clip's keys were moved or scaled. False if they were torn apart, by moving only some."""
+    state, found = reference.clip, find(reference, reference.rig)
+    path, axis, probes = json.loads(state.probes or '["", 0, []]')
+    same = (c for c in curves.all_curves(found[0]) if (c.data_path, c.array_index) == (path, axis)) if found else ()
+    if not (probes and (curve := next(iter(same), None))):
+        return True
+    probes = np.array(probes)
+    expected = np.column_stack([to_action(reference, probes[:, 0]), probes[:, 1]])
+    lost = [
+        probe for probe in expected if not retiming.is_among(probe, curves.keys_round(curve, probe[0], probe[0]).points)
+    ]
+    if not lost:
+        return True
+    values = (keys := _all_keys(curve))[:, 1]
+    if any(value in values for _, value in lost):
+        if not (change := retiming.retiming(probes, keys)):
+            return False
+        state.retimed = change
+    if not np.isin(probes[:, 1], values).all():
+        take_probes(reference)
+    return True

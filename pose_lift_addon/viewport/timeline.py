@@ -1,0 +1,77 @@
+"""A clip's contacts, doubts and edits, as lanes along the bottom of the Timeline and the Dope Sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ..properties import Reference
+from ..reference.clip import marks, store
+from .pen import SHADOW, WHITE, Colour, Pen, faded
+
+_FOOT, _LANE, _EDIT_LANE = 15, 5, 11
+"""Heights at a UI scale of 1: of the scroll bar, of a lane, and of the edits' lane."""
+_CONTACTS: dict[str, Colour] = {
+    "left": (0.25, 0.72, 1.0, 1.0),
+    "right": (1.0, 0.62, 0.16, 1.0),
+    "other": (0.6, 0.85, 0.55, 1.0),
+}
+_DOUBT: Colour = (1.0, 0.25, 0.25, 1.0)
+_REACH = 7
+
+
+def _scale(context: bpy.types.Context) -> float:
+    return context.preferences.system.ui_scale or 1.0
+
+
+def _to_region(region: bpy.types.Region, frames: np.ndarray) -> np.ndarray:
+    left, right = (region.view2d.region_to_view(x, 0)[0] for x in (0, region.width))
+    return (frames - left) * region.width / (right - left)
+
+
+def _edits_height(context: bpy.types.Context) -> float:
+    return (_FOOT + len(_CONTACTS) * _LANE + _EDIT_LANE / 2) * _scale(context)
+
+
+def _bars(pen: Pen, region: bpy.types.Region, spans: np.ndarray, height: float, colour: Colour, width: float) -> None:
+    """Each frame reaches half the way to the next, and no bar is shorter than a pixel."""
+    ends = _to_region(region, np.sort(spans) + np.array([-0.5, 0.5]))
+    ends = ends[(ends[:, 1] > 0) & (ends[:, 0] < region.width)].clip(0, region.width)
+    ends[:, 1] = np.maximum(ends[:, 1], ends[:, 0] + 1)
+    pen.lines(np.stack([ends, np.full_like(ends, height)], -1), colour, width)
+
+
+def draw(context: bpy.types.Context, reference: Reference) -> None:
+    region, scale, found = context.region, _scale(context), store.overview_of(reference)
+    pen, height = Pen(region, scale), _edits_height(context)
+    whole = marks.spans(reference, np.array([store.layout_of(reference).keyed_rows(store.clip_of(reference))]))
+    tall = len(_CONTACTS) * _LANE + _EDIT_LANE
+    _bars(pen, region, whole, (_FOOT + tall / 2) * scale, SHADOW, tall)
+    for lane, (name, colour) in enumerate(reversed(_CONTACTS.items())):
+        _bars(
+            pen,
+            region,
+            marks.spans(reference, found.contacts[name]),
+            (_FOOT + (lane + 0.5) * _LANE) * scale,
+            colour,
+            _LANE - 2,
+        )
+    _bars(pen, region, marks.spans(reference, found.stretches), height, faded(_DOUBT, 0.8), _EDIT_LANE - 2)
+    edits = marks.edit_frames(reference)
+    _bars(pen, region, edits[edits[:, 0] != edits[:, 1]], height, WHITE, 2)
+    places = np.unique(_to_region(region, edits).round())
+    places = places[(places > 0) & (places < region.width)]
+    ticks = np.stack(np.broadcast_arrays(places[:, None], height + np.array([-0.5, 0.5]) * _EDIT_LANE * scale), -1)
+    pen.lines(ticks, faded(SHADOW, 1.5), 6)
+    pen.lines(ticks, WHITE, 3.5)
+
+
+def edits_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[float]) -> list[int]:
+    """The places in the list of the edits under the mouse, the nearest first."""
+    reach, ends = _REACH * _scale(context), np.sort(_to_region(context.region, marks.edit_frames(reference)))
+    if abs(mouse[1] - _edits_height(context)) > reach:
+        return []
+    away = np.maximum(ends[:, 0] - mouse[0], mouse[0] - ends[:, 1]).clip(min=0)
+    return [int(at) for at in np.argsort(away, kind="stable") if away[at] <= reach]
