@@ -60,7 +60,7 @@ def dressed(obj: Any) -> Any:
     return obj
 
 
-def _rigs() -> Iterator[tuple[str, RigHandle]]:
+def sample_rigs() -> Iterator[tuple[str, RigHandle]]:
     files.open_empty()
     yield "Mannequin", rig_handle(add_mannequin())
     for name, file in (("Mixamo", "mixamo_original.fbx"), ("Soldier", "mixamo_Soldier.glb")):
@@ -105,7 +105,7 @@ def main(arguments: list[str]) -> None:
     cases = [case for case in json.loads(data_path("cases", "cases.json").read_text()) if case["group"] == "floor"]
     takes, rows = [api.lift(data_path("cases", "floor", case["input"][0])).take() for case in cases], {}
     with files.quiet(), tempfile.TemporaryDirectory() as folder:
-        for name, handle in _rigs():
+        for name, handle in sample_rigs():
             handle.obj.data.pose_position = "REST"
             floor = float(_vertices(handle)[:, 2].min())
             handle.obj.data.pose_position = "POSE"

@@ -43,7 +43,8 @@ class Meeting(NamedTuple):
 
 
 def part_numbers(parts: Sequence[str] | Sequence[tuple[str, str]]) -> np.ndarray:
-    return np.vectorize(PART_NAMES.index, otypes=[int])(np.array(parts, str))
+    names = np.array(parts, str)
+    return np.array([PART_NAMES.index(name) for name in names.ravel().tolist()], int).reshape(names.shape)
 
 
 def part_radii(motion: Motion, parts: np.ndarray) -> np.ndarray:

@@ -64,6 +64,15 @@ def touch_terms(table: EditTable, start: Motion, reach: np.ndarray | None = None
     return terms
 
 
+def with_sides(table: EditTable, motion: Motion) -> EditTable:
+    """A touch that names no place gets the one that it has in this motion."""
+    if not table.pairs:
+        return table
+    found, is_chosen = meeting(motion, table.pairs), table.sides.any(-1)
+    sides = np.where(is_chosen[..., None], table.sides, sides_of(motion, table.pairs, found.between))
+    return replace(table, sides=sides, along=np.where(is_chosen, table.along, found.along))
+
+
 def floor_terms(table: EditTable, radii: np.ndarray) -> list[Term]:
     """For the supports that are said to rest, however far up they start."""
     return [Floor(table.floor > 0, radii, TOLERANCE, _ANY_GAP, is_solid=False)] * bool((table.floor > 0).any())

@@ -9,17 +9,32 @@ import numpy as np
 from ...body import rotations
 from ...body.frames import Frames
 from ...body.motion import Motion
+from ...body.parts import PART_BONES
 from ...body.placement import support_heights
 from ...body.skeleton import BODY, BONE_NAMES, LINEAGE
 from ...body.surface import IS_FOOT, SUPPORT_BONES, SUPPORT_POINTS
+from ...editing.surfaces import meeting, part_numbers
+from ...editing.table import EditTable
+from ...editing.terms import (
+    HOLDING,
+    middles,
+    pin_targets,
+    pin_terms,
+    step_to_pins,
+    touch_terms,
+    with_places,
+    with_sides,
+)
 from ...fit.parameters import Limits, Scene
 from ...fit.problem import Term, fit
 from ...fit.terms.flat import Flat
 from ...fit.terms.floor import Floor
+from ...fit.terms.joint_angle import JointAngle
 from ...fit.terms.planted import Planted
 from ...fit.terms.pose_prior import PosePrior
 from .flesh import Flesh
 from .rig_body import HIP_CENTRE
+from .skin_gaps import resting_radii, touching_reach
 
 _TOUCHING = (0.012, 0.03)
 """In metres over the floor: a part that rests on it, and one that does not."""
@@ -36,6 +51,8 @@ _ANY_GAP = 1.0
 """In metres. These contacts are known, so none is let go."""
 _PASSES, _CLIP_PASSES = 4, 2
 """A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
+_HOLDING, _ENOUGH = 6, 0.1
+"""Iterations where parts touch or are pinned, which end once the cost changes by less than this share."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +60,31 @@ class Contacts(Frames):
     heights: np.ndarray
     """(F, K) of the supports, on the body that was solved."""
     planted: np.ndarray | None = None
+    edits: EditTable | None = None
+    """Its pins are in the world of the motion that is to meet them."""
 
     @classmethod
-    def of(cls, motion: Motion, planted: np.ndarray | None = None) -> Contacts:
-        return cls(support_heights(motion), planted)
+    def of(cls, motion: Motion, planted: np.ndarray | None = None, edits: EditTable | None = None) -> Contacts:
+        """Touches are to be at the places on the body where this motion has them."""
+        return cls(support_heights(motion), planted, edits and with_sides(edits, motion))
+
+    def in_the_air(self) -> Contacts:
+        """With no floor to meet."""
+        edits = self.edits and replace(self.edits, floor=0 * self.edits.floor)
+        return Contacts(np.full_like(self.heights, _ANY_GAP), None, edits)
+
+    def held_bones(self) -> np.ndarray:
+        """(B,) what may turn to meet touches and pins: the limbs, and for a pin the trunk too."""
+        if self.edits is None:
+            return np.zeros(len(BONE_NAMES), bool)
+        touching = [part for pair in self.edits.pairs for part in pair]
+        limbs, pinned = (LINEAGE[PART_BONES[part_numbers(parts)]].any(0) for parts in (touching, self.edits.parts))
+        return limbs & ~BODY.in_groups("pelvis", "torso", "head") | pinned
 
     def involved(self) -> np.ndarray:
         """(K,) the supports that are ever planted or near the floor."""
-        return (self.heights < _NEAR).any(0) | (self.planted is not None and self.planted.any(0))
+        is_near = (self.heights < _NEAR) | (self.edits is not None and self.edits.floor > 0)
+        return is_near.any(0) | (self.planted is not None and self.planted.any(0))
 
     def only_stands(self) -> bool:
         return not self.involved()[~IS_FOOT].any()
@@ -78,32 +112,61 @@ def met_on_rig(
     motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None = None, locked: frozenset[str] = frozenset()
 ) -> Motion:
     """The motion that, retargeted, has these contacts. With `fps` it is one shot, and without it stills."""
-    involved, only_stands = contacts.involved(), contacts.only_stands()
-    if not involved.any():
+    involved, only_stands, held = contacts.involved(), contacts.only_stands(), contacts.held_bones()
+    if not (involved.any() or held.any()):
         return motion
-    free = LINEAGE[SUPPORT_BONES[involved]].any(0) & ~(BODY.in_groups("pelvis") & only_stands)
+    free = LINEAGE[SUPPORT_BONES[involved]].any(0) & ~(BODY.in_groups("pelvis") & only_stands) | held
     locked |= {name for name, is_free in zip(BONE_NAMES, free, strict=True) if not is_free}
     limits = Limits(locked=locked, is_clip=bool(fps), iterations=2 if only_stands else 3)
+    passes = 1 if only_stands and not held.any() else _CLIP_PASSES if fps else _PASSES
 
     on_rig, scale, to_pelvis = _on_rig(motion, flesh)
+    resting, hovering = _resting(contacts)
+    terms: list[Term] = [replace(_PRIOR, lasting=_LASTING * (fps or 0)), Flat(resting, only_level=True)]
+    if fps and contacts.planted is not None:
+        terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
+    if edits := contacts.edits if held.any() else None:
+        edits, limits = with_places(edits, motion), replace(limits, iterations=_HOLDING, enough=_ENOUGH)
+        terms[0] = replace(HOLDING, lasting=_LASTING * (fps or 0))
+        terms += [JointAngle(edits.angles)] * bool(np.isfinite(edits.angles).any())
+        on_rig = on_rig if fps else replace(on_rig, root=on_rig.root + step_to_pins(edits, on_rig))
+    # The skin's thickness depends on the pose, which changes most for a body that is down.
+    for done in range(passes):
+        radii = flesh.resting_heights(on_rig, involved, scale) + hovering
+        gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done and involved.any() else np.zeros(1)
+        holding, worst = _holding(edits, on_rig, flesh, scale) if edits else ([], 0.0)
+        if done and max(np.maximum(gaps * resting, -gaps).max(), worst) < 3 * _TOLERANCE:
+            break
+        floor = [Floor(resting, radii, _TOLERANCE, _ANY_GAP)] * bool(involved.any())
+        on_rig = fit(Scene(on_rig), [*terms, *floor, *holding], limits).scene.motion
+    return replace(motion, root=on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), wxyz=on_rig.wxyz)
+
+
+def _resting(contacts: Contacts) -> tuple[np.ndarray, np.ndarray]:
+    """How surely each support (F, K) rests on the floor, and how high it is to be over that."""
     # Stairs may lead under the floor.
     ground = np.minimum(contacts.heights.min(1, keepdims=True), 0)
     ground *= np.interp(ground, _UNDER, (1, 0))
     heights = contacts.heights - ground
+    heights = heights * (contacts.edits.floor <= 0) if contacts.edits else heights
     resting = np.interp(heights, _TOUCHING, (1, 0)) ** 3
     # A part that is only passing the floor keeps its distance.
     hovering = ground + np.interp(heights, (_TOUCHING[0] / 2, _TOUCHING[1], _NEAR), (0, _TOUCHING[1], 0), left=0)
-    terms: list[Term] = [replace(_PRIOR, lasting=_LASTING * (fps or 0)), Flat(resting, only_level=True)]
-    if fps and contacts.planted is not None:
-        terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
-    # The skin's thickness depends on the pose, which changes most for a body that is down.
-    for done in range(1 if only_stands else _CLIP_PASSES if fps else _PASSES):
-        radii = flesh.resting_heights(on_rig, involved, scale) + hovering
-        gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done else None
-        if gaps is not None and np.maximum(gaps * resting, -gaps).max() < 3 * _TOLERANCE:
-            break
-        on_rig = fit(Scene(on_rig), [*terms, Floor(resting, radii, _TOLERANCE, _ANY_GAP)], limits).scene.motion
-    return replace(motion, root=on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), wxyz=on_rig.wxyz)
+    return contacts.edits.resting(resting) if contacts.edits else resting, hovering
+
+
+def _holding(edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray) -> tuple[list[Term], float]:
+    """The terms for touches and pins, by the skin as it is in this pose, and the widest gap that they have in it."""
+    terms, gaps = list[Term](), [0.0]
+    if edits.pairs:
+        reach = touching_reach(edits, pose, flesh, scale)
+        terms += touch_terms(edits, pose, reach)
+        gaps.append((np.abs(rotations.norm(meeting(pose, edits.pairs).between) - reach) * edits.touching).max())
+    if edits.parts:
+        radii = resting_radii(edits, pose, flesh, scale)
+        terms += pin_terms(edits, pose, radii)
+        gaps.append((rotations.norm(pin_targets(edits, pose, radii) - middles(edits, pose)) * edits.pinned).max())
+    return terms, max(gaps)
 
 
 def with_rigs_bones(motion: Motion, flesh: Flesh) -> Motion:

@@ -27,12 +27,14 @@ _SOLE_DEPTHS = (0.02, 0.3)
 
 @dataclass(frozen=True)
 class Mesh:
-    """A sample of a character's vertices."""
+    """A sample of a character's surface."""
 
     points: np.ndarray
     """(V, 3) at rest, in the armature's space."""
     weights: np.ndarray
     """(V, B) for the rig's bones, adding up to 1."""
+    is_vertex: np.ndarray
+    """(V,) the others lie in its larger faces."""
 
 
 def _rest_heads(figure: RigBody) -> np.ndarray:
@@ -60,6 +62,9 @@ class Flesh:
     """(C · 4, V): takes each bone's upward axis and height to the vertices' heights, support after support."""
     groups: np.ndarray
     """(V,) the support that each vertex is nearest to."""
+    surface: np.ndarray
+    carriers: np.ndarray
+    """As `skinning`, with points in the faces too, and the bone that moves each most."""
 
     @classmethod
     def of(cls, figure: RigBody, rig_parents: np.ndarray, mesh: Mesh | None) -> Flesh:
@@ -67,7 +72,8 @@ class Flesh:
         offsets = rotations.apply(anatomy.rest[PARENTS].swapaxes(1, 2), heads - heads[PARENTS])
         offsets /= anatomy.lengths[LENGTH_NAMES.index("thigh")]
         bones = [replace(bone, offset={"thigh": tuple(offset)}) for bone, offset in zip(BONES, offsets, strict=True)]
-        bare = cls(figure, Skeleton((BONES[0], *bones[1:])), np.zeros((4 * len(BONES), 0)), np.zeros(0, int))
+        nothing = np.zeros((4 * len(BONES), 0)), np.zeros(0, int)
+        bare = cls(figure, Skeleton((BONES[0], *bones[1:])), *nothing, *nothing)
         return bare if mesh is None else bare._with(mesh, heads, rig_parents)
 
     def _with(self, mesh: Mesh, heads: np.ndarray, rig_parents: np.ndarray) -> Flesh:
@@ -98,10 +104,13 @@ class Flesh:
         local = np.einsum("cji,vcj->vci", anatomy.rest, points[:, None] - heads)
         in_t_pose = np.einsum("vc,vci->vi", weights, local + self._t_pose.bone_heads())
         gaps = rotations.norm(in_t_pose[:, None] - self._t_pose.joints(SUPPORT_POINTS)) - anatomy.lengths @ RADII
+        # The lowest point of a face is always a vertex.
         order = np.argsort(gaps.argmin(1), kind="stable")
+        order = order[mesh.is_vertex[is_body][order]]
         skinning = np.concatenate([local, np.ones_like(local[..., :1])], -1) * weights[..., None]
+        surface = skinning.reshape(len(points), -1).T.astype(np.float32)
         return replace(
-            self, skinning=skinning[order].reshape(len(order), -1).T.astype(np.float32), groups=gaps.argmin(1)[order]
+            self, skinning=surface[:, order], groups=gaps.argmin(1)[order], surface=surface, carriers=main[is_body]
         )
 
     @cached_property

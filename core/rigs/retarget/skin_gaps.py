@@ -1,0 +1,102 @@
+"""How thick a rig's mesh is where its parts touch each other, or rest on something."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...blas import product
+from ...body import rotations
+from ...body.frames import chunks
+from ...body.motion import Motion
+from ...body.parts import PART_BONES
+from ...body.skeleton import BODY, LINEAGE, PARENTS
+from ...editing.surfaces import meeting, part_numbers, part_radii
+from ...editing.table import EditTable
+from ...editing.terms import middles
+from .flesh import Flesh
+
+_NEAREST = 320
+"""So many points of the skin that is touched are compared."""
+_THICKEST = 0.1
+"""In metres beyond an average body's surface. Skin that is further out is another part's."""
+_ROUNDNESS = 0.02
+"""In metres. Each point stands for a dome of this radius, which about bridges the gap to the next."""
+_UNDER = 0.12
+"""In metres. Skin that is further than this to the side of a pin does not rest on its surface."""
+_IN_PLACE = np.cos(np.radians(25))
+_GROUPS = np.array([bone.group.replace("pelvis", "torso") for bone in BODY.bones])
+_IS_END = np.isin(np.arange(len(_GROUPS)), BODY.of_kind("hand", "foot", "head"))
+_ADJACENT = np.equal.outer(PARENTS, np.arange(len(PARENTS)))
+_OWN = np.where(_IS_END[:, None], LINEAGE.T, _ADJACENT | _ADJACENT.T | np.eye(len(PARENTS), dtype=bool))
+"""(B, B) the bones whose skin can be that of a part on each bone."""
+_AROUND = _OWN | _ADJACENT | (_GROUPS[:, None] == _GROUPS) & (_GROUPS == "torso")
+"""Likewise what a hand that rests there may reach."""
+
+
+def _skin(flesh: Flesh, bones: np.ndarray, motion: Motion, scale: np.ndarray) -> np.ndarray:
+    """(F, V, 3) from the pelvis, the posed points that these bones (B,) carry."""
+    heads = motion.bone_heads() - motion.root[:, None]
+    moves = np.concatenate([motion.world_rotations() / scale[:, None, None, None], heads[..., None]], -1)
+    by_axis = moves.swapaxes(1, 2).reshape(3 * len(motion), -1).astype(np.float32)
+    return product(by_axis, flesh.surface[:, bones[flesh.carriers]]).reshape(len(motion), 3, -1).swapaxes(1, 2)
+
+
+def _lifted(points: np.ndarray, normal: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points' heights along the normal, their offsets across it, and their own share of `_reach`'s sum."""
+    heights = rotations.dot(points, normal[:, None])
+    aside = points - heights[..., None] * normal[:, None]
+    return heights, aside, sign * heights - rotations.dot(aside, aside) / (2 * _ROUNDNESS)
+
+
+def _reach(own: np.ndarray, other: np.ndarray, normal: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """(F,) how far the first skin (F, V, 3) must go along the normal to rest on the second. Both are about 0.
+
+    That is the most, over all pairs of points, of their difference in height less their offset² / 2 · `_ROUNDNESS`.
+    """
+    (_, own_aside, own_share), (heights, aside, share) = _lifted(own, normal, -1), _lifted(other, normal, 1)
+    is_over = heights > usual[:, None] + _THICKEST
+    distances = rotations.norm(aside - own_aside.mean(1, keepdims=True)) + np.maximum(-heights, 0) + is_over
+    near = np.arange(len(own))[:, None], np.argpartition(distances, min(_NEAREST, len(other[0])) - 1, 1)[:, :_NEAREST]
+    sums = product(own_aside / _ROUNDNESS, aside[near].swapaxes(1, 2))
+    sums += (share - is_over)[near][:, None]
+    return (sums.max(2) + own_share).max(1)
+
+
+def touching_reach(table: EditTable, motion: Motion, flesh: Flesh, scale: np.ndarray) -> np.ndarray:
+    """(F, T) how far apart each pair's axes are when, turned as they are and in their place, their skins meet."""
+    found, bones = meeting(motion, table.pairs), PART_BONES[part_numbers(table.pairs)]
+    reach, world = found.reach.copy(), motion.world_rotations()
+    for column, (bone, other) in enumerate(bones.tolist()):
+        skins = _OWN[bone] & (_GROUPS[bone] == _GROUPS), _AROUND[other] & (_GROUPS[bone] != _GROUPS)
+        if not all(each[flesh.carriers].any() for each in skins):
+            continue
+        touching = np.flatnonzero(table.touching[:, column])
+        for rows in (touching[part] for part in chunks(len(touching), 32)):
+            between, centre = found.between[rows, column], found.on_other[rows, column] - motion.root[rows]
+            normal = rotations.apply(world[rows, other], table.sides[rows, column])
+            # Once the part is about in its place, the way that it really lies counts.
+            is_there = rotations.dot(normal, between) >= _IN_PLACE * rotations.norm(between) * normal.any(1)
+            normal = np.where(is_there[:, None], rotations.normalised(between), normal).astype(np.float32)
+            own, rest = (
+                _skin(flesh, each, motion[rows], scale[rows]) - centre[:, None].astype(np.float32) for each in skins
+            )
+            reach[rows, column] = _reach(
+                own - between[:, None].astype(np.float32), rest, normal, found.reach[rows, column]
+            )
+    return np.where(reach > 0, reach, found.reach)
+
+
+def resting_radii(table: EditTable, motion: Motion, flesh: Flesh, scale: np.ndarray) -> np.ndarray:
+    """(F, P) how far each pinned part's middle is over a surface that its skin rests on."""
+    numbers = part_numbers(table.parts)
+    radii, centres = part_radii(motion, numbers), middles(table, motion) - motion.root[:, None]
+    for column, bone in enumerate(PART_BONES[numbers].tolist()):
+        resting = np.flatnonzero(table.normals[:, column].any(1) & _OWN[bone][flesh.carriers].any())
+        for rows in (resting[part] for part in chunks(len(resting), 256)):
+            skin = _skin(flesh, _OWN[bone], motion[rows], scale[rows]) - centres[rows, column, None]
+            depths = -rotations.dot(skin, table.normals[rows, column, None])
+            is_over = (rotations.dot(skin, skin) - depths**2 < _UNDER**2) & (depths < 2 * _UNDER) | _IS_END[bone]
+            radii[rows, column] = np.where(
+                is_over.any(1), np.where(is_over, depths, -np.inf).max(1), radii[rows, column]
+            )
+    return radii
