@@ -5,23 +5,28 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.rigs.keys.channels import LOCATION, SCALE, rotation_attribute
 from . import curves
 from .bone_map_storage import FINGERS_PROPERTY, register
-from .rig_reading import animated_bones, read_path
+from .rig_reading import animated_bones, read_path, transform_settings
 
 VERSION = 1
 _MOST_FRAMES = 100  # of each finger's, the latest
+_LONGEST = 100_000  # frames of an action that are searched for a pose
 _AT_REST = 0.02  # radians, or shares of a bone's size: importers leave about this much
 _SAME = 2e-5  # between fingerprints: rounding to single precision
 _WEIGHTS = np.random.default_rng(0).uniform(0.5, 1, 97)
 _BAKED_KEYS, _BAKED_STEP = 8, 2.5
 """A curve with this many keys, no more than this many frames apart, was captured or baked, and not posed."""
 
+_Values = frozenset[tuple[tuple[str, int], float, bool]]
+"""Each channel's data path and index, its value, and whether that is off rest."""
 Prints = dict[str, dict[str, float]]
 """By finger and by frame, a fingerprint of the pose in which it was left."""
 
@@ -82,16 +87,32 @@ def animators_own(obj: Any, handles: Mapping[str, list[str]], for_clip: bool) ->
         is_ours = any(abs(mark - each) < _SAME for each in prints.get(finger, {}).values())
         if np.abs(offsets).max(initial=0) > _AT_REST and not is_ours:
             unknown.append(finger)
-    if not unknown or not obj.animation_data:
-        return {*unknown}
+    if not unknown:
+        return set()
     keys = _Keys(obj)
     return {f for f in unknown if keys.is_posed_by_hand(handles[f], prints.get(f, {}), for_clip)}
+
+
+@lru_cache(maxsize=64)
+def _is_left_over(values: _Values) -> bool:
+    """Whether these values, which are not all at rest, are a frame of a baked action that was taken off the rig."""
+    wanted, posed = {key: value for key, value, _ in values}, {key for key, _, is_posed in values if is_posed}
+    for action in bpy.data.actions:
+        every = curves.all_curves(action)
+        own = [(curve, wanted[key]) for curve in every if (key := (curve.data_path, curve.array_index)) in wanted]
+        has_all = posed <= {(curve.data_path, curve.array_index) for curve, _ in own}
+        first, last = map(round, action.frame_range)
+        frames = range(first, min(last, first + _LONGEST) + 1) if has_all and any(map(_is_baked, every)) else ()
+        if any(all(abs(curve.evaluate(frame) - value) < _SAME for curve, value in own) for frame in frames):
+            return True
+    return False
 
 
 class _Keys:
     def __init__(self, obj: Any) -> None:
         self.obj, self.curves = obj, defaultdict(list)
-        self.frame = curves.action_frames(obj, np.array([bpy.context.scene.frame_current_final]))[0]
+        now = np.array([bpy.context.scene.frame_current_final])
+        self.frame = (curves.action_frames(obj, now) if obj.animation_data else now)[0]
         played = [curve for curve in curves.played_curves(obj) if curve.keyframe_points and not curve.mute]
         for curve in played:
             bone, attribute = read_path(curve.data_path)
@@ -101,10 +122,20 @@ class _Keys:
         names = obj.pose.bones.keys()
         self.in_strips = {names[bone] for bone in animated_bones(obj, {name: n for n, name in enumerate(names)}, False)}
 
+    def _values(self, names: list[str]) -> _Values:
+        bones = [self.obj.pose.bones[name] for name in names]
+        return frozenset(
+            ((bone.path_from_id(attribute), axis), value, abs(value - at_rest[axis]) > _AT_REST / 4)
+            for bone in bones
+            for attribute in (rotation_attribute(transform_settings(bone)), LOCATION, SCALE)
+            for at_rest in [bone.bl_rna.properties[attribute].default_array]
+            for axis, value in enumerate(getattr(bone, attribute))
+        )
+
     def is_posed_by_hand(self, names: list[str], prints: Mapping[str, float], for_clip: bool) -> bool:
         own = [(self.obj.pose.bones[name], *each) for name in names for each in self.curves[name]]
         if not own:
-            return self.in_strips.isdisjoint(names)
+            return self.in_strips.isdisjoint(names) and not _is_left_over(self._values(names))
         if for_clip:
             return False
         is_unkeyed = any(

@@ -31,7 +31,7 @@ _PLACES = np.array([np.interp(np.arange(4), (at - 1, at, at + 1), (0, 1, 0)) for
 """(P, 4) places along a finger, as shares of its joints."""
 _IS_BEYOND = np.arange(4)[:, None] > np.array([0, 0, 1, 2])
 """(4, 4) whether each of a finger's points is moved by each of its unknowns."""
-_ITERATIONS, _CHUNK = 4, 1024
+_ITERATIONS, _CHUNK = 3, 1024
 
 
 def by_joint(angles: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class FingerRig:
 
     def handles(self, finger: str) -> list[int]:
         """All that an animator may pose the finger with."""
-        return [bone for bone in self.controls[finger] + self.helpers[finger] if bone not in self.retargeter.controls]
+        return sorted({*self.controls[finger], *self.helpers[finger]} - self.retargeter.controls.keys())
 
     def known(self, hands: Hands | None) -> list[str]:
         """The rig's fingers of which these hands say anything."""

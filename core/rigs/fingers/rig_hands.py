@@ -150,17 +150,19 @@ class _Hand:
         share = PHALANGES[finger, self._places(finger)[-1] :].sum()
         if len(steps):
             share *= rotations.norm(steps).sum() / (PHALANGES[finger].sum() - share)
-            # The last bone points along the same one of its own axes as the bone before.
-            turn = self.axes.T @ rig.matrices[last, :3, :3] @ rig.matrices[chain[-2], :3, :3].T @ self.axes
-            own = turn @ steps[-1]
-            is_plane = abs(rotations.normalised(own) @ self._usual_hinge(finger, steps[-1])) < 0.4
-            usual = own if angle(own, steps[-1]) < 1.6 and is_plane else steps[-1]
+            # The last bone points along the same one of its own axes as the bone before, if that does so.
+            before, own = (self.axes.T @ rig.matrices[bone, :3, :3] for bone in chain[-2:])
+            local = steps[-1] @ before
+            is_along_axis = np.abs(rotations.normalised(local)).max() > np.cos(_SQUARE)
+            is_curl = abs(rotations.normalised(own @ local) @ self._usual_hinge(finger, steps[-1])) < 0.4
+            usual = own @ local if is_along_axis and is_curl and angle(own @ local, steps[-1]) < 1.6 else steps[-1]
             trusts_tail = angle(tails[-2], steps[-1]) < 0.05 and angle(tails[-1], usual) < 0.1
         else:
             usual = FINGER_AXES[finger, ALONG]
             trusts_tail = angle(tails[-1], usual) < 0.9
         marked = [*(self.heads[rig.children[last]] - self.heads[last]), *tails[-1:][: int(trusts_tail)]]
-        likely = [step for step in marked if angle(step, usual) < 0.9 and 0.3 < rotations.norm(step) / share < 2.5]
+        onward = steps[-1] if len(steps) else usual
+        likely = [step for step in marked if angle(step, onward) < 1.4 and 0.3 < rotations.norm(step) / share < 2.5]
         return np.vstack([steps, likely[0] if likely else share * rotations.normalised(usual)])
 
     def _skin(self, *bones: int) -> np.ndarray:

@@ -41,7 +41,7 @@ def adjusted(angles: np.ndarray, curl: float, spread: float) -> np.ndarray:
     angles = angles + abs(curl) * (SHAPES["fist" if curl > 0 else "flat"] - angles)
     if spread < 0:
         closed = np.where(_IS_SPREAD, -0.15 * _FANNED, angles - 0.5 * _FANNED * (angles < SHAPES["grip"]))
-        return angles - spread * (closed - angles)
+        return (angles - spread * (closed - angles)).clip(*ANGLE_LIMITS)
     # Knuckles that are bent cannot spread.
     room = np.cos(angles[..., _KNUCKLE_CURLS].clip(0, np.pi / 2))
     return (angles + spread * room * _FANNED).clip(*ANGLE_LIMITS)
