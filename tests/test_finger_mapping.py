@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from damage import damaged
 from finger_rigs import handed
@@ -63,10 +64,10 @@ def test_helpers_props_and_loose_fingers():
     for side in SIDES:
         knuckle, wrist = table[f"{side}_index_1"][1], table[f"{side}_hand"][1]
         table[f"{side}_index_1_half"] = f"{side}_index_1", knuckle
-        table[f"{side}_index_1_bulge"] = f"{side}_index_1_half", knuckle + (0, 0, 0.01)
-        table[f"{side}_weapon"] = f"{side}_hand", wrist + (0, -0.05, -0.03)
-        table[f"{side}_weapon_ring"] = f"{side}_weapon", wrist + (0, -0.3, -0.03)
-        table[f"{side}_wrist_inner"] = f"{side}_hand", wrist + (0, 0, -0.02)
+        table[f"{side}_index_1_bulge"] = f"{side}_index_1_half", np.add(knuckle, (0, 0, 0.01))
+        table[f"{side}_weapon"] = f"{side}_hand", np.add(wrist, (0, -0.05, -0.03))
+        table[f"{side}_weapon_ring"] = f"{side}_weapon", np.add(wrist, (0, -0.3, -0.03))
+        table[f"{side}_wrist_inner"] = f"{side}_hand", np.add(wrist, (0, 0, -0.02))
     assert found(table) == expected()
     assert found(reparented(table, left_thumb_1=None, right_ring_metacarpal="root")) == expected()
 
