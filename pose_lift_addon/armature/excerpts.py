@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 import bpy
-import numpy as np
 
 from . import curves
 
@@ -46,5 +45,5 @@ class Excerpts:
             if not (curve.is_empty or curve.mute or (curve.group and curve.group.mute)):
                 keys = holder.fcurves.new(curve.data_path, index=curve.array_index).keyframe_points
                 keys.add(len(self._frames))
-                keys.foreach_set("co", np.float32([(frame, curve.evaluate(frame)) for frame in self._frames]).ravel())
+                keys.foreach_set("co", [each for frame in self._frames for each in (frame, curve.evaluate(frame))])
         return action
