@@ -39,7 +39,7 @@ class Stretch:
         times = [keys.points[:, 0].round(_DECIMALS) for keys in self.keys.values()]
         self.frames = np.unique(np.concatenate([[], *times]))
         self.rows = {axis: np.searchsorted(self.frames, each) for axis, each in zip(self.keys, times, strict=True)}
-        values = np.tile(getattr(self.owner, self.channel.attribute), (len(self.frames), 1))
+        values = np.tile(getattr(self.owner, self.channel.attribute)[:], (len(self.frames), 1))
         self.is_own = np.zeros(len(self.frames), bool)
         for axis, keys in self.keys.items():
             if len(keys.points) < len(self.frames):
