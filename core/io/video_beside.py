@@ -20,7 +20,7 @@ class Video(NamedTuple):
     size: tuple[int, int]
 
 
-def _find(path: Path) -> Path | None:
+def find_video(path: Path) -> Path | None:
     """`walk.mp4` for `walk.csv`, `walk.mp4.json`, `walk_keypoints.json` or the folder `walk_json`."""
     path = path.absolute()
     if WILDCARD in path.name:
@@ -40,7 +40,7 @@ def _find(path: Path) -> Path | None:
 def video_beside(path: Path) -> Video | None:
     """None if there is none, or it cannot be read."""
     with suppress(InputError, OSError):
-        if found := _find(path):
+        if found := find_video(path):
             footage = open_video(found, last=1)
             height, width, _ = next(footage.frames())[1].shape
             return Video(found.name, footage.fps or 0, (width, height))

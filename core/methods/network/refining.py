@@ -99,12 +99,11 @@ def refined(
     terms = _seen(guess, landmarks, orders, hints)
     free: tuple[Group, ...] = ("root", "lengths") if hints.lengths is None else ("root",)
     if hints.on_floor:
-        terms, free = terms + _on_floor(guess, placed.motion, hints), (*free, "floor")
+        terms, free = terms + standing_terms(guess, placed.motion, hints), (*free, "floor")
     iterations = _CLOSE if hints.fidelity > 0.6 and hints.start is None else _HARDER if is_hard.any() else _ON_FEET
     limits = Limits(free, locked=hints.locked, iterations=iterations, enough=0 if hints.start is None else _ENOUGH)
     if edits and is_shaped.any():
-        terms = _edited(terms, edits, placed.motion, hints)
-        limits = replace(limits, iterations=_EDITED, enough=limits.enough or _EDITED_ENOUGH)
+        terms, limits = with_edits(terms, limits, edits, placed.motion, hints)
     scene, cost = fit(Scene(placed.motion, (placed.camera,)), terms, limits)
     view = scene.cameras[0]
     # A picture cannot tell size from distance, so the fit must not be left to trade one for the other.
@@ -112,11 +111,14 @@ def refined(
     return in_view, view.rotation[..., 2], cost
 
 
-def _edited(terms: list[Term], edits: EditTable, start: Motion, hints: Hints) -> list[Term]:
+def with_edits(
+    terms: list[Term], limits: Limits, edits: EditTable, start: Motion, hints: Hints
+) -> tuple[list[Term], Limits]:
     """The whole body gives way to an edit."""
     terms = [replace(GIVING, spreads=term.spreads) if isinstance(term, PosePrior) else term for term in terms]
     on_floor = floor_terms(edits, start.lengths @ RADII) if hints.on_floor else []
-    return terms + shape_terms(edits) + touch_terms(edits, start) + on_floor
+    limits = replace(limits, iterations=_EDITED, enough=limits.enough or _EDITED_ENOUGH)
+    return terms + shape_terms(edits) + touch_terms(edits, start) + on_floor, limits
 
 
 def _seen(guess: Guess, landmarks: Landmarks, orders: np.ndarray, hints: Hints) -> list[Term]:
@@ -130,7 +132,7 @@ def _seen(guess: Guess, landmarks: Landmarks, orders: np.ndarray, hints: Hints) 
     return [*terms, reprojection(landmarks, noise, hints.fidelity, 1 if hints.start is None else _DRAG_LENIENCY)]
 
 
-def _on_floor(guess: Guess, motion: Motion, hints: Hints) -> list[Term]:
+def standing_terms(guess: Guess, motion: Motion, hints: Hints) -> list[Term]:
     level = LevelCamera(guess.up, _ROLL if hints.horizon is None else _KNOWN_TILT, _PITCH)
     terms = [
         level if hints.camera is None else replace(level, roll=_KNOWN_TILT, pitch=_KNOWN_TILT),

@@ -9,6 +9,7 @@ import numpy as np
 from ...body import rotations
 from ...body.camera import Camera
 from ...body.landmarks import Landmarks
+from ...body.motion import Motion
 from ...body.placement import UP, lowest_height, moved, stand_upright
 from ...body.skeleton import BONE_NAMES
 from ...body.solution import Hints, Solution
@@ -28,6 +29,14 @@ _STATED_NOISE = (0.035, 0.002)
 _ALIGNING = Limits(("camera_turn", "camera_shift"), locked=frozenset(BONE_NAMES), iterations=5)
 _COST_A_NAT = 10
 """The fit's cost overstates how unlikely a reading is, since the proposal has seen the landmarks already."""
+
+
+def in_world_of(start: Start, in_view: Motion, edits: EditTable | None, hints: Hints) -> Solution:
+    solution = start.in_its_world(in_view)
+    if not (edits and hints.on_floor):
+        return solution
+    # The fit may have met a contact by raising the floor.
+    return moved(solution, np.eye(3), -(lowest_height(solution.motion) * (edits.floor > 0).any(1))[:, None] * UP)
 
 
 @dataclass(frozen=True)
@@ -88,12 +97,9 @@ class Stills:
         in_view, up, cost = refined(guess, landmarks, camera, orders, hints, self.fit, edits)
         contacts = (guess.resting > RESTING) & hints.on_floor
         keeps_world = start and hints.camera is not None
-        solution = start.in_its_world(in_view) if start and keeps_world else stand_upright(in_view, camera, up)
-        if edits and keeps_world and hints.on_floor:
-            # The fit may have met a contact by raising the floor.
-            solution = moved(
-                solution, np.eye(3), -(lowest_height(solution.motion) * (edits.floor > 0).any(1))[:, None] * UP
-            )
+        solution = (
+            in_world_of(start, in_view, edits, hints) if start and keeps_world else stand_upright(in_view, camera, up)
+        )
         return replace(solution, uncertainty=proposal.error, contacts=contacts), proposal.towards, cost
 
     def _start(self, landmarks: Landmarks, orders: np.ndarray) -> Start | None:
