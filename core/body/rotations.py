@@ -111,9 +111,14 @@ def about_z(angles: np.ndarray | float) -> np.ndarray:
     return to_matrix(from_rotvec(np.multiply.outer(angles, (0.0, 0.0, 1.0))))
 
 
+def turn_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The rotation vector, in a's axes, that leads to b the short way round."""
+    return to_rotvec(multiply(inverse(a), b))
+
+
 def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The angle in radians from one rotation to another."""
-    return norm(to_rotvec(multiply(inverse(a), b)))
+    return norm(turn_between(a, b))
 
 
 def aligned(wxyz: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -129,7 +134,7 @@ def continuous(wxyz: np.ndarray) -> np.ndarray:
 
 def slerp(a: np.ndarray, b: np.ndarray, fraction: np.ndarray | float) -> np.ndarray:
     """From a (0) to b (1) the short way; `fraction` broadcasts against the shape without its last axis."""
-    return multiply(a, from_rotvec(to_rotvec(multiply(inverse(a), b)) * np.asarray(fraction)[..., None]))
+    return multiply(a, from_rotvec(turn_between(a, b) * np.asarray(fraction)[..., None]))
 
 
 def shortest_arc(start: np.ndarray, end: np.ndarray) -> np.ndarray:

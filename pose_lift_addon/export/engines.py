@@ -35,6 +35,11 @@ def parents_of(obj: Any) -> list[Any]:
     return [obj.parent, *parents_of(obj.parent)] if obj.parent else []
 
 
+def frame_span(actions: list[Any]) -> tuple[int, int]:
+    firsts, lasts = zip(*(action.frame_range for action in actions), strict=True)
+    return round(min(firsts)), round(max(lasts))
+
+
 def export(
     handle: RigHandle, key: Callable[[KeyOptions], list[Any]], options: KeyOptions, output: Path, origin: Origin
 ) -> list[str]:
@@ -53,7 +58,7 @@ def export(
         objects = [obj] if file else _shown([obj], undo, notes)
         clips = [*own_clips(handle, objects, deform_only)] if keeps_clips and not file else []
         actions = key(options)
-        first, last = (pick(round(each.frame_range[end]) for each in actions) for end, pick in enumerate((min, max)))
+        first, last = frame_span(actions)
         scene.frame_start, scene.frame_end = first, last
         if copies := [each for each in scene.objects if each.type == "ARMATURE" and each not in {obj, *others}]:
             objects = _shown([obj, *copies], undo, [])

@@ -26,7 +26,7 @@ from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from ..armature.verifying import refuse_faults
 from .engine_file import from_source, read_source
-from .engines import Origin, export, parents_of
+from .engines import Origin, export, frame_span, parents_of
 from .files import OUTPUT_SUFFIXES, linked_files, open_empty, open_rig, quiet, save_blend
 from .scene_camera import place_camera
 
@@ -235,7 +235,7 @@ def _put_at_rest(handle: RigHandle) -> RigHandle:
 
 def _fit_frame_range(scene: Any, actions: list[Any], keep: bool) -> None:
     """With `keep`, the scene's own range only grows."""
-    first, last = (pick(round(action.frame_range[end]) for action in actions) for end, pick in enumerate((min, max)))
+    first, last = frame_span(actions)
     if keep:
         scene.frame_end = max(scene.frame_end, last)
     else:

@@ -56,7 +56,7 @@ class Matches:
 
     def pull(self, proposal: Proposal) -> np.ndarray:
         """(F, B, 3) the turn of each bone towards the matches."""
-        turns = rotations.to_rotvec(rotations.multiply(rotations.inverse(proposal.wxyz)[:, None], self.wxyz))
+        turns = rotations.turn_between(proposal.wxyz[:, None], self.wxyz)
         pull = _PULL * np.einsum("fk,fkbi->fbi", self._trust(proposal, _AGREEMENT), turns)
         # The virtual cameras are coarse, so the body's turn to the camera stays the network's.
         pull[:, 0] = 0

@@ -113,7 +113,7 @@ class Energy:
     def camera(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rotation (F, 3, 3), and the factor (F,) on the scale."""
         change = x[:, -4:] * self._settings.refit_camera
-        turn = rotations.normalised(np.column_stack([np.full_like(x[:, 0], 2), change[:, :3]]))
+        turn = rotations.from_gibbs(change[:, :3] / 2)
         return rotations.to_matrix(turn) @ self._rotation, np.exp(change[:, 3].clip(-2, 2))
 
     def blocks(self, x: np.ndarray) -> list[Block]:

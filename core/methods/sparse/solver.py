@@ -118,7 +118,7 @@ def camera_step(problem: SparseProblem, state: Iterate, dual: np.ndarray | None,
     # Turning about x or y also moves points in depth, which the picture does not show.
     curvature[:, :2, :2] = (moments[:, 2:, 2:] + 0.02 * size + 1e-9) * np.eye(2)
     turn = np.linalg.solve(curvature * stiffening, problem.torque(shape, dual)[..., None])[..., 0]
-    turn = rotations.to_matrix(rotations.normalised(np.column_stack([np.full_like(turn[:, 0], 2), turn])))
+    turn = rotations.to_matrix(rotations.from_gibbs(turn / 2))
     rotation = turn @ state.rotation.transpose(2, 0, 1)
     # Rounding would otherwise build up over a thousand steps.
     rotation = 1.5 * rotation - 0.5 * rotation @ np.ascontiguousarray(rotation.swapaxes(1, 2)) @ rotation

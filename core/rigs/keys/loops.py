@@ -59,7 +59,9 @@ def closed(motion: Motion) -> Motion:
     wxyz = motion.moved(turns).wxyz
     if motion.hands is not None:
         wxyz = np.concatenate([wxyz, motion.hands.wxyz.reshape(count + 1, -1, 4)], 1)
-    wxyz = rotations.multiply(wxyz, rotations.from_rotvec(share[:, None, None] * _between(wxyz[-1], wxyz[0])))
+    wxyz = rotations.multiply(
+        wxyz, rotations.from_rotvec(share[:, None, None] * rotations.turn_between(wxyz[-1], wxyz[0]))
+    )
     if count < 4:
         return _with_rotations(motion, root, wxyz)
     # Zero at both ends, with slopes there that take each end half the way to the other's velocity.
@@ -67,7 +69,7 @@ def closed(motion: Motion) -> Motion:
     ease = np.arange(count + 1) * np.maximum(1 - np.arange(count + 1) / reach, 0) ** 2
     ease = (ease + ease[::-1]) / 2
     root += ease[:, None] * ((root[-1] - root[-2]) - (root[1] - root[0]))
-    jolt = _between(wxyz[-2], wxyz[-1]) - _between(wxyz[0], wxyz[1])
+    jolt = rotations.turn_between(wxyz[-2], wxyz[-1]) - rotations.turn_between(wxyz[0], wxyz[1])
     return _with_rotations(motion, root, rotations.multiply(wxyz, rotations.from_rotvec(ease[:, None, None] * jolt)))
 
 
@@ -88,7 +90,3 @@ def on_the_spot(motion: Motion) -> Motion:
     """A closed cycle without its steady travel. The hips keep their sway, so planted feet move as on a treadmill."""
     root = motion.root - np.linspace(motion.root[0], motion.root[-1], len(motion)) * (1, 1, 0)
     return replace(motion, root=root)
-
-
-def _between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    return rotations.to_rotvec(rotations.multiply(rotations.inverse(start), end))

@@ -12,7 +12,7 @@ from ...body import rotations
 from ...body.frames import chunks
 from ...body.motion import Motion
 from ...body.skeleton import BONE_NAMES, HINGE_AXES
-from ...errors import InputError
+from ...errors import InputError, setting
 from ..keys.channels import LOCATION, OBJECT, SCALE, Channel, Play, rotation_channels
 from ..keys.heading import heading
 from ..keys.loops import on_the_spot
@@ -174,7 +174,8 @@ class Retargeter:
             prop = self.mechanism.settings[min(self.on_props)].prop
             raise InputError(f"all the rig's limbs are constrained to {prop}; pose that, or mute the constraints")
         if root_motion == "root" and self.root < 0:
-            raise InputError("the rig has no root bone for the root motion; put it on the hips or the object")
+            choices = setting("root_motion", "hips") + " or " + setting("root_motion", "object")
+            raise InputError("the rig has no root bone for the root motion; use " + choices)
         state, extra = self.put_at_rest(self.helpers + self.tweaks * (not keep_tweaks), state, len(motion))
         state, scales = self._even_scales(state, len(motion))
         placement, extra = self.placement(state, root_motion), extra + scales
