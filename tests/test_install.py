@@ -114,3 +114,17 @@ def test_an_animators_session_in_a_window(blender, tmp_path):
     window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800")
     said = blender(*window, "--python-exit-code", "1", "--python", script, "--", EXAMPLES, tmp_path / "posed.blend")
     assert "The session ran to its end" in said
+
+
+@pytest.mark.executable
+def test_a_clips_handles_and_timeline_in_a_window(blender):
+    window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
+    assert "The session ran to its end" in blender(*window, SCRIPTS / "clip_session.py", "--", EXAMPLES)
+
+
+@pytest.mark.executable
+def test_a_real_video_is_repaired_in_a_window(blender, data, tmp_path):
+    window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
+    given = [shutil.copy(data / "bench/parkour" / name, tmp_path) for name in ("sv05_PKLP.mp4", "joints.npz")]
+    print(said := blender(*window, SCRIPTS / "repair_session.py", "--", *given, tmp_path / "vault.blend"))
+    assert "The session ran to its end" in said

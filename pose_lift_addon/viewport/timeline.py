@@ -11,8 +11,9 @@ from ..properties import Reference
 from ..reference.clip import marks, store
 from .pen import SHADOW, WHITE, Colour, Pen, faded
 
-_FOOT, _LANE, _EDIT_LANE = 15, 5, 11
-"""Heights at a UI scale of 1: of the scroll bar, of a lane, and of the edits' lane."""
+_FOOT, _RULER, _LANE, _EDIT_LANE = 15, 23, 5, 11
+"""Heights at a UI scale of 1: of the scroll bar, the ruler, a lane of contacts, and the lane of doubts and edits."""
+_TALL, _SQUEEZED = 3 * _LANE + _EDIT_LANE, 0.35
 _CONTACTS: dict[str, Colour] = {
     "left": (0.25, 0.72, 1.0, 1.0),
     "right": (1.0, 0.62, 0.16, 1.0),
@@ -31,8 +32,20 @@ def _to_region(region: bpy.types.Region, frames: np.ndarray) -> np.ndarray:
     return (frames - left) * region.width / (right - left)
 
 
+def _lanes(context: bpy.types.Context) -> tuple[float, float]:
+    """Where they start, in pixels, and their scale. A timeline that is little more than its ruler has them on that."""
+    scale, height = _scale(context), context.region.height
+    share = min((height / scale - _FOOT - _RULER) / _TALL, 1)
+    return (
+        (_FOOT * scale, share * scale)
+        if share >= _SQUEEZED
+        else (height - _SQUEEZED * _TALL * scale, _SQUEEZED * scale)
+    )
+
+
 def _edits_height(context: bpy.types.Context) -> float:
-    return (_FOOT + len(_CONTACTS) * _LANE + _EDIT_LANE / 2) * _scale(context)
+    foot, scale = _lanes(context)
+    return foot + (_TALL - _EDIT_LANE / 2) * scale
 
 
 def _bars(pen: Pen, region: bpy.types.Region, spans: np.ndarray, height: float, colour: Colour, width: float) -> None:
@@ -44,17 +57,16 @@ def _bars(pen: Pen, region: bpy.types.Region, spans: np.ndarray, height: float, 
 
 
 def draw(context: bpy.types.Context, reference: Reference) -> None:
-    region, scale, found = context.region, _scale(context), store.overview_of(reference)
+    region, (foot, scale), found = context.region, _lanes(context), store.overview_of(reference)
     pen, height = Pen(region, scale), _edits_height(context)
     whole = marks.spans(reference, np.array([store.layout_of(reference).keyed_rows(store.clip_of(reference))]))
-    tall = len(_CONTACTS) * _LANE + _EDIT_LANE
-    _bars(pen, region, whole, (_FOOT + tall / 2) * scale, SHADOW, tall)
+    _bars(pen, region, whole, foot + _TALL / 2 * scale, SHADOW, _TALL)
     for lane, (name, colour) in enumerate(reversed(_CONTACTS.items())):
         _bars(
             pen,
             region,
             marks.spans(reference, found.contacts[name]),
-            (_FOOT + (lane + 0.5) * _LANE) * scale,
+            foot + (lane + 0.5) * _LANE * scale,
             colour,
             _LANE - 2,
         )
@@ -64,8 +76,8 @@ def draw(context: bpy.types.Context, reference: Reference) -> None:
     places = np.unique(_to_region(region, edits).round())
     places = places[(places > 0) & (places < region.width)]
     ticks = np.stack(np.broadcast_arrays(places[:, None], height + np.array([-0.5, 0.5]) * _EDIT_LANE * scale), -1)
-    pen.lines(ticks, faded(SHADOW, 1.5), 6)
-    pen.lines(ticks, WHITE, 3.5)
+    pen.lines(ticks, faded(SHADOW, 1.5), 6 * _scale(context) / scale)
+    pen.lines(ticks, WHITE, 3.5 * _scale(context) / scale)
 
 
 def edits_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[float]) -> list[int]:

@@ -77,6 +77,21 @@ def in_window(point):
     return np.array(pixel) + np.array([region().x, region().y])
 
 
+def open_timeline():
+    """Drag its upper edge, for room under the ruler."""
+    edge = np.array([area().x + 300, area().y - 1])
+    yield from move(edge + np.array([0, 20]))
+    yield from drag(edge, edge + np.array([0, 60]))
+
+
+def timeline_point(frame, height=None):
+    """In the window: on the timeline's ruler, or this many pixels over its foot."""
+    timeline = next(area for area in window().screen.areas if area.type == "DOPESHEET_EDITOR")
+    main = next(region for region in timeline.regions if region.type == "WINDOW")
+    x = main.view2d.view_to_region(frame, 0, clip=False)[0]
+    return np.array([main.x + x, main.y + (height or main.height - 10)])
+
+
 def look(azimuth, at=(0, 0, 0.9), elevation=0, distance=3.6, perspective="ORTHO"):
     """In degrees: 0 is from the front, and 90 from +X."""
     view = area().spaces.active.region_3d

@@ -29,8 +29,8 @@ from ...armature.rig_handle import RigHandle, rig_handle
 from ...properties import Reference, in_scene
 from . import playhead, store, times
 
-_MARGIN = 0.3
-"""In seconds beside a repair, over which the contacts on the rig settle."""
+_MARGIN, _LEAST_MARGIN = 0.3, 5
+"""In seconds and in rows beside a repair, over which the contacts on the rig settle."""
 _UNMOVED = 1e-5
 
 
@@ -91,7 +91,7 @@ def _windows(old: _Version, new: _Version) -> list[tuple[int, int]]:
     first, end = old.layout.keyed_rows(old.clip)
     both = old.repairs | new.repairs
     changed = [both[name] for name in old.repairs.keys() ^ new.repairs.keys()]
-    found = windows(changed, round(_MARGIN * old.layout.fps), len(old.clip.numbers))
+    found = windows(changed, max(round(_MARGIN * old.layout.fps), _LEAST_MARGIN), len(old.clip.numbers))
     found = [(max(start, first), min(stop, end)) for start, stop in found if start < end and stop > first]
     # A loop's seam ties all its frames together.
     return [(first, end)] if found and old.layout.options.loop else found
