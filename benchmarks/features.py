@@ -17,6 +17,7 @@ class Feature:
     arguments: str = ""
     panel: str = ""
     most_frames: int = 1_000_000
+    least_frames: int = 1
 
 
 def _reading(name: str) -> Feature:
@@ -44,6 +45,29 @@ ops.key_file(filepath='landmarks.csv')""",
     )
 
 
+def _keying(source: str, flags: str = "", lift: str = "", keys: str = "", panel: str = "", **limits: int) -> Feature:
+    """On the mannequin. `flags` may name further inputs, and `panel` is run with the clip's settings at hand."""
+    return Feature(
+        (source, *(word for word in flags.split() if "." in word)),
+        api=f"api.key(api.lift({source!r}, api.LiftOptions({lift})), 'out.blend', None, api.KeyOptions({keys}))",
+        arguments=f"key {source} -o out.blend {flags}",
+        panel=f"""
+ops.add_mannequin()
+settings, key = bpy.context.scene.pose_lift_animation, lambda: ops.key_file(filepath={source!r})
+{panel or "key()"}""",
+        **limits,
+    )
+
+
+def _export(suffix: str, rig: str = "") -> Feature:
+    """The panel has none: Blender's own exporters serve there."""
+    return Feature(
+        ("landmarks.csv", *filter(None, [rig])),
+        api=f"api.key(api.lift('landmarks.csv'), 'out.{suffix}', {rig!r})",
+        arguments=f"key landmarks.csv -o out.{suffix}" + f" --rig {rig}" * bool(rig),
+    )
+
+
 FEATURES = {
     "Start": Feature((), api="pass", arguments="--help", panel="pass", most_frames=1),
     "Read the landmarks CSV": _reading("landmarks.csv"),
@@ -54,12 +78,14 @@ FEATURES = {
     "Read a NumPy array": _reading("points.npy"),
     "Lift stills": _lifting("network", stills=True),
     **{f"Lift with `{method}`": _lifting(method) for method in METHODS},
-    "Key the mannequin": Feature(
-        ("landmarks.csv",),
-        api="api.key(api.lift('landmarks.csv'), 'out.blend')",
-        arguments="key landmarks.csv -o out.blend",
+    "Key the mannequin": _keying("landmarks.csv"),
+    "Key a routine": _keying("front.csv"),
+    "… on the floor": _keying("floor.csv"),
+    "… with fingers": _keying("fingers.csv"),
+    "… as a loop": _keying(
+        "front.csv", "--loop", keys="loop=True", panel="settings.loop = True; key()", least_frames=30
     ),
-    "Retarget and key Rigify": Feature(
+    "Key Rigify": Feature(
         ("landmarks.csv", "rigify.blend"),
         api="api.key(api.lift('landmarks.csv'), 'out.blend', 'rigify.blend')",
         arguments="key landmarks.csv -o out.blend --rig rigify.blend",
@@ -67,8 +93,9 @@ FEATURES = {
 bpy.ops.wm.open_mainfile(filepath=os.path.abspath('rigify.blend'))
 ops.key_file(filepath='landmarks.csv')""",
     ),
-    "Export glTF": Feature(("landmarks.csv",), arguments="key landmarks.csv -o out.glb"),
-    "Export FBX": Feature(("landmarks.csv",), arguments="key landmarks.csv -o out.fbx"),
+    "Export glTF": _export("glb"),
+    "Export FBX": _export("fbx"),
+    "Export Rigify as glTF": _export("glb", "rigify.blend"),
     "Build a library": Feature(
         ("mocap",),
         arguments="library build mocap -o library.npz",

@@ -1,4 +1,4 @@
-"""Times each feature through each interface, each run in a new process: seconds from its start, and peak memory.
+"""Times each feature at each size and through each interface, in a new process: seconds, and peak memory.
 
 `blender --command` is timed if POSE_LIFT_ZIP names the extension, and POSE_LIFT_BLENDER or the PATH a Blender.
 """
@@ -13,19 +13,28 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .features import FEATURES, Feature
 
 Command = Sequence[str | Path]
-INTERFACES = ("API", "command line", "panel", "blender --command")
-_RIVAL_FRAMES = 10_000
+INTERFACES = ("command line", "API", "panel", "blender --command")
+_RIVAL_FRAMES, _DOOR_FRAMES = 10_000, 1000
+"""The sizes at which ratios are taken, and at which the interfaces are compared."""
+_RIVAL = "Blender's import of the finished BVH"
+_COMPARED = (
+    ("Key the mannequin", _RIVAL),
+    ("Key Rigify", _RIVAL),
+    ("Export glTF", "Key the mannequin"),
+    ("Export FBX", "Key the mannequin"),
+    ("Export Rigify as glTF", "Key Rigify"),
+)
 _IMPORT_BVH = """
 import os, time, bpy
-start = time.perf_counter()
+start = time.{0}()
 bpy.ops.import_anim.bvh(filepath="mocap/clip.bvh")
-print(time.perf_counter() - start, flush=True)
+print(time.{0}() - start, flush=True)
 os._exit(0)
 """
 
@@ -48,7 +57,7 @@ def _command(feature: Feature, interface: str, blender: str | None) -> Command |
     return None
 
 
-def _measured(command: Command, folder: Path) -> tuple[float, float]:
+def _measured(command: Command, folder: Path, as_cpu: bool = False) -> tuple[float, float]:
     """Seconds and megabytes. The memory is never below this process's, which therefore imports nothing heavy."""
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
@@ -57,7 +66,10 @@ def _measured(command: Command, folder: Path) -> tuple[float, float]:
         if child.returncode:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read()[-2000:]}")
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    seconds = usage.ru_utime + usage.ru_stime if as_cpu else time.perf_counter() - start
+    for made in folder.glob("out.*"):  # replacing it would cost the next run time
+        made.unlink()
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _provide(names: Sequence[str], count: int, scratch: Path) -> Path:
@@ -68,17 +80,29 @@ def _provide(names: Sequence[str], count: int, scratch: Path) -> Path:
     return folder
 
 
-def _row(
-    feature: Feature, command: Command, counts: list[int], longest: float, scratch: Path
-) -> dict[int, list[float]]:
-    results: dict[int, list[float]] = {}
-    for count in (count for count in counts if count <= feature.most_frames):
+def _row(feature: Feature, command: Command, args: argparse.Namespace, scratch: Path) -> dict[int, tuple[float, float]]:
+    results: dict[int, tuple[float, float]] = {}
+    for count in (count for count in sorted(set(args.frames)) if feature.least_frames <= count <= feature.most_frames):
         if len(results) > 1:
             (first, (start_up, _)), *_, (last, (seconds, _)) = results.items()
-            if start_up + (seconds - start_up) * (count - first) / (last - first) > longest:
+            if start_up + (seconds - start_up) * (count - first) / (last - first) > args.longest:
                 break
-        results[count] = [*_measured(command, _provide(feature.inputs, count, scratch))]
+        results[count] = _measured(command, _provide(feature.inputs, count, scratch), args.cpu)
     return results
+
+
+def _ratios(times: dict[str, dict[int, float]], args: argparse.Namespace, scratch: Path) -> Iterator[tuple[str, float]]:
+    at = {title: row[_RIVAL_FRAMES] for title, row in times.items() if _RIVAL_FRAMES in row}
+    if "Key the mannequin" in at:
+        code = _IMPORT_BVH.format("process_time" if args.cpu else "perf_counter")
+        said = subprocess.check_output([sys.executable, "-c", code], cwd=_provide(["mocap"], _RIVAL_FRAMES, scratch))
+        at[_RIVAL] = float(said.split()[-1])
+    for title, other in _COMPARED:
+        if {title, other} <= at.keys():
+            yield f"{title} / {other.replace('Key', 'key')}", at[title] / at[other]
+    growths = [(row[10 * n] / row[n], title) for title, row in times.items() for n in row if 10 * n in row]
+    if growths:
+        yield f"Ten times the frames, at worst ({max(growths)[1]})", max(growths)[0]
 
 
 def _installed_blender(scratch: Path) -> str | None:
@@ -94,29 +118,29 @@ def _installed_blender(scratch: Path) -> str | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, nargs="+", default=[1, 1000, 10_000, 100_000])
-    parser.add_argument("--only", default="", metavar="PATTERN", help="the rows whose `feature, interface` match this")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="the features that match this")
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a machine that is busy")
     parser.add_argument("--longest", type=float, default=120, metavar="SECONDS", help="skip runs that would take more")
     args = parser.parse_args()
-    counts, keying = sorted(set(args.frames)), None
-    print("| Feature | Interface |", *(f"{count:,} |" for count in counts), "Peak MB |")
-    print("|---|---|" + "--:|" * (len(counts) + 1))
+    counts, times = sorted(set(args.frames)), {}
+    print("| Feature |", *(f"{count:,} |" for count in counts), "Peak MB |", *(f"{each} |" for each in INTERFACES[1:]))
+    print("|---|" + "--:|" * (len(counts) + len(INTERFACES)))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         blender = _installed_blender(scratch)
-        for title, interface in ((title, interface) for title in FEATURES for interface in INTERFACES):
-            command = _command(FEATURES[title], interface, blender)
-            if not command or not re.search(args.only, f"{title}, {interface}"):
+        for title, feature in (each for each in FEATURES.items() if re.search(args.only, each[0])):
+            own, *others = (_command(feature, interface, blender) for interface in INTERFACES)
+            if not (results := _row(feature, own or others[0] or [], args, scratch)):
                 continue
-            if results := _row(FEATURES[title], command, counts, args.longest, scratch):
-                cells = (f"{results[count][0]:.2f} |" if count in results else "|" for count in counts)
-                print(f"| {title} | {interface} |", *cells, f"{results[max(results)][1]:,.0f} |", flush=True)
-            if (title, interface) == ("Key the mannequin", "command line") and _RIVAL_FRAMES in results:
-                folder = _provide(["mocap"], _RIVAL_FRAMES, scratch)
-                rival = subprocess.check_output([sys.executable, "-c", _IMPORT_BVH], cwd=folder)
-                keying = results[_RIVAL_FRAMES][0], float(rival.split()[-1])
-    if keying:
-        print(f"\nBlender imports the finished BVH of {_RIVAL_FRAMES:,} frames in {keying[1]:.2f} s; ", end="")
-        print(f"keying it from landmarks takes {keying[0] / keying[1]:.1f} times that.")
+            times[title] = {count: seconds for count, (seconds, _) in results.items()}
+            folder = _provide(feature.inputs, min(_DOOR_FRAMES, feature.most_frames), scratch)
+            cells = [f"{times[title][count]:.2f}" if count in results else "" for count in counts]
+            cells.append(f"{results[max(results)][1]:,.0f}")
+            cells += [f"{_measured(command, folder, args.cpu)[0]:.2f}" if command else "" for command in others]
+            print(f"| {title} |", *(f"{cell} |".lstrip() for cell in cells), flush=True)
+        print(f"\n| At {_RIVAL_FRAMES:,} frames | Ratio |\n|---|--:|")
+        for title, ratio in _ratios(times, args, scratch):
+            print(f"| {title} | {ratio:.1f} |")
 
 
 if __name__ == "__main__":
