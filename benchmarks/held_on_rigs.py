@@ -54,7 +54,7 @@ def _cases() -> list[tuple[Edit, Solution]]:
     return cases
 
 
-class _Skin:
+class DeformedSkin:
     """The character's meshes as Blender deforms them, with the canonical bone that moves each vertex most."""
 
     def __init__(self, handle: RigHandle) -> None:
@@ -98,7 +98,7 @@ class _Skin:
 def table() -> ResultTable:
     cases, rows = _cases(), dict[str, list[float | None]]()
     for name, handle in sample_rigs():
-        skin, flesh, gaps = _Skin(handle), flesh_of(handle), dict[tuple[bool, bool], list[float]]()
+        skin, flesh, gaps = DeformedSkin(handle), flesh_of(handle), dict[tuple[bool, bool], list[float]]()
         for edit, solution in cases:
             for is_held in (False, True):
                 motion, edits = solution.motion, EditTable.of([edit], np.zeros(1)) if is_held else None

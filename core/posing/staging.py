@@ -9,14 +9,17 @@ import numpy as np
 
 from ..body import rotations
 from ..body.motion import Motion
-from ..body.placement import lowest_height, moved
+from ..body.placement import UP, lowest_height, moved
 from ..body.skeleton import BODY, SIDES
 from ..body.solution import Solution
+from ..body.surface import SUPPORT_POINTS
 from ..body.vocabulary import both_sides
 from ..fit.parameters import Limits, Scene
 from ..fit.problem import fit
 from ..fit.terms.point_target import PointTarget
 from ..fit.terms.pose_prior import PosePrior
+from ..rigs.retarget.contacts import gap_to_floor, skin_heights
+from ..rigs.retarget.flesh import Flesh
 
 Support = Literal["FLOOR", "HIPS", "FEET"]
 
@@ -27,6 +30,8 @@ _SOLE = ("ankle", "heel", "toe", "big_toe", "small_toe")
 _LEGS_GIVE = PosePrior((1.0,) * len(BODY.bones), spreads={"root": 0.1})
 _HELD_WITHIN = 0.001
 """In metres. The legs bend before the hips move."""
+_LEVER = 0.2
+"""In metres. Supports that are closer together than this, like the feet of someone standing, hardly tilt the body."""
 
 
 def turn_to_face(solution: Solution, towards_viewer: np.ndarray) -> float:
@@ -52,6 +57,20 @@ def stage(solution: Solution, current: Motion, turn: float, support: Support) ->
         shift[2] = -lowest_height(motion)[0]
     staged = moved(turned, np.eye(3), shift)
     return replace(staged, motion=_keep_feet(staged.motion, current, planted)) if planted else staged
+
+
+def settled(staged: Solution, resting: np.ndarray, flesh: Flesh) -> Solution:
+    """Body and camera tilted and lowered as one, until the rig's skin is on the floor at these supports (K,).
+
+    Bending limbs to the floor would take them off their markers.
+    """
+    heights, places = skin_heights(staged.motion, flesh)[0, resting], staged.motion.joints(SUPPORT_POINTS)[0, resting]
+    middle = places.mean(0) * (1, 1, 0)
+    levers = (places - middle)[:, :2]
+    slope = np.linalg.solve(levers.T @ levers + _LEVER**2 * np.eye(2), levers.T @ heights)
+    tilt = rotations.swing(np.append(-slope, 1), UP)
+    tilted = moved(staged, tilt, middle - tilt @ middle)
+    return moved(tilted, np.eye(3), -gap_to_floor(tilted.motion, flesh)[:, None] * UP)
 
 
 def _planted(motion: Motion, current: Motion) -> list[int]:

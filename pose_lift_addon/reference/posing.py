@@ -9,18 +9,21 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
-from ...core.body.edits import Depth, Edit, Flip, Lean, Pin
+from ...core.body.edits import Back, Depth, Edit, Flip, Lean, Pin, Straight
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
-from ...core.body.placement import UP, moved
+from ...core.body.placement import moved
 from ...core.body.skeleton import BONE_INDEX, mirrored_name
 from ...core.body.solution import Solution
 from ...core.body.vocabulary import both_sides
+from ...core.editing.table import EditTable
+from ...core.editing.terms import with_sides
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ...core.posing import adjusting, drag_targets, record, staging
+from ...core.posing import adjusting, drag_targets, record, staging, unmet
+from ...core.posing.figure import RESTS_WITHIN
 from ...core.posing.request import Request
-from ...core.rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig
+from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
 from ..armature.curves import all_curves
 from ..armature.keying import key_current_frame
 from ..armature.mesh_reading import flesh_of
@@ -188,8 +191,8 @@ class Change:
 
     def put(self, edit: Edit) -> None:
         """Keep this edit in place of those that it overrules, and pose the rig to suit."""
-        if self.scene.pose_lift.method != DEFAULT_METHOD and isinstance(edit, Depth | Lean):
-            raise InputError("Only the default method can be told a depth")
+        if self.scene.pose_lift.method != DEFAULT_METHOD and isinstance(edit, Depth | Lean | Straight | Back):
+            raise InputError("Only the default method takes depths, straight limbs and the back")
         edits.put(self.reference, edit)
         self.show(self.start) if isinstance(edit, Pin) else self.follow()
 
@@ -237,20 +240,23 @@ class Change:
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
         staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
-        held, contacts = edits.held(self.reference), Contacts.of(rolled.motion).lowered()
-        is_matched = self.reference.fits_rig
-        if self._support() == "FLOOR" and is_matched:
-            # Bending limbs to the floor would take them off their markers, so body and camera move as one.
-            staged = moved(staged, np.eye(3), -gap_to_floor(staged.motion, self.flesh)[:, None] * UP)
-        if self._support() == "HIPS":
-            contacts = replace(contacts, heights=contacts.heights + 1)
-        if held or (self._support() == "FLOOR" and not is_matched):
-            staged = replace(staged, motion=self._met(staged.motion, contacts))
+        contacts, support = Contacts.of(rolled.motion).lowered(), self._support()
+        if support == "FLOOR" and self.reference.fits_rig:
+            staged = staging.settled(staged, contacts.heights[0] < RESTS_WITHIN, self.flesh)
+        if (held := edits.held(self.reference)) or (support == "FLOOR" and not self.reference.fits_rig):
+            contacts = contacts if support == "FLOOR" else Contacts(skin_heights(staged.motion, self.flesh))
+            met = self._met(staged.motion, contacts.in_the_air() if support == "HIPS" else contacts, rolled.motion)
+            if any(isinstance(edit, Pin) for edit in held):
+                staged = moved(staged, np.eye(3), met.root - staged.motion.root)  # a matched camera comes along
+            staged = replace(staged, motion=met)
         self._pose_rig(staged.motion, self._untouched())
         return staged
 
-    def _met(self, motion: Motion, contacts: Contacts) -> Motion:
-        """With contacts, touches and pins holding on the rig's own skin."""
+    def _met(self, motion: Motion, contacts: Contacts, solved: Motion | None = None) -> Motion:
+        """With contacts, touches and pins holding on the rig's own skin. Touches are where `solved` has them."""
+        if edits.held(self.reference):
+            table = EditTable.of(edits.read(self.reference), np.zeros(1))
+            contacts = replace(contacts, edits=with_sides(table, solved or motion))
         return met_on_rig(motion, contacts, self.flesh, locked=self.locked)
 
     def _pose_rig(self, motion: Motion, keep: frozenset[str]) -> None:
@@ -305,10 +311,15 @@ class Change:
         if self.solution is None:
             return
         findings = verify_pose(self.handle, *self.applied) if self.applied else []
+        if drag_targets.have_moved(landmarks := markers.read(self.reference), self.aims):
+            # What is left of a long drag's gap would otherwise go on pulling during the next.
+            self.aims = drag_targets.aims_of(self.solution, landmarks)
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
-        self._store(self.solution, read_pose(self.handle, self.reference.mirrored)[0])
+        taken = read_pose(self.handle, self.reference.mirrored)[0]
+        self._store(self.solution, taken)
         anchors.prune(self.reference)
-        self.reference.problem = ". ".join(finding.text for finding in findings)
+        missed = unmet.complaints(edits.read(self.reference), self.solution, taken, self.flesh)
+        self.reference.problem = ". ".join([*(finding.text for finding in findings), *missed])
         if _wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)
         listeners.announce(self.scene, self.reference)

@@ -12,6 +12,7 @@ from ...core.body.motion import Motion
 from ...core.body.solution import Hints
 from ...core.body.vocabulary import both_sides
 from ...core.library.prior import Prior
+from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.request import Request
 from ..armature.rig_handle import RigHandle
 from ..properties import Reference
@@ -35,9 +36,11 @@ def build(
     }
     # A rig without clavicles cannot shrug its way onto the markers.
     lacking = set(both_sides("clavicle")) - handle.bone_map.bones.keys() if reference.fits_rig else set()
+    # Pins are places in the rig's world, and are met there.
+    said = (edit for edit in edits.read(reference) if not isinstance(edit, Flip | Pin))
     hints = Hints(
         depth_orders={depth.name: depth.order for depth in reference.depths} | edits.flips(reference),
-        edits=tuple(edit for edit in edits.read(reference) if not isinstance(edit, Flip | Pin)),
+        edits=tuple(said) if scene.pose_lift.method == DEFAULT_METHOD else (),
         locked=locked | lacking,
         lengths=handle.lengths if reference.fits_rig else None,
         focal=focal[reference.lens_source] or None,

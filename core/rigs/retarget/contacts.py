@@ -169,6 +169,12 @@ def _holding(edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray) ->
     return terms, max(gaps)
 
 
+def widest_gap(motion: Motion, edits: EditTable, flesh: Flesh) -> float:
+    """How far the rig's skin is from meeting the worst of these touches and pins."""
+    on_rig, scale, _ = _on_rig(motion, flesh)
+    return float(_holding(edits, on_rig, flesh, scale)[1])
+
+
 def with_rigs_bones(motion: Motion, flesh: Flesh) -> Motion:
     """The motion on the rig's own skeleton, whose joints are where the rig's are."""
     return _on_rig(motion, flesh)[0]

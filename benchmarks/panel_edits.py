@@ -1,0 +1,157 @@
+"""The handles on the character: how soon the rig follows each kind of drag, and how closely touches and pins hold.
+
+python -m pose_lift.benchmarks.panel_edits [--rig FILE]...
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import register
+from ..core.body.edits import Back, Lean, Pin, Touch
+from ..pose_lift_addon.armature.rig_handle import rig_handle
+from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
+from ..pose_lift_addon.properties import Reference, required_reference
+from ..pose_lift_addon.reference import changes, markers, snapshots
+from ..pose_lift_addon.reference.pulling import Pull
+from .held_on_rigs import DeformedSkin
+from .rig_sheet import add_rigify
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TOUCHES = (
+    ("left_hand", "left_hip"),
+    ("right_hand", "right_hip"),
+    ("right_hand", "right_thigh"),
+    ("left_hand", "right_hand"),
+    ("left_hand", "right_upper_arm"),
+    ("left_hand", "head"),
+    ("right_foot", "left_knee"),
+)
+
+
+def gap_of(rig: Any, edit: Touch | Pin) -> float:
+    """Between the meshes as Blender deforms them, and negative inside. A pin is a level surface in the scene."""
+    bpy.context.view_layer.update()
+    handle = rig_handle(rig)
+    if isinstance(edit, Pin) and edit.at:
+        edit = Pin(edit.part, tuple(np.linalg.solve(handle.to_scene(handle.lengths), (*edit.at, 1))[:3]))
+    return DeformedSkin(handle).gap(edit, handle.lengths)
+
+
+def add_box(middle: tuple[float, float], height: float, width: float = 0.45) -> Any:
+    """Standing on the floor. The active object stays as it is."""
+    active = bpy.context.view_layer.objects.active
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(*middle, height / 2), scale=(width, width, height))
+    box, bpy.context.view_layer.objects.active = bpy.context.object, active
+    box.select_set(False)
+    return box
+
+
+def _milliseconds(reference: Reference, begin: Callable[[Any], Callable[[float], None]]) -> float:
+    """The median processor time from a move of the mouse to the evaluated pose, over a drag out and back."""
+    before, times = snapshots.Snapshot(bpy.context, reference), []
+    step = begin(changes.begin(bpy.context, reference))
+    for share in np.sin(np.linspace(0.1, 2 * np.pi, 40)).tolist():
+        start = time.process_time()
+        step(share)
+        bpy.context.view_layer.update()
+        times.append(time.process_time() - start)
+    before.restore(reference)
+    return 1000 * float(np.median(times))
+
+
+def _pulled(joint: str, change: Any) -> Callable[[float], None]:
+    pull = Pull(change, joint)
+    direction = np.array([0.2, -0.15, -0.15]) if pull.axes is None else 0.15 * pull.axes[2]
+    return lambda share: pull.by(share * direction)
+
+
+def _marker_dragged(change: Any) -> Callable[[float], None]:
+    x, y = change.reference.markers["right_wrist"].co
+
+    def step(share: float) -> None:
+        markers.move(change.reference, "right_wrist", (x + 40 * share, y - 20 * share))
+        change.follow()
+
+    return step
+
+
+def _timings(reference: Reference) -> list[float]:
+    drags = (
+        _marker_dragged,
+        partial(_pulled, "right_wrist"),
+        lambda change: lambda share: change.put(Lean("right_forearm", 30 + 20 * share)),
+        lambda change: lambda share: change.put(Back(20 * share)),
+    )
+    times = [_milliseconds(reference, begin) for begin in drags]
+    before = snapshots.Snapshot(bpy.context, reference)
+    bpy.ops.pose_lift.touch(part="left_hand", other="left_hip")
+    times.append(_milliseconds(reference, _marker_dragged))
+    before.restore(reference)
+    return times
+
+
+def _gaps(reference: Reference) -> list[float]:
+    """Of each touch, of a hand on a box and of the seat on one."""
+    rig, before, gaps = reference.rig, snapshots.Snapshot(bpy.context, reference), []
+    if not DeformedSkin(rig_handle(rig)).meshes:
+        return []
+    for part, other in TOUCHES:
+        with changes.begin(bpy.context, reference) as change:
+            change.put(Touch(part, other))
+        gaps.append(gap_of(rig, Touch(part, other)))
+        before.restore(reference)
+    for part, height in (("right_hand", 0.95), ("seat", 0.45)):
+        box = add_box((-0.5, -0.2), height, 0.6)
+        bpy.ops.pose_lift.pin(part=part, target=box.name, on_top=True)
+        gaps.append(gap_of(rig, Pin(part, (*box.location.xy, height))))
+        before.restore(reference)
+        bpy.data.objects.remove(box)
+    return gaps
+
+
+def _row(name: str) -> str:
+    operators = bpy.ops.pose_lift
+    with quiet():
+        operators.load_reference(filepath=str(EXAMPLES / "kick.jpg"))
+        operators.import_landmarks(filepath=str(EXAMPLES / "kick_markers.csv"))
+    operators.solve()
+    reference = required_reference(bpy.context)
+    times, gaps = _timings(reference), _gaps(reference)
+    operators.pose_freely()
+    reference = required_reference(bpy.context)
+    times.append(_milliseconds(reference, partial(_pulled, "right_wrist")))
+    gaps = 1000 * np.abs(gaps + _gaps(reference))
+    if os.environ.get("V"):
+        print(np.round(gaps))
+    held = f"{np.median(gaps):.0f} | {gaps.max():.0f} | {np.sum(gaps <= 10)} of {len(gaps)}" if len(gaps) else "| |"
+    return f"| {name} | {' | '.join(f'{each:.1f}' for each in times)} | {held} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rig", type=Path, action="append", default=[], help="a further rig to measure")
+    arguments = parser.parse_args()
+    print("| Rig | Marker | Depth | Lean | Back | Marker, with a touch | No picture ", end="")
+    print("| Gap, mm: median | worst | Within 1 cm |\n" + "|---" * 10 + "|")
+    register()
+    rigs = {"Mannequin": bpy.ops.pose_lift.add_mannequin, "Rigify": add_rigify}
+    for name, add in (rigs | {path.stem: partial(open_rig, path) for path in arguments.rig}).items():
+        with quiet():
+            open_empty()
+            add()
+        print(_row(name), flush=True)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # bpy may hang as the interpreter exits
