@@ -113,7 +113,7 @@ def _gaps(reference: Reference) -> list[float]:
     for part, height in (("right_hand", 0.95), ("seat", 0.45)):
         box = add_box((-0.5, -0.2), height, 0.6)
         bpy.ops.pose_lift.pin(part=part, target=box.name, on_top=True)
-        gaps.append(gap_of(rig, Pin(part, (*box.location.xy, height))))
+        gaps.append(gap_of(rig, Pin(part, (box.location.x, box.location.y, height))))
         before.restore(reference)
         bpy.data.objects.remove(box)
     return gaps

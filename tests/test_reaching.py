@@ -71,7 +71,7 @@ def test_a_locked_limb_keeps_its_bend():
 def test_the_back_takes_its_curve_over_the_feet(arch, bend):
     motion = REACH.curved(Back(arch, bend))
     assert np.allclose(back_of(motion)[0], (arch, bend), atol=0.01)
-    assert shifts(motion, ("chest",))[0] < 0.08 and shifts(motion, FEET).min() < 0.02
+    assert shifts(motion, ("chest",))[0] < 0.12 and shifts(motion, FEET).max() < 0.002
 
 
 def test_a_mirror_image_stays_on_its_spot_and_mirrors_back():

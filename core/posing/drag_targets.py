@@ -28,12 +28,6 @@ def aims_of(solution: Solution, landmarks: Landmarks) -> Aims:
     return {name: row for name, row, weight in rows if weight}
 
 
-def have_moved(landmarks: Landmarks, aims: Aims) -> bool:
-    """Whether any marker is somewhere else than when these aims were taken."""
-    rows = zip(landmarks.names, landmarks.points[0], landmarks.weights[0], strict=True)
-    return any(weight and not (name in aims and np.allclose(point, aims[name][:2])) for name, point, weight in rows)
-
-
 def aimed(landmarks: Landmarks, aims: Aims, offsets: Offsets) -> Landmarks:
     """The landmarks to solve for. A marker's gap closes as it is dragged, by half of the way it has come."""
     points = landmarks.points[0]

@@ -129,7 +129,9 @@ class Reach:
         motion = replace(self.start, wxyz=wxyz)
         for thigh in LEGS[:, 0]:
             motion = _turned_to(motion, thigh, world[thigh])
-        return self._planted(motion)
+        # The hips stay over the feet, and neither leg has further to reach.
+        drifts = (motion.bone_heads() - self.start.bone_heads())[0, LEGS[:, 0]]
+        return self._planted(replace(motion, root=motion.root - (*drifts[:, :2].mean(0), drifts[:, 2].max())))
 
 
 def mirrored_in_place(motion: Motion) -> Motion:

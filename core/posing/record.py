@@ -47,12 +47,16 @@ class Record:
     offsets: Offsets
     front: Sequence[float]
     """The way in the scene that the rig's root faced."""
+    to_pins: Sequence[float] = (0, 0, 0)
+    """How far pins have taken the pelvis, which each solve must not add to."""
 
     def to_text(self) -> str:
         parts = {"motion": self.solution.motion, "camera": self.solution.camera, "left": self.left}
         stored = {name: _lists(part) for name, part in parts.items()}  # type: ignore[arg-type]
         plain = {"rolls": self.rolls, "adjusted": sorted(self.adjusted), "aims": self.aims, "offsets": self.offsets}
-        return json.dumps({"version": VERSION, "front": self.front, **NAMES, **plain, **stored})
+        return json.dumps(
+            {"version": VERSION, "front": self.front, "to_pins": self.to_pins, **NAMES, **plain, **stored}
+        )
 
 
 @lru_cache(maxsize=4)
@@ -63,4 +67,13 @@ def from_text(text: str) -> Record | None:
         return None
     solution = Solution(_motion(stored, "motion"), Camera(**_arrays(stored["camera"])))
     left, adjusted = _motion(stored, "left"), frozenset(stored["adjusted"])
-    return Record(solution, left, stored["rolls"], adjusted, stored["aims"], stored["offsets"], stored["front"])
+    return Record(
+        solution,
+        left,
+        stored["rolls"],
+        adjusted,
+        stored["aims"],
+        stored["offsets"],
+        stored["front"],
+        stored.get("to_pins", (0, 0, 0)),
+    )

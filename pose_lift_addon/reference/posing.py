@@ -80,6 +80,7 @@ class Change:
         self.flesh = flesh_of(self.handle)
         self.found, self.to_scene = read_pose(self.handle, reference.mirrored)
         anchors.follow(reference, self.to_scene)
+        self.held = set(edits.held(reference))
         self.front = rotations.normalised(-self.to_scene[:3, 1]).tolist()
         self.start: Solution | None = None
         self.solution: Solution | None = None
@@ -92,6 +93,8 @@ class Change:
         self.offsets: drag_targets.Offsets = {}
         self.rolls_found: Mapping[str, float] | None = None
         """None if the rig does not show this reference's pose."""
+        self.to_pins = np.zeros(3)
+        """How far its pins have taken the pelvis from where the character stands."""
         # Locked bones come from the rig, unless that shows some other pose than this reference's.
         self.source = self.found
         if stored := record.from_text(reference.record):
@@ -106,6 +109,8 @@ class Change:
             self.aims = drag_targets.aims_of(self.start, markers.read(reference)) if changes else stored.aims
             self.offsets = stored.offsets
             self.rolls_found = None if changes is None else stored.rolls
+            self.to_pins = np.array(stored.to_pins) * (changes is not None)
+        self.standing = self.found.root - self.to_pins
 
     def __enter__(self) -> Change:
         return self
@@ -141,7 +146,9 @@ class Change:
         if self.start is None:
             self.solve()
         else:
-            self.show(self._followed(self.request(), self.start, self.aims))
+            # A part that is let go returns to its marker.
+            is_released = not self.held <= set(edits.held(self.reference))
+            self.show(self._followed(self.request(), self.start, {} if is_released else self.aims))
 
     def _followed(self, request: Request, start: Solution, last_aims: drag_targets.Aims) -> Solution:
         return replace(request, landmarks=drag_targets.aimed(request.landmarks, last_aims, self.offsets)).follow(start)
@@ -212,6 +219,7 @@ class Change:
         self._release_sided_pins()
         self.reference.mirrored = not self.reference.mirrored
         self.found, self.to_scene, self.rolls_found = self.found.mirrored(), self.to_scene @ _MIRROR, None
+        self.standing = self.standing * _MIRROR.diagonal()[:3]
         anchors.follow(self.reference, self.to_scene)
         self.show()
 
@@ -239,15 +247,18 @@ class Change:
 
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
-        staged = staging.stage(rolled, self.found, self._turn(solution), self._support())
-        contacts, support = Contacts.of(rolled.motion).lowered(), self._support()
+        support = self._support()
+        current = self.found if support == "FEET" else replace(self.found, root=self.standing)
+        staged = staging.stage(rolled, current, self._turn(solution), support)
+        contacts, self.to_pins = Contacts.of(rolled.motion).lowered(), np.zeros(3)
         if support == "FLOOR" and self.reference.fits_rig:
             staged = staging.settled(staged, contacts.heights[0] < RESTS_WITHIN, self.flesh)
         if (held := edits.held(self.reference)) or (support == "FLOOR" and not self.reference.fits_rig):
             contacts = contacts if support == "FLOOR" else Contacts(skin_heights(staged.motion, self.flesh))
             met = self._met(staged.motion, contacts.in_the_air() if support == "HIPS" else contacts, rolled.motion)
             if any(isinstance(edit, Pin) for edit in held):
-                staged = moved(staged, np.eye(3), met.root - staged.motion.root)  # a matched camera comes along
+                self.to_pins = (met.root - staged.motion.root)[0]
+                staged = moved(staged, np.eye(3), self.to_pins)  # a matched camera comes along
             staged = replace(staged, motion=met)
         self._pose_rig(staged.motion, self._untouched())
         return staged
@@ -303,7 +314,14 @@ class Change:
 
     def _store(self, solution: Solution, left: Motion) -> None:
         self.reference.record = record.Record(
-            solution, left, self.reference.rolls, self.adjusted, self.aims, self.offsets, self.front
+            solution,
+            left,
+            self.reference.rolls,
+            self.adjusted,
+            self.aims,
+            self.offsets,
+            self.front,
+            self.to_pins.tolist(),
         ).to_text()
         self.reference.problem = ""
 
@@ -311,9 +329,8 @@ class Change:
         if self.solution is None:
             return
         findings = verify_pose(self.handle, *self.applied) if self.applied else []
-        if drag_targets.have_moved(landmarks := markers.read(self.reference), self.aims):
-            # What is left of a long drag's gap would otherwise go on pulling during the next.
-            self.aims = drag_targets.aims_of(self.solution, landmarks)
+        # What is left of the gaps to the markers would otherwise go on pulling during the next drag.
+        self.aims = drag_targets.aims_of(self.solution, markers.read(self.reference))
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
         taken = read_pose(self.handle, self.reference.mirrored)[0]
         self._store(self.solution, taken)
