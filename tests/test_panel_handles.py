@@ -192,8 +192,8 @@ def test_edits_go_through_their_file_and_the_blend(bpy, tmp_path):
     bpy.ops.pose_lift.solve()
     before, made = heads(bpy, reference.rig), said(reference)
     bpy.ops.pose_lift.save_edits(filepath=str(tmp_path / "kick"))
-    marker, *rest = read_edits(tmp_path / "kick.json")
-    assert isinstance(marker, MarkerAt) and tuple(rest) == made
+    saved = read_edits(tmp_path / "kick.json")
+    assert isinstance(saved[0], MarkerAt) and saved[-3:] == made
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "kick.blend"))
 
     bpy.ops.wm.read_homefile(use_empty=True)

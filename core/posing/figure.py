@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,9 @@ _TRUNK_GIVES = 0.3
 """In metres, how far the trunk can take a shoulder, hip or neck in depth."""
 _UNDER_PART = np.array([0, -13.0])
 """In pixels, which keeps a floor handle clear of its part's own."""
+_ON_HIP = 0.15
+"""How far down the hip a hand rests: on its crest."""
+_PALM = (0.0, 0.0, -1.0)
 _MID_SPINE = BONE_INDEX["spine_middle"]
 _BEHIND_SPINE = np.array([0, 0.13, 0.04])
 """In metres and the axes of the middle of the spine: the back's handle is just off the skin."""
@@ -93,15 +96,28 @@ class Figure:
         if isinstance(edit, Pin):
             outwards = rotations.normalised(np.array(edit.normal or (0, 0, 0), float))
             return (edit.at or middle) + outwards * PART_RADII[number] - middle
-        other = PART_NAMES.index(edit.other)
+        other, placed = PART_NAMES.index(edit.other), self.placed(edit)
         (start, end), axes = self.capsules[other], self.motion.world_rotations()[0, PART_BONES[other]]
-        on_axis, length = (
-            start + (end - start) * (0.5 if edit.along is None else edit.along),
-            rotations.normalised(end - start),
+        outwards = axes @ rotations.normalised(np.array(placed.side, float))
+        return start + (end - start) * placed.along + outwards * PART_RADII[[number, other]].sum() - middle
+
+    def placed(self, touch: Touch) -> Touch:
+        """With a place, if it has none: the one that people mean, turned towards where the part comes from."""
+        along = (_ON_HIP if touch.other.endswith("hip") else 0.5) if touch.along is None else touch.along
+        is_clasp = touch.part.endswith("hand") and touch.other.endswith("hand")
+        if any(side := touch.side or (_PALM if is_clasp else PARTS[touch.other].side)):
+            return replace(touch, side=side, along=along)
+        other, world = PART_NAMES.index(touch.other), self.motion.world_rotations()[0]
+        (start, end), (leftwards, backwards, _) = self.capsules[other], world[0].T
+        own_side = leftwards * (1 if touch.part.startswith("left") else -1)
+        # A foot stands against the inside of the other leg, and a hand on the outside of its own hip.
+        is_sideways = touch.part.endswith("foot") or touch.other == touch.part.replace("hand", "hip")
+        way = rotations.normalised(self.middle(touch.part) - (start + end) / 2) + (
+            3 * own_side if is_sideways else -backwards
         )
-        side = edit.side or PARTS[edit.other].side
-        outwards = axes @ side if any(side) else middle - on_axis - length * (length @ (middle - on_axis))
-        return on_axis + rotations.normalised(outwards) * PART_RADII[[number, other]].sum() - middle
+        length = rotations.normalised(end - start)
+        x, y, z = rotations.normalised((way - length * (length @ way)) @ world[PART_BONES[other]]).round(3).tolist()
+        return replace(touch, side=(x, y, z), along=along)
 
     def skin_under(self, origin: np.ndarray, direction: np.ndarray, dragged: str) -> np.ndarray | None:
         """About where a ray first meets the body. The limb of the dragged part is not in its way."""

@@ -76,10 +76,13 @@ class FreeChange(Change):
         elif isinstance(edit, Back):
             self._take(self._reach().curved(edit))
         elif isinstance(edit, Touch | Pin | OnFloor):
+            edit = self.figure.placed(edit) if isinstance(edit, Touch) else edit
             edits.put(self.reference, edit)
             # The fit on the rig makes small corrections well, and a limb's long way badly.
             step = self.figure.step_to_meet(edit)
-            if edit.part == "seat":
+            if isinstance(edit, Touch):
+                self._take(self._reach().touching(edit, step))
+            elif edit.part == "seat":
                 is_sitting = not isinstance(edit, Pin) or edit.normal
                 pelvis = self.found.root[0] + step
                 self._take(self._reach().seated(pelvis) if is_sitting else self._pulled("pelvis", step))

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
-from ...core.body.edits import Back, Depth, Edit, Flip, Lean, Pin, Straight
+from ...core.body.edits import Back, Depth, Edit, Flip, Lean, Pin, Straight, Touch
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
 from ...core.body.placement import moved
@@ -20,7 +20,7 @@ from ...core.editing.table import EditTable
 from ...core.editing.terms import with_sides
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ...core.posing import adjusting, drag_targets, record, staging, unmet
+from ...core.posing import adjusting, drag_targets, far_touches, record, staging, unmet
 from ...core.posing.figure import RESTS_WITHIN
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
@@ -201,7 +201,15 @@ class Change:
         if self.scene.pose_lift.method != DEFAULT_METHOD and isinstance(edit, Depth | Lean | Straight | Back):
             raise InputError("Only the default method takes depths, straight limbs and the back")
         edits.put(self.reference, edit)
-        self.show(self.start) if isinstance(edit, Pin) else self.follow()
+        if isinstance(edit, Touch) and self.start and (near := far_touches.brought_near(edit, self.start, self.locked)):
+            for joint, (x, y) in near[1].items():
+                markers.move(self.reference, joint, (x, y))
+            request = self.request()
+            self.show(self._followed(request, near[0], drag_targets.aims_of(near[0], request.landmarks)))
+        elif isinstance(edit, Pin):
+            self.show(self.start)
+        else:
+            self.follow()
 
     def forget(self, *unwanted: Edit) -> None:
         edits.remove(self.reference, unwanted.__contains__)
