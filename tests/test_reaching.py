@@ -38,7 +38,7 @@ def sight(distance=4.0, is_perspective=True):
 
 @given(directions, st.floats(0.15, 0.55))
 def test_a_wrist_within_reach_arrives_and_only_its_arm_moves(direction, distance):
-    target = STANDING.joints(("left_shoulder",))[0, 0] + rotations.normalised(direction + (1.1, 0, 0)) * distance
+    target = STANDING.joints(("left_shoulder",))[0, 0] + rotations.normalised(np.add(direction, (1.1, 0, 0))) * distance
     motion = REACH.joint_to("left_wrist", target)
     assert np.linalg.norm(motion.joints(("left_wrist",))[0, 0] - target) < 1e-3
     assert shifts(motion, ("head", "right_wrist", "left_shoulder", *FEET)).max() < 1e-6
