@@ -22,8 +22,10 @@ _TARGETS = (
     "back",
     "head",
 )
-_OVERLAP, _OFFERED_GAP = 0.02, 0.18
+_OVERLAP, _OFFERED_GAP = 0.02, 0.3
 """In metres: how far apart two parts may seem in the picture, and be in the pose, for a touch to be offered."""
+_CLASP = 0.15
+"""In metres. Hands that overlap in front of the body are likelier to touch each other than it, by this much."""
 
 
 class Meeting(NamedTuple):
@@ -105,6 +107,7 @@ def offered_touches(solution: Solution) -> list[Touch]:
         sides = sides_of(motion, pairs, gaps.between @ camera.rotation)[0]
         is_behind = rotations.dot(sides, np.array([PARTS[other].side for _, other in pairs])) < 0
         costs = np.where((seen.gaps[0] < _OVERLAP) & ~is_behind, gaps.gaps[0], np.inf)
+        costs -= _CLASP * np.array([part.endswith("hand") and other.endswith("hand") for _, other in pairs])
         if costs.min() < _OFFERED_GAP:
             offers.setdefault(frozenset(pair := pairs[costs.argmin()]), Touch(*pair))
     return list(offers.values())

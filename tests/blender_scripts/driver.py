@@ -138,6 +138,15 @@ def drag(start, end, **modifiers):
     yield from send("LEFTMOUSE", "RELEASE", **modifiers)
 
 
+def drop(joint, part):
+    """Drag a hand or foot to the dot of another part."""
+    start = handle("joint", joint)
+    yield from grab(start, start + 12)
+    (target,) = (each for each in module("pose_lift_addon.operators.dragging").gesture.targets if each.name == part)
+    yield from move(target.at + np.array([region().x, region().y]))
+    yield from send("LEFTMOUSE", "RELEASE")
+
+
 def modal_operators():
     return [operator.bl_idname for operator in window().modal_operators]
 
