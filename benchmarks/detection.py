@@ -29,12 +29,7 @@ from .data import data_path
 
 _OURS = "import sys; from pose_lift.cli.main import run; sys.exit(run(sys.argv[1:]))"
 _THEIR_FOLDER = "from importlib.util import find_spec; print(find_spec('mediapipe').submodule_search_locations[0])"
-_THEIRS = """
-import sys, cv2, mediapipe
-pose, video, joints = mediapipe.solutions.pose.Pose(model_complexity=2), cv2.VideoCapture(sys.argv[1]), []
-while (frame := video.read()[1]) is not None:
-    joints.append(pose.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)).pose_world_landmarks)
-"""
+_THEIRS = Path(__file__).with_name("as_mediapipe.py")
 
 
 def _write_video(path: Path, frames: int, width: int) -> None:
@@ -63,11 +58,12 @@ def videos(frames: int, width: int, mediapipe: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _write_video(video := Path(folder, "video.mp4"), frames, width)
         ours = _timed("Pose Lift", frames, sys.executable, "-c", _OURS, "lift", video, "-o", video.with_suffix(".csv"))
+        job = "lift", video, "-o", video.with_name("theirs.csv")
         if mediapipe:
             # It would download the model otherwise.
             theirs = subprocess.check_output([mediapipe, "-c", _THEIR_FOLDER], text=True).strip()
             shutil.copy(Path(model_folder() or "", LANDMARK_MODEL), Path(theirs, "modules", "pose_landmark"))
-            print(f"{ours / _timed('MediaPipe', frames, mediapipe, '-c', _THEIRS, video):.2f} times as fast")
+            print(f"{ours / _timed('MediaPipe', frames, mediapipe, _THEIRS, *job):.2f} times as fast")
 
 
 def _as_the_button_does(picture: np.ndarray) -> float:
