@@ -1,4 +1,4 @@
-"""The markers that a touch needs, where the picture has the part somewhere else altogether."""
+"""Where a solve starts from, for a touch that the pose is far from meeting."""
 
 from __future__ import annotations
 
@@ -14,18 +14,21 @@ from .reaching import Reach
 _JOINTS = both_sides("elbow", "wrist", "knee", "ankle")
 _FAR = 0.22
 """In metres across the picture. The fit makes up less than this by itself, and would wrench the body for more."""
+_DEEPER = 0.12
+"""In metres along the line of sight. From further off, the fit would stop at the first side that it comes to."""
 _MOVED = 0.01
 
 
 def brought_near(
     touch: Touch, solution: Solution, locked: frozenset[str]
 ) -> tuple[Solution, dict[str, np.ndarray]] | None:
-    """A pose that about meets the touch, and the pixels of its limbs that have moved. None if the picture shows it."""
+    """A pose that about meets the touch, and the markers that must go with it. None if the pose is near enough."""
     motion, camera = solution.motion, solution.camera
     figure = Figure(motion, support_heights(motion)[0], np.eye(4))
-    if np.linalg.norm(camera.rotation[0, :2] @ (step := figure.step_to_meet(touch))) < _FAR:
+    *across, deeper = camera.rotation[0] @ (step := figure.step_to_meet(touch))
+    if not (is_far := np.hypot(*across) > _FAR) and abs(deeper) < _DEEPER:
         return None
     reached = Reach(motion, figure.resting(()), locked).touching(figure.placed(touch), step)
     moves = np.linalg.norm(reached.marks(_JOINTS) - motion.marks(_JOINTS), axis=-1)[0]
     rows = zip(_JOINTS, camera.project(reached.marks(_JOINTS))[0], moves, strict=True)
-    return Solution(reached, camera), {joint: pixel for joint, pixel, move in rows if move > _MOVED}
+    return Solution(reached, camera), {joint: pixel for joint, pixel, move in rows if is_far and move > _MOVED}

@@ -205,7 +205,8 @@ class Change:
             for joint, (x, y) in near[1].items():
                 markers.move(self.reference, joint, (x, y))
             request = self.request()
-            self.show(self._followed(request, near[0], drag_targets.aims_of(near[0], request.landmarks)))
+            aims = drag_targets.aims_of(near[0], request.landmarks) if near[1] else self.aims
+            self.show(self._followed(request, near[0], aims))
         elif isinstance(edit, Pin):
             self.show(self.start)
         else:
