@@ -26,6 +26,7 @@ _UNDER = 0.12
 _IN_PLACE = np.cos(np.radians(25))
 _GROUPS = np.array([bone.group.replace("pelvis", "torso") for bone in BODY.bones])
 _IS_END = np.isin(np.arange(len(_GROUPS)), BODY.of_kind("hand", "foot", "head"))
+_IS_LEG = BODY.in_groups("left_leg", "right_leg")
 _ADJACENT = np.equal.outer(PARENTS, np.arange(len(PARENTS)))
 _OWN = np.where(_IS_END[:, None], LINEAGE.T, _ADJACENT | _ADJACENT.T | np.eye(len(PARENTS), dtype=bool))
 """(B, B) the bones whose skin can be that of a part on each bone."""
@@ -67,7 +68,9 @@ def touching_reach(table: EditTable, motion: Motion, flesh: Flesh, scale: np.nda
     found, bones = meeting(motion, table.pairs), PART_BONES[part_numbers(table.pairs)]
     reach, world = found.reach.copy(), motion.world_rotations()
     for column, (bone, other) in enumerate(bones.tolist()):
-        skins = _OWN[bone] & (_GROUPS[bone] == _GROUPS), _AROUND[other] & (_GROUPS[bone] != _GROUPS)
+        # A heel passes under the pelvis on its way to the other thigh.
+        is_rival = _GROUPS == _GROUPS[other] if _IS_LEG[[bone, other]].all() else _GROUPS != _GROUPS[bone]
+        skins = _OWN[bone] & (_GROUPS[bone] == _GROUPS), _AROUND[other] & is_rival
         if not all(each[flesh.carriers].any() for each in skins):
             continue
         touching = np.flatnonzero(table.touching[:, column])
