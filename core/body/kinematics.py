@@ -20,11 +20,31 @@ _POINTS = (
 )
 
 
+@lru_cache(maxsize=16)
+def _leaps(parents: tuple[int, ...]) -> list[np.ndarray]:
+    """Each bone's parent, then its ancestor two up, four up and so on. Above the roots is one more bone, at −1."""
+    leaps, above = [], np.array([*parents, -1])
+    while (above >= 0).any():
+        leaps.append(above)
+        above = above[above]
+    return leaps
+
+
+def _one_to_world(local: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """For one pose, where the number of calls is all the cost: each product doubles the chains that are done."""
+    world = np.concatenate([local, np.eye(local.shape[-1], dtype=local.dtype)[None]])
+    for above in _leaps(tuple(parents.tolist())):
+        world = world.take(above, 0) @ world
+    return world[:-1]
+
+
 def to_world(local: np.ndarray, parents: np.ndarray = PARENTS) -> np.ndarray:
     """Chain matrices (..., B, n, n) down a tree whose parents (−1 for none) come before their children.
 
     With 3 × 3 matrices this gives rotations; with 4 × 4 ones, positions too.
     """
+    if local.size == len(parents) * local.shape[-1] ** 2:
+        return _one_to_world(local.reshape(local.shape[-3:]), parents).reshape(local.shape)
     world = local.copy()
     for bone, parent in enumerate(parents.tolist()):
         if parent >= 0:
