@@ -26,7 +26,7 @@ from .report import ResultTable
 from .solver_tracks import pictures
 
 _TOUCHES = [
-    Touch(*pair.split())
+    Touch(pair.split()[0], pair.split()[1])
     for pair in (
         "left_hand left_hip",
         "left_hand right_hand",
@@ -42,14 +42,14 @@ _POSES = 8
 def _cases() -> list[tuple[Edit, Solution]]:
     """Each edit on the benchmark's pictures that are nearest to showing it."""
     landmarks = pictures("photo")[0]
-    plain, cases = solve(landmarks).motion, []
+    plain, cases = solve(landmarks).motion, list[tuple[Edit, Solution]]()
     for touch in _TOUCHES:
         rows = np.argsort(np.abs(meeting(plain, [(touch.part, touch.other)]).gaps[:, 0] - 0.04))[:_POSES]
         cases += [(touch, solve(landmarks[row], Hints(edits=(touch,)))) for row in rows]
     for part, height in (("seat", 0.45), ("left_hand", 0.9)):
         places = middles(EditTable.of([Pin(part)], landmarks.frames), plain)[:, 0]
         for row in np.argsort(np.abs(places[:, 2] - height - 0.1))[:_POSES]:
-            pin = Pin(part, (*places[row, :2], height), (0, 0, 1))
+            pin = Pin(part, (places[row, 0], places[row, 1], height), (0, 0, 1))
             cases.append((pin, solve(landmarks[row], Hints(edits=(pin,)))))
     return cases
 
@@ -63,7 +63,7 @@ class DeformedSkin:
         roles = {
             int(bone): role for bones in (anatomy.bones, twins[: len(BODY.bones)]) for role, bone in enumerate(bones)
         }
-        carriers, faces = [], []
+        carriers, faces = list[int](), []
         for mesh in self.meshes:
             faces += [[len(carriers) + vertex for vertex in face.vertices] for face in mesh.data.loop_triangles]
             for vertex in mesh.data.vertices:
@@ -108,7 +108,9 @@ def table() -> ResultTable:
             loose, held = (np.abs(gaps[bool(is_pin), is_held]) for is_held in (False, True))
             rows[f"{name}, {kind}"] = [np.median(loose), np.median(held), 100 * (held < 10).mean(), held.max()]
     columns = ("median mm, rotations only", "median mm", "% within 10 mm", "worst mm")
-    return ResultTable("Touches and pins", "The gap between skins, or how deep they overlap.", "rig", columns, rows)
+    return ResultTable(
+        "Touches and pins", "The gap between skins, or how deep they overlap.", "rig", columns, dict(rows)
+    )
 
 
 if __name__ == "__main__":

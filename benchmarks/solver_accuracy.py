@@ -25,6 +25,7 @@ from ..core.fit.terms.smoothness import Smoothness
 from ..core.library.prior import Prior
 from ..core.lifting import solve
 from ..core.methods.network import method
+from ..core.sequence.sides import with_sides_mended
 from .report import ResultTable
 from .solver_tracks import STILL_TRACKS, WORLD_TRACKS, Solver, aligned_errors, pictures, track_figures, world_figures
 
@@ -65,7 +66,7 @@ def without(*kinds: type[Term]) -> Solver:
     def partly(start: Scene, terms: Sequence[Term], limits: Limits) -> Fitted:
         return fit(start, [term for term in terms if not isinstance(term, kinds)], limits)
 
-    return lambda landmarks: method.solve(landmarks, Hints(), Prior(), partly)
+    return lambda landmarks: method.solve(with_sides_mended(landmarks)[0], Hints(), Prior(), partly)
 
 
 def track_table() -> ResultTable:

@@ -37,7 +37,7 @@ _SUREST = 5.0
 _REACH = 5.0  # seconds from a clear jump within which its other end is looked for
 
 
-def _across(landmarks: Landmarks, part: str) -> np.ndarray:
+def across(landmarks: Landmarks, part: str) -> np.ndarray:
     """(F,) from a part's right to its left, as complex numbers. NaN where either is hidden."""
     pair = landmarks.named((f"left_{part}", f"right_{part}"))
     return np.where(pair.weights.all(1), (pair.points[:, 0] - pair.points[:, 1]) @ (1, 1j), np.nan)
@@ -65,6 +65,12 @@ def _evidence(across: np.ndarray, times: np.ndarray) -> np.ndarray:
     found = 2 * np.log((jitter**2 + misses[0] ** 2) / (jitter**2 + misses[1] ** 2))
     odds[seen[1:] - 1] = np.minimum(found, _SUREST) * (steps <= _LONGEST_STEP)
     return odds
+
+
+def exchange_odds(landmarks: Landmarks, parts: tuple[str, ...]) -> np.ndarray:
+    """(F − 1,) the log odds that these parts change sides between each frame and the next."""
+    size, times = np.median(landmarks.centre_and_spread()[1]) or 1, landmarks.frames / (landmarks.fps or 1)
+    return np.sum([_evidence(across(landmarks, part) / size, times) for part in parts], 0)
 
 
 def _costs_a_second(firsts: np.ndarray) -> np.ndarray:
@@ -97,9 +103,9 @@ def with_sides_mended(landmarks: Landmarks) -> tuple[Landmarks, int]:
     if not landmarks.fps or solvable.sum() < 3:
         return landmarks, 0
     size, times = float(np.median(landmarks.centre_and_spread()[1][solvable])), landmarks.frames / landmarks.fps
-    across = [[_across(landmarks, part) / size for part in group[:3]] for group in _GROUPS]
-    evidence = np.column_stack([sum(_evidence(part, times) for part in group) for group in across])
-    moves = np.max([_local_moves(part) for group in across for part in group], 0)
+    spans = [[across(landmarks, part) / size for part in group[:3]] for group in _GROUPS]
+    evidence = np.column_stack([sum(_evidence(part, times) for part in group) for group in spans])
+    moves = np.max([_local_moves(part) for group in spans for part in group], 0)
     evidence /= 1 + (moves[:, None] / _FAST) ** 2
     jumps = times[1:][evidence.clip(min=0).sum(1) > _CHANGE_COST]
     if not jumps.size:
@@ -107,7 +113,7 @@ def with_sides_mended(landmarks: Landmarks) -> tuple[Landmarks, int]:
     is_near = np.searchsorted(jumps, times[1:] - _REACH) < np.searchsorted(jumps, times[1:] + _REACH)
     changes = 1 + np.flatnonzero(is_near & (evidence.max(1) > 0))
     lasts = np.gradient(times).clip(max=_LONGEST_STEP)
-    staying = _costs_a_second(np.column_stack([group[0] for group in across])) * lasts[:, None]
+    staying = _costs_a_second(np.column_stack([group[0] for group in spans])) * lasts[:, None]
     states = _cheapest_states(evidence[changes - 1], np.add.reduceat(staying, [0, *changes]))
     exchanged = states[np.searchsorted(changes, np.arange(len(times)), "right")]
     points, weights = landmarks.points.copy(), landmarks.weights.copy()

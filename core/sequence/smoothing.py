@@ -13,6 +13,10 @@ _FLIP = np.radians([24, 30])
 _FLIP_WINDOW = 9
 
 
+def odd_window(seconds: float, fps: float) -> int:
+    return 2 * round(seconds * fps / 2) + 1
+
+
 def moving_mean(values: np.ndarray, window: int) -> np.ndarray:
     """Along the first axis, over those of an odd `window` of frames that exist."""
     totals = np.concatenate([np.zeros_like(values[:1], float), np.cumsum(values, 0, float)])

@@ -69,7 +69,7 @@ def touching_reach(table: EditTable, motion: Motion, flesh: Flesh, scale: np.nda
     reach, world = found.reach.copy(), motion.world_rotations()
     for column, (bone, other) in enumerate(bones.tolist()):
         # A heel passes under the pelvis on its way to the other thigh.
-        is_rival = _GROUPS == _GROUPS[other] if _IS_LEG[[bone, other]].all() else _GROUPS != _GROUPS[bone]
+        is_rival = _GROUPS[other] == _GROUPS if _IS_LEG[[bone, other]].all() else _GROUPS[bone] != _GROUPS
         skins = _OWN[bone] & (_GROUPS[bone] == _GROUPS), _AROUND[other] & is_rival
         if not all(each[flesh.carriers].any() for each in skins):
             continue
