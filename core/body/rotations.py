@@ -164,6 +164,13 @@ def frame(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.stack(np.broadcast_arrays(x, y, cross(x, y)), -1)
 
 
+def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
+    """To each of these (..., 3, 3), without reflection."""
+    u, _, vt = np.linalg.svd(matrices)
+    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
+    return u @ vt
+
+
 def procrustes(
     source: np.ndarray, target: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -176,8 +183,6 @@ def procrustes(
     source_centre, target_centre = (share * source).sum(-2), (share * target).sum(-2)
     a, b = source - source_centre[..., None, :], target - target_centre[..., None, :]
     covariance = (share * b).swapaxes(-1, -2) @ a
-    u, _, vt = np.linalg.svd(covariance)
-    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
-    rotation = u @ vt
+    rotation = nearest_rotation(covariance)
     scale = (rotation * covariance).sum((-1, -2)) / np.maximum((share * a * a).sum((-1, -2)), 1e-18)
     return rotation, scale, target_centre - scale[..., None] * apply(rotation, source_centre)
