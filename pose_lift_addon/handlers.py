@@ -20,7 +20,9 @@ def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> 
 
     if reference.record and not quiet.is_busy() and not posing.obstacle(context, reference):
         try:
-            with changes.begin(context, reference) as change:
+            with quiet.quietly():  # reading the rig can bring this about again
+                change = changes.begin(context, reference)
+            with change:
                 getattr(change, step)()
         except InputError as error:
             reference.problem = str(error)

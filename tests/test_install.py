@@ -117,6 +117,12 @@ def test_an_animators_session_in_a_window(blender, tmp_path):
 
 
 @pytest.mark.executable
+def test_the_handles_on_the_character_in_a_window(blender):
+    window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
+    assert "The session ran to its end" in blender(*window, SCRIPTS / "handles_session.py", "--", EXAMPLES)
+
+
+@pytest.mark.executable
 def test_a_clips_handles_and_timeline_in_a_window(blender):
     window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
     assert "The session ran to its end" in blender(*window, SCRIPTS / "clip_session.py", "--", EXAMPLES)

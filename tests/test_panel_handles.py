@@ -133,6 +133,39 @@ def test_a_hand_holds_on_to_another_characters_hand(bpy):
     assert gap(heads(bpy, reference.rig), before) == 0, "only the reference's own frame follows"
 
 
+def test_a_pin_follows_in_a_reopened_file_but_never_chases_a_prop_that_the_hand_carries(bpy, tmp_path):
+    from pose_lift.benchmarks.panel_edits import add_box
+
+    reference = sitting(bpy)
+    add_box((-0.5, -0.2), 0.95).name = "Table"
+    bpy.ops.pose_lift.pin(part="right_hand", target="Table", on_top=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "pinned.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "pinned.blend"))
+    reference, table = bpy.context.scene.pose_lift.references[0], bpy.data.objects["Table"]
+    before = heads(bpy, reference.rig)
+    table.location.z += 0.1
+    assert (heads(bpy, reference.rig)["right_hand"] - before["right_hand"])[2] == pytest.approx(0.1, abs=0.01)
+    carried = table.constraints.new("CHILD_OF")
+    carried.target, carried.subtarget = reference.rig, bones_of(reference.rig)["right_hand"].name
+    drag(bpy, reference, "right_elbow", (10, 0))
+    settled = reference.record
+    for _ in range(3):
+        table.update_tag()
+        bpy.context.view_layer.update()
+    assert reference.record == settled
+
+
+def test_under_a_matched_camera_hands_and_feet_are_on_the_floor_together(bpy, data):
+    bpy.ops.pose_lift.add_mannequin()
+    bpy.ops.pose_lift.load_reference(filepath=str(data / "cases" / "floor" / "plank.jpg"))
+    bpy.ops.pose_lift.import_landmarks(filepath=str(data / "cases" / "floor" / "plank.csv"))
+    bpy.ops.pose_lift.solve()
+    bpy.ops.pose_lift.match_camera()
+    reference = bpy.context.scene.pose_lift.references[0]
+    for part in ("hand", "foot"):
+        assert abs(min(skin_gap(reference, Pin(f"{side}_{part}", (0, 0, 0))) for side in ("left", "right"))) < 0.01
+
+
 def test_a_part_is_put_on_the_floor_and_let_go(bpy):
     reference = sitting(bpy)
     drag(bpy, reference, "right_ankle", (-120, 260))

@@ -18,8 +18,9 @@ from ..fit.parameters import Limits, Scene
 from ..fit.problem import fit
 from ..fit.terms.point_target import PointTarget
 from ..fit.terms.pose_prior import PosePrior
-from ..rigs.retarget.contacts import gap_to_floor, skin_heights
+from ..rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig, skin_heights
 from ..rigs.retarget.flesh import Flesh
+from .figure import RESTS_WITHIN
 
 Support = Literal["FLOOR", "HIPS", "FEET"]
 
@@ -30,6 +31,9 @@ _SOLE = ("ankle", "heel", "toe", "big_toe", "small_toe")
 _LEGS_GIVE = PosePrior((1.0,) * len(BODY.bones), spreads={"root": 0.1})
 _HELD_WITHIN = 0.001
 """In metres. The legs bend before the hips move."""
+_NOT_ENDS = frozenset(bone.name for bone in BODY.bones if bone.kind not in ("hand", "foot", "toe"))
+_LEVEL_ENOUGH = 0.004
+"""In metres, between the skin at the supports."""
 _LEVER = 0.2
 """In metres. Supports that are closer together than this, like the feet of someone standing, hardly tilt the body."""
 
@@ -59,17 +63,21 @@ def stage(solution: Solution, current: Motion, turn: float, support: Support) ->
     return replace(staged, motion=_keep_feet(staged.motion, current, planted)) if planted else staged
 
 
-def settled(staged: Solution, resting: np.ndarray, flesh: Flesh) -> Solution:
-    """Body and camera tilted and lowered as one, until the rig's skin is on the floor at these supports (K,).
+def settled(staged: Solution, contacts: Contacts, flesh: Flesh, locked: frozenset[str]) -> Solution:
+    """Body and camera tilted and lowered as one, until the rig's skin has these contacts.
 
-    Bending limbs to the floor would take them off their markers.
+    Only hands and feet turn. Bending limbs to the floor would take them off their markers.
     """
+    resting = contacts.heights[0] < RESTS_WITHIN
     heights, places = skin_heights(staged.motion, flesh)[0, resting], staged.motion.joints(SUPPORT_POINTS)[0, resting]
     middle = places.mean(0) * (1, 1, 0)
     levers = (places - middle)[:, :2]
     slope = np.linalg.solve(levers.T @ levers + _LEVER**2 * np.eye(2), levers.T @ heights)
     tilt = rotations.swing(np.append(-slope, 1), UP)
     tilted = moved(staged, tilt, middle - tilt @ middle)
+    if np.ptp(skin_heights(tilted.motion, flesh)[0, resting]) > _LEVEL_ENOUGH:
+        turned = met_on_rig(tilted.motion, contacts, flesh, locked=locked | _NOT_ENDS)
+        tilted = replace(tilted, motion=replace(tilted.motion, wxyz=turned.wxyz))
     return moved(tilted, np.eye(3), -gap_to_floor(tilted.motion, flesh)[:, None] * UP)
 
 

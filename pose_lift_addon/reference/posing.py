@@ -21,7 +21,6 @@ from ...core.editing.terms import with_sides
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing import adjusting, drag_targets, far_touches, record, staging, unmet
-from ...core.posing.figure import RESTS_WITHIN
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
 from ..armature.curves import all_curves
@@ -160,7 +159,8 @@ class Change:
         if is_close:
             request = self.request().widened()
             for _ in range(_CORRECTIONS):
-                self.offsets = self._rig_offsets(self._apply(solution))
+                with quietly():
+                    self.offsets = self._rig_offsets(self._apply(solution))
                 solution = self._followed(request, solution, {})
         self.aims = drag_targets.aims_of(solution, markers.read(reference))
         self.show(solution)
@@ -261,7 +261,7 @@ class Change:
         staged = staging.stage(rolled, current, self._turn(solution), support)
         contacts, self.to_pins = Contacts.of(rolled.motion).lowered(), np.zeros(3)
         if support == "FLOOR" and self.reference.fits_rig:
-            staged = staging.settled(staged, contacts.heights[0] < RESTS_WITHIN, self.flesh)
+            staged = staging.settled(staged, contacts, self.flesh, self.locked)
         if (held := edits.held(self.reference)) or (support == "FLOOR" and not self.reference.fits_rig):
             contacts = contacts if support == "FLOOR" else Contacts(skin_heights(staged.motion, self.flesh))
             met = self._met(staged.motion, contacts.in_the_air() if support == "HIPS" else contacts, rolled.motion)
@@ -337,11 +337,14 @@ class Change:
     def finish(self) -> None:
         if self.solution is None:
             return
-        findings = verify_pose(self.handle, *self.applied) if self.applied else []
+        with quietly():
+            findings = verify_pose(self.handle, *self.applied) if self.applied else []
+            taken = read_pose(self.handle, self.reference.mirrored)[0]
+        # A prop that is constrained to the rig has moved with it, and must not be chased.
+        anchors.follow(self.reference, self.to_scene)
         # What is left of the gaps to the markers would otherwise go on pulling during the next drag.
         self.aims = drag_targets.aims_of(self.solution, markers.read(self.reference))
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
-        taken = read_pose(self.handle, self.reference.mirrored)[0]
         self._store(self.solution, taken)
         anchors.prune(self.reference)
         missed = unmet.complaints(edits.read(self.reference), self.solution, taken, self.flesh)

@@ -18,7 +18,7 @@ _PICKING_KEYS = (
     ("ESC", "CANCEL", "EVENT_ESC"),
 )
 _LIMBS = {"shoulder": "arm", "elbow": "arm", "wrist": "arm", "arm": "arm", "forearm": "arm", "hand": "arm"}
-_LIMBS |= dict.fromkeys(("hip", "knee", "ankle", "heel", "toe", "thigh", "shin"), "leg")
+_LIMBS |= dict.fromkeys(("hip", "knee", "ankle", "heel", "toe", "foot", "thigh", "shin"), "leg")
 _HOVER_KEYMAP = "Pose Lift Markers"
 _added: list[tuple[Any, Any]] = []
 
@@ -85,7 +85,7 @@ class POSE_LIFT_MT_handle(bpy.types.Menu):
         elif kind == "roll":
             layout.prop(reference, f"roll_{name}", text="Roll")
         draw_for_handle(layout, reference, kind, name)
-        side, part = name.split("_")[0], _LIMBS.get(name.split("_")[-1])
+        side, part = name.split("_")[0], None if kind == "offer" else _LIMBS.get(name.split("_")[-1])
         if limb := f"{side}_{part}" if part else {"torso": "torso", "head": "head", "neck": "head"}.get(name):
             layout.prop_enum(reference, "locks", limb, text=f"Lock {label(limb)}")
         layout.separator()
