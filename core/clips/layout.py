@@ -60,7 +60,7 @@ class Layout:
 
     def timed(self, track: Track, numbers: np.ndarray, edits: tuple[Edit, ...]) -> Timed:
         """Some rows, as keying had them."""
-        take = Take(track.solution, track.landmarks.frames, self.fps, numbers=numbers)
+        take = Take(track.solution, track.landmarks.frames, self.fps, numbers=numbers, edits=edits)
         placed = moved_take(take, rotations.about_z(self.turn), np.array(self.shift))
         return on_scene_frames(placed, self.options, self.scene_fps, self.origin)
 

@@ -12,7 +12,7 @@ from ..body.edits import LIMB_NAMES, Back, Depth, Edit, Flip, Lean, OnFloor, Pin
 from ..body.frames import Frames
 from ..body.parts import PART_NAMES, PART_SUPPORTS
 from ..body.skeleton import BODY, mirrored_name
-from ..body.surface import MIRRORED_SUPPORTS, SUPPORT_NAMES
+from ..body.surface import SUPPORT_NAMES
 from ..body.vocabulary import JOINT_NAMES, SEGMENT_NAMES
 
 SPINE = BODY.of_kind("spine")
@@ -135,8 +135,8 @@ class EditTable(Frames):
         return np.where(self.floor, self.floor > 0, found)
 
     def mirrored(self) -> EditTable:
-        """Only what holds on a rig: touches, pins and the floor."""
+        """For a table of touches and pins."""
         pairs = tuple((mirrored_name(part), mirrored_name(other)) for part, other in self.pairs)
         sides, places, normals = (each * (-1, 1, 1) for each in (self.sides, self.places, self.normals))
-        flipped = replace(self, pairs=pairs, sides=sides, places=places, normals=normals)
-        return replace(flipped, parts=tuple(map(mirrored_name, self.parts)), floor=self.floor[:, MIRRORED_SUPPORTS])
+        parts = tuple(map(mirrored_name, self.parts))
+        return replace(self, pairs=pairs, sides=sides, parts=parts, places=places, normals=normals)

@@ -165,7 +165,7 @@ def _on_contacts(handle: RigHandle, timed: Timed, options: KeyOptions, fps: floa
     shots = np.split(np.arange(len(timed)), np.flatnonzero(np.diff(timed.shots)) + 1)
     parts = [timed] if len(shots) == 1 else [timed[rows] for rows in shots]
     return Motion.concatenate(
-        [met_on_rig(each.motion, Contacts.of(each.motion, each.contacts), flesh, fps) for each in parts]
+        [met_on_rig(each.motion, Contacts.of(each.motion, each.contacts, each.edits), flesh, fps) for each in parts]
     )
 
 

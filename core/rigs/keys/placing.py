@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...body import rotations
+from ...body.edits import Pin
 from ...body.placement import moved
 from ...errors import InputError, setting
 from .heading import heading
@@ -70,4 +71,8 @@ def _start(take: Take, options: KeyOptions) -> tuple[np.ndarray, np.ndarray]:
 
 
 def moved_take(take: Take, turn: np.ndarray, shift: np.ndarray) -> Take:
-    return replace(take, solution=moved(take.solution, turn, shift))
+    def moved_pin(pin: Pin) -> Pin:
+        return replace(pin, at=pin.at and tuple(turn @ pin.at + shift), normal=pin.normal and tuple(turn @ pin.normal))
+
+    edits = tuple(moved_pin(edit) if isinstance(edit, Pin) else edit for edit in take.edits)
+    return replace(take, solution=moved(take.solution, turn, shift), edits=edits)

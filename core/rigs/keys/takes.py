@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from ...body.edits import Edit
 from ...body.solution import Solution
 from ...errors import InputError
 from ...storage import blender_text
@@ -77,6 +78,8 @@ class Take:
     """(F,) the numbers that a range means, where uneven time stamps have moved `frames` away from them."""
     is_calibrated: bool = False
     """Whether its place in the world was measured, and so must be kept."""
+    edits: tuple[Edit, ...] = ()
+    """Those that the solution meets, with frames as in `counted`. Its touches and pins are met again on the rig."""
 
     @property
     def counted(self) -> np.ndarray:

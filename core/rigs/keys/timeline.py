@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...body import rotations
+from ...body.edits import Pin, Touch
 from ...body.frames import Frames
 from ...body.motion import Motion
 from ...body.surface import MIRRORED_SUPPORTS
+from ...editing.table import EditTable
 from ...errors import InputError
 from ...sequence.resampling import resampled
 from .channels import LOCATION, QUATERNION, SCALE, Channel
@@ -29,11 +31,16 @@ class Timed(Frames):
     motion: Motion
     contacts: np.ndarray | None
     shots: np.ndarray
+    edits: EditTable | None = None
+    """Its touches and pins."""
 
     def laps(self, count: int) -> Timed:
         """As a closed cycle, this many times over."""
         motion = repeated(closed(self.motion), count)
-        return replace(self[np.arange(len(motion)) % (len(self) - 1)], motion=motion)
+        laps = self[np.arange(len(motion)) % (len(self) - 1)]
+        # A pin's place is another in each lap.
+        edits = laps.edits and replace(laps.edits, places=np.nan * laps.edits.places, normals=0 * laps.edits.normals)
+        return replace(laps, motion=motion, edits=edits)
 
 
 def first_frame(takes: Sequence[Take], options: KeyOptions) -> int:
@@ -61,9 +68,12 @@ def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: i
     frames = times if take.fps is None else np.arange(round(times[0]), round(times[-1]) + 1)
     motion, nearest = resampled(motion, times, frames, shots)
     contacts = None if solution.contacts is None else solution.contacts[rows[nearest]].astype(bool)
+    held = [edit for edit in take.edits if isinstance(edit, Touch | Pin)]
+    edits = EditTable.of(held, take.counted[rows[nearest]]) if held else None
     if options.mirror:
+        edits = edits and edits.mirrored()
         motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, MIRRORED_SUPPORTS]
-    return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest])
+    return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest], edits)
 
 
 def frames_to_key(channel: Channel, shots: np.ndarray, options: KeyOptions, leg: float) -> np.ndarray:

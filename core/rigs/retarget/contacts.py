@@ -32,6 +32,7 @@ from ...fit.terms.floor import Floor
 from ...fit.terms.joint_angle import JointAngle
 from ...fit.terms.planted import Planted
 from ...fit.terms.pose_prior import PosePrior
+from ...sequence.smoothing import envelope
 from .flesh import Flesh
 from .rig_body import HIP_CENTRE
 from .skin_gaps import resting_radii, touching_reach
@@ -43,8 +44,8 @@ _NEAR = 0.12
 _UNDER = (-0.12, -0.06)
 """In metres: a body this far under the floor is on lower ground, and one that is not has only sunk."""
 _PRIOR = PosePrior(spreads={"root": 0.05})
-_LASTING = 0.1
-"""In seconds, how slowly a correction comes and goes."""
+_LASTING, _LETTING_GO = 0.1, 0.2
+"""In seconds, how slowly a correction comes and goes, and half of the time in which a touch or a pin does."""
 _TOLERANCE, _SLIDE = 0.002, 1e-4
 """In metres, and in metres a frame."""
 _ANY_GAP = 1.0
@@ -112,6 +113,20 @@ def met_on_rig(
     motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None = None, locked: frozenset[str] = frozenset()
 ) -> Motion:
     """The motion that, retargeted, has these contacts. With `fps` it is one shot, and without it stills."""
+    if contacts.edits is None or len(motion) == 1:
+        return _met(motion, contacts, flesh, fps, locked)
+    # Only the frames near a touch or a pin pay for it.
+    result, margin = _met(motion, replace(contacts, edits=None), flesh, fps, locked), int(_LETTING_GO * (fps or 0))
+    shares = envelope(np.hstack([contacts.edits.touching, contacts.edits.pinned]).any(1) * 1.0, 2 * margin + 1)
+    root, wxyz, rows = result.root.copy(), result.wxyz.copy(), np.flatnonzero(shares > 1e-6)
+    for run in filter(len, np.split(rows, np.flatnonzero((np.diff(rows) > 1) & bool(fps)) + 1)):
+        held = _met(result[run], contacts[run], flesh, fps, locked)
+        root[run] += shares[run, None] * (held.root - root[run])
+        wxyz[run] = rotations.slerp(wxyz[run], held.wxyz, shares[run, None])
+    return replace(result, root=root, wxyz=wxyz)
+
+
+def _met(motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, locked: frozenset[str]) -> Motion:
     involved, only_stands, held = contacts.involved(), contacts.only_stands(), contacts.held_bones()
     if not (involved.any() or held.any()):
         return motion
