@@ -49,22 +49,21 @@ def _go_to_edit(context: bpy.types.Context, state: Any) -> None:
 
 @persistent
 def _follow(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
-    settings = scene.pose_lift
-    reference = (
-        settings.references[settings.active_index] if 0 <= settings.active_index < len(settings.references) else None
-    )
-    if not (reference and reference.is_clip) or dragging.gesture or scene.library or bpy.app.is_job_running("RENDER"):
+    clips = [(at, reference) for at, reference in enumerate(scene.pose_lift.references) if reference.is_clip]
+    if not clips or dragging.gesture or scene.library or bpy.app.is_job_running("RENDER"):
         return
     from .reference.clip import playhead, times
 
-    try:
-        if depsgraph and depsgraph.id_type_updated("ACTION"):
-            times.follow_keys(reference)
-            times.start_with_keys(reference)
-        playhead.follow(scene, reference)
-    except InputError as error:
-        if reference.problem != str(error):
-            reference.problem = str(error)
+    for at, reference in clips:
+        try:
+            if depsgraph and depsgraph.id_type_updated("ACTION"):
+                times.follow_keys(reference)
+                times.start_with_keys(reference)
+            if at == scene.pose_lift.active_index:
+                playhead.follow(scene, reference)
+        except InputError as error:
+            if reference.problem != str(error):
+                reference.problem = str(error)
 
 
 @persistent

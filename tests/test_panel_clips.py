@@ -5,15 +5,15 @@ import shutil
 
 import numpy as np
 import pytest
+from clip_sittings import FRAMES, WRIST, active, apart, drag, edits_of, played
 from rigs import curves_in, keys_of
-from sittings import EXAMPLES, heads
+from sittings import EXAMPLES
 
 from pose_lift.core.body.edits import Flip, MarkerAt, OnFloor, Swap
 from pose_lift.core.io.edits_file import read_edits
 from pose_lift.core.io.landmarks.csv_writer import write_landmarks
 
 pytestmark = pytest.mark.usefixtures("addon")
-FRAMES, WRIST = 200, "right_wrist"
 
 
 @pytest.fixture(scope="module")
@@ -39,43 +39,6 @@ def keyed(bpy, landmarks, tmp_path):
         return active(bpy)
 
     return key
-
-
-def active(bpy):
-    return bpy.context.scene.pose_lift.references[bpy.context.scene.pose_lift.active_index]
-
-
-def edits_of(reference):
-    from pose_lift.pose_lift_addon.reference.clip import store
-
-    return store.edits_of(reference)
-
-
-def played(bpy, frames=range(1, FRAMES + 1), bone=None):
-    scene, rig, poses = bpy.context.scene, active(bpy).rig, []
-    before = scene.frame_current
-    for frame in frames:
-        scene.frame_set(frame)
-        pose = heads(bpy, rig)
-        poses.append([pose[bone]] if bone else [*pose.values()])
-    scene.frame_set(before)
-    return np.array(poses)
-
-
-def apart(one, other):
-    return np.linalg.norm(one - other, axis=-1).max(1)
-
-
-def drag(bpy, frame, name=WRIST, offset=(0, -110)):
-    """Returns where the bones were just before the release."""
-    from pose_lift.pose_lift_addon.reference import changes, markers
-
-    bpy.context.scene.frame_set(frame)
-    reference = active(bpy)
-    with changes.begin(bpy.context, reference) as change:
-        markers.move(reference, name, np.add(reference.markers[name].co, offset))
-        change.follow()
-        return heads(bpy, reference.rig)
 
 
 def test_the_markers_follow_the_playhead(bpy, keyed, landmarks):
@@ -267,7 +230,7 @@ def test_a_range_is_keyed_again_in_its_place_and_the_clip_stays_whole(bpy, keyed
     settings.destination, settings.use_range, settings.frame_range = "overwrite", True, (1080, 1100)
     bpy.ops.pose_lift.key_again()
     change = apart(played(bpy), before)
-    assert change.max() < 0.02 and not change[:79].any() and not change[100:].any()
+    assert reference.frame == 1 and change.max() < 0.02 and not change[:79].any() and not change[100:].any()
     drag(bpy, 150)
     assert edits_of(reference)[0].frames == (1150, 1150) and apart(played(bpy), before)[149] > 0.1
 

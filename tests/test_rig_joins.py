@@ -144,3 +144,24 @@ def test_poses_that_were_keyed_one_by_one_are_no_clip(bpy, obj):
     before = played(bpy, obj, range(1, 10))
     raise_arm(bpy, obj, 5)
     assert np.array_equal(np.delete(played(bpy, obj, range(1, 10)), 4, 0), np.delete(before, 4, 0))
+
+
+def test_a_clip_that_is_overwritten_whole_stays_in_its_place(bpy, obj, kick):
+    key_takes(obj, [kick])
+    before = played(bpy, obj)
+    key_takes(obj, [kick], KeyOptions(destination="overwrite"))
+    assert np.linalg.norm(played(bpy, obj) - before, axis=-1).max() < 0.005
+
+
+def test_the_command_keys_a_range_of_its_own_file_again(bpy, tmp_path):
+    from pose_lift.cli.main import run
+
+    first, second = tmp_path / "first.blend", tmp_path / "second.blend"
+    assert run(["key", str(KICK), "-o", str(first)]) == 0
+    again = ["--rig", str(first), "--destination", "overwrite", "--range", "30:50", "--start-frame", "30"]
+    assert run(["key", str(KICK), "-o", str(second), *again]) == 0
+    poses = []
+    for path in (first, second):
+        bpy.ops.wm.open_mainfile(filepath=str(path))
+        poses.append(played(bpy, bpy.data.objects["Mannequin"]))
+    assert np.linalg.norm(poses[1] - poses[0], axis=-1).max() < 0.015

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
-from ..body.solution import Hints, Solution
+from ..body.solution import Solution
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Clip:
     track: Track
     numbers: np.ndarray
     """(F,) the input's own frame numbers, which edits use."""
-    hints: Hints
 
     def rows(self, repairs: Iterable[Repair], start: int, stop: int) -> Track:
         """As repaired. Repairs do not overlap."""

@@ -73,7 +73,9 @@ class Layout:
 
     def with_range_of(self, other: Layout) -> Layout:
         ends = [*(self.options.frame_range or ()), *(other.options.frame_range or ())]
-        return replace(self, options=replace(self.options, frame_range=(min(ends), max(ends))))
+        first = min(self, other, key=lambda layout: layout.options.start_frame)
+        options = replace(self.options, frame_range=(min(ends), max(ends)), start_frame=first.options.start_frame)
+        return replace(self, options=options, origin=first.origin)
 
     def to_text(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, default=lambda value: value.tolist())

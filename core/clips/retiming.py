@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-_PROBES = 9
+_PROBES = 32
+_LEAST_FOUND, _STRAY_SHARE = 3, 0.25
+"""A key that was edited may find its old value elsewhere by chance, so a few that stray say nothing."""
 _SAME_FRAME = 0.6
 """Blender snaps scaled keys to whole frames."""
 
@@ -20,13 +22,20 @@ def is_among(probe: np.ndarray, keys: np.ndarray) -> bool:
     return bool(((np.abs(keys[:, 0] - probe[0]) < _SAME_FRAME) & (keys[:, 1] == probe[1])).any())
 
 
-def retiming(probes: np.ndarray, keys: np.ndarray) -> tuple[float, float] | None:
-    """The scale and then the shift that take the probes' frames to where their keys are now, if all agree on one."""
+def retiming(probes: np.ndarray, keys: np.ndarray, last: tuple[float, float]) -> tuple[float, float] | None:
+    """The scale and then the shift that take the probes' frames to where their keys are now.
+
+    None if they disagree, as when only some keys were moved. It is still `last` if too few are found to tell.
+    """
     matches = keys[:, 1] == probes[:, 1:]
     is_found = matches.sum(1) == 1
-    if is_found.sum() < 2:
-        return None
     was, now = probes[is_found, 0], keys[matches[is_found].argmax(1), 0]
-    scale = 1.0 if np.ptp(now - was) < _SAME_FRAME else float(np.ptp(now) / np.ptp(was))
+    if len(was) < max(_LEAST_FOUND, _STRAY_SHARE * len(probes)):
+        return last
+    half = len(was) // 2
+    scale = float(np.median((now[half:] - now[:-half]) / (was[half:] - was[:-half])))
     shift = float(np.median(now - scale * was))
-    return (scale, shift) if scale > 0 and np.abs(scale * was + shift - now).max() < 2 * _SAME_FRAME else None
+    off = now - scale * was - shift
+    stray = np.sort(off[np.abs(off) > 2 * _SAME_FRAME])
+    is_torn = scale <= 0 or len(stray) > _STRAY_SHARE * len(was) or (np.diff(stray) < 2 * _SAME_FRAME).any()
+    return None if is_torn else (scale, shift)

@@ -13,10 +13,11 @@ import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
+from ..body.hand_skeleton import FINGER_BONES, HAND_LENGTH_NAMES
 from ..body.hands import Hands
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
-from ..body.solution import Hints, Solution
+from ..body.solution import Solution
 from ..body.stored import NAMES, stored_lengths, stored_rotations
 from ..body.surface import SUPPORT_NAMES
 from ..errors import InputError
@@ -24,11 +25,23 @@ from ..storage import load_arrays
 from .clip import Clip, Repair, Track
 
 VERSION = 1
+MAX_FRAMES = 500_000
+"""With fingers, a longer clip might expand past the limit of an archive."""
 _UNIT = np.iinfo(np.int16).max
 """A quaternion's parts are whole numbers up to this, which keeps a hand within 0.1 mm of its place."""
-_HINTS = ("focal", "smoothing", "in_place", "horizon", "height")
 _ABOUT_LANDMARKS = ("names", "fps", "image_size", "marking", "focal")
 _CAMERA = ("rotation", "translation", "focal", "centre", "nominal_depth")
+_SHAPES: dict[str, tuple[int | None, ...]] = {
+    **dict.fromkeys(("weights", "lengths", "uncertainty", "contacts"), (None,)),
+    **dict.fromkeys(("root", "camera_translation"), (3,)),
+    **dict.fromkeys(("camera_centre", "hands_known"), (2,)),
+    "points": (None, 2),
+    "wxyz": (None, 4),
+    "camera_rotation": (3, 3),
+    "hands_wxyz": (2, len(FINGER_BONES), 4),
+    "hands_lengths": (2, len(HAND_LENGTH_NAMES)),
+}
+"""Of one frame; any other array has one number a frame. None is a size that the stored names decide."""
 _Read = TypeVar("_Read")
 
 
@@ -83,6 +96,17 @@ def _track(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Track:
     return Track(replace(landmarks, focal=seen["focal"]), solution, arrays["doubt"])
 
 
+def _check(arrays: dict[str, np.ndarray]) -> None:
+    for name, values in arrays.items():
+        shape = (len(arrays["frames"]), *_SHAPES.get(name, ()))
+        if values.ndim != len(shape) or any(
+            size not in (None, found) for size, found in zip(shape, values.shape, strict=True)
+        ):
+            raise ValueError(f"its {name} have the shape {values.shape}")
+        if not np.isfinite(values).all():
+            raise ValueError(f"its {name} are not all numbers")
+
+
 def _unpacked(data: bytes, name: str, kind: str, read: Callable[[Track, dict[str, np.ndarray], Any], _Read]) -> _Read:
     stored = load_arrays(Path(name), kind, VERSION, data)
     try:
@@ -91,24 +115,19 @@ def _unpacked(data: bytes, name: str, kind: str, read: Callable[[Track, dict[str
             key: np.ascontiguousarray(values.T, float if values.dtype.kind == "f" else None)
             for key, values in stored.items()
         }
-        if len({len(values) for values in arrays.values()}) != 1:
-            raise ValueError("its parts differ in length")
+        _check(arrays)
         return read(_track(arrays, about), arrays, about)
-    except (KeyError, ValueError, TypeError, IndexError, InputError) as error:
+    except (KeyError, ValueError, TypeError, IndexError, AttributeError, OverflowError, InputError) as error:
         raise InputError(f"{name}: the stored {kind} is damaged: {error}") from error
 
 
 def pack_clip(clip: Clip) -> bytes:
-    return _packed(
-        "clip", clip.track, {"hints": {name: getattr(clip.hints, name) for name in _HINTS}}, numbers=clip.numbers
-    )
+    return _packed("clip", clip.track, {}, numbers=clip.numbers)
 
 
 def unpack_clip(data: bytes, name: str) -> Clip:
     """`name` is for messages."""
-    return _unpacked(
-        data, name, "clip", lambda track, arrays, about: Clip(track, arrays["numbers"], Hints(**about["hints"]))
-    )
+    return _unpacked(data, name, "clip", lambda track, arrays, _: Clip(track, arrays["numbers"]))
 
 
 def pack_repair(repair: Repair) -> bytes:

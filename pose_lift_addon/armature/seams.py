@@ -50,11 +50,19 @@ def _with_lengths(handle: RigHandle, motion: Motion, lengths: np.ndarray) -> Mot
     return replace(motion, root=root, lengths=lengths.repeat(len(motion), 0))
 
 
-def _rig_sides(handle: RigHandle, frames: np.ndarray, fps: float) -> dict[int, bool]:
+def _rig_curves(handle: RigHandle) -> list[Any]:
     bones = (handle.obj.pose.bones[handle.rig.names[bone]] for bone in handle.retargeter.bones)
     paths = tuple(bone.path_from_id() + "." for bone in bones)
-    found = [curve for curve in curves.played_curves(handle.obj) if curve.data_path.startswith(paths)]
+    return [curve for curve in curves.played_curves(handle.obj) if curve.data_path.startswith(paths)]
+
+
+def _rig_sides(handle: RigHandle, frames: np.ndarray, fps: float) -> dict[int, bool]:
+    found = _rig_curves(handle)
     return _sides(found, curves.action_frames(handle.obj, frames), fps) if found else {}
+
+
+def _has_a_clip(handle: RigHandle) -> bool:
+    return any(curves.keys_round(curve, -np.inf, -np.inf).is_generated.any() for curve in _rig_curves(handle))
 
 
 def unblended(handle: RigHandle, frames: np.ndarray, fps: float) -> np.ndarray:
@@ -64,12 +72,16 @@ def unblended(handle: RigHandle, frames: np.ndarray, fps: float) -> np.ndarray:
 
 
 def read(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Seams | None:
-    """None if the rig has no keys outside these frames."""
-    if not (sides := _rig_sides(handle, timed.frames, fps)):
+    """None if the rig has nothing to go on from. A clip that is replaced whole says where the new one starts."""
+    if sides := _rig_sides(handle, timed.frames, fps):
+        is_close = any(sides.values())
+        used = [side for side in (BEFORE, AFTER) if sides.get(side) == is_close]
+        frames = np.concatenate([frames_beside(timed.frames, side) for side in used])
+    elif _has_a_clip(handle):
+        is_close, used, frames = False, [BEFORE], timed.frames[0] + np.arange(2)
+    else:
         return None
-    is_close = any(sides.values())
-    used = [side for side in (BEFORE, AFTER) if sides.get(side) == is_close]
-    motion, bases = handle.played(np.concatenate([frames_beside(timed.frames, side) for side in used]), options)
+    motion, bases = handle.played(frames, options)
     if options.root_motion == "object":
         to_armature = np.linalg.solve(handle.obj.matrix_world, handle.to_scene(None, options))
         moves = np.linalg.inv(bases[0] @ to_armature) @ bases @ to_armature

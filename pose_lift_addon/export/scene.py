@@ -14,14 +14,13 @@ import numpy as np
 
 from ...core.errors import InputError, setting
 from ...core.io.outputs import RESULTS, guarded
-from ...core.rigs.keys.placing import placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.mapping.bone_map import BoneMap, load_bone_map
 from ...core.rigs.retarget.contacts import Contacts
 from ..armature import bone_map_storage
 from ..armature.causes import Finding
 from ..armature.excerpts import Excerpts
-from ..armature.keying import character_objects, key_takes
+from ..armature.keying import Keyed, character_objects, key_takes
 from ..armature.mannequin import add_mannequin
 from ..armature.rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from ..armature.verifying import refuse_faults
@@ -88,10 +87,12 @@ def write_scene(
     return notes + kept
 
 
-def _keyed(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, notes: list[str]) -> list[Any]:
+def _keyed(
+    handle: RigHandle, takes: Sequence[Take], options: KeyOptions, notes: list[str], keyed: list[Keyed] | None = None
+) -> list[Any]:
     """No file is written for keys that play wrongly."""
     findings: list[Finding] = []
-    actions = key_takes(handle.obj, takes, options, findings)
+    actions = key_takes(handle.obj, takes, options, findings, keyed)
     refuse_faults(findings, options)
     notes += dict.fromkeys(finding.text for finding in findings)
     return actions
@@ -101,13 +102,13 @@ def _key_and_save(
     handle: RigHandle, takes: Sequence[Take], options: KeyOptions, output: Path, notes: list[str], is_users_scene: bool
 ) -> None:
     scene, to_scene = bpy.context.scene, handle.to_scene(takes[0].solution.motion.lengths[0], options)
-    actions = _keyed(handle, takes, options, notes)
+    actions = _keyed(handle, takes, options, notes, keyed := list[Keyed]())
     if options.destination != "assets":
         _fit_frame_range(scene, actions, keep=is_users_scene)
         # A loop's last key repeats its first.
         scene.frame_end -= options.loop and not is_users_scene
     if not scene.camera and not options.mirror:
-        _add_camera(scene, placed_takes(takes, options)[0][0], to_scene, set_size=not is_users_scene)
+        _add_camera(scene, keyed[0].take if keyed else takes[0], to_scene, set_size=not is_users_scene)
     rigs = [obj for obj in scene.objects if obj.animation_data and obj.animation_data.action in actions]
     with Excerpts(rigs, [scene.frame_current]) as excerpts, ExitStack() as undo:
         # Blender evaluates the scene before and after it saves. Only the file needs the whole actions.

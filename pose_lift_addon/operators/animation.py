@@ -75,14 +75,21 @@ def _key(
     return keyed
 
 
-def _edited(job: Job, lifted: "Lifted", options: "LiftOptions", reference: Reference | None) -> Steps:
+def _can_be_kept(lifted: "Lifted") -> bool:
+    """As a clip, in a reference."""
+    from ...core.clips.stored import MAX_FRAMES
+
+    return lifted.person.landmarks.is_sequence and len(lifted.solution) <= MAX_FRAMES
+
+
+def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
     """The clip with the edits that the reference has for it."""
     from ...core.clips.edit_list import holds, within
     from ...core.clips.repairing import repairs_for, solved_clip
     from ..reference.clip import attaching, store
 
     person = lifted.person
-    clip = solved_clip(person.landmarks, lifted.solution, person.source_frames[person.rows], options.hints)
+    clip = solved_clip(person.landmarks, lifted.solution, person.source_frames[person.rows])
     ends = clip.numbers[[0, -1]].tolist()
     edits = store.edits_of(reference) if reference and reference.is_clip else ()
     edits = within((edit for edit in edits if holds(edit, *ends)), *ends)
@@ -117,10 +124,10 @@ def _key_reference(
     from ..reference.clip import attaching
 
     options = _key_options(scene, **overrides)
-    if not lifted.person.landmarks.is_sequence:
+    if not _can_be_kept(lifted):
         _key(job, rig, [replace(lifted.take(), fps=lifted.take().fps and fps)], options, lifted.notes)
         return
-    edited = yield from _edited(job, lifted, _lift_options(scene, reference.horizon_angle), reference)
+    edited = yield from _edited(job, lifted, reference)
     for keyed in _key(job, rig, [edited.take(fps)], options, lifted.notes):
         attaching.attach(scene, reference, edited, keyed)
 
@@ -210,13 +217,13 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
         key_options = _key_options(
             scene, name=path.stem, frame_range=tuple(settings.frame_range) if settings.use_range else None
         )
-        if not people[0].person.landmarks.is_sequence:
+        if not all(map(_can_be_kept, people)):
             yield 1, "Keying"
             _key(self, rig, [each.take() for each in people], key_options, people[0].notes)
             return
         clips = {}
         for number, lifted in enumerate(people, first):
-            clips[number] = yield from _edited(self, lifted, options, attaching.with_source(scene, path, number))
+            clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number))
         yield 1, "Keying"
         takes = [each.take(each.clip.track.landmarks.fps) for each in clips.values()]
         attaching.attach_file(context, path, clips, _key(self, rig, takes, key_options, people[0].notes))

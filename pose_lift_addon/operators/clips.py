@@ -26,7 +26,6 @@ def set_edits(context: bpy.types.Context, reference: Reference, edits: Iterable[
     from ..reference.clip import rekeying
 
     rekeying.set_edits(context.scene, reference, tuple(edits))
-    reference.problem = ""
     redraw(context)
 
 

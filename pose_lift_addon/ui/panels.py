@@ -73,7 +73,9 @@ class POSE_LIFT_UL_references(bpy.types.UIList):
         icon = "IMAGE_REFERENCE" if in_scene(context.scene, item.empty) else "LIBRARY_DATA_BROKEN"
         icon = "SEQUENCE" if item.is_clip else "POSE_HLT" if item.is_free else icon
         row.prop(item, "name", text="", emboss=False, icon=icon)
-        row.prop(item, "frame", text="", emboss=False)
+        frame = row.row()
+        frame.enabled = not item.is_clip  # a clip goes where its keys go
+        frame.prop(item, "frame", text="", emboss=False)
 
 
 class POSE_LIFT_MT_references(bpy.types.Menu):

@@ -18,7 +18,7 @@ from ....core.methods.registry import DEFAULT_METHOD
 from ....core.posing import adjusting, drag_targets
 from ....core.posing.request import Request
 from ....core.rigs.keys.offsets import turn_between, turned
-from ....core.rigs.retarget.contacts import Contacts
+from ....core.rigs.retarget.contacts import Contacts, skin_heights
 from ...armature.keying import key_current_frame
 from ...properties import ROLLED_BONES, Reference
 from .. import edits, listeners
@@ -84,7 +84,7 @@ class ClipChange(Change):
         wxyz = turned(self.found.wxyz, turn_between(start.wxyz, staged.motion.wxyz))
         motion = replace(staged.motion, root=self.found.root + staged.motion.root - start.root, wxyz=wxyz)
         if edits.held(self.reference):
-            motion = self._met(motion, Contacts.of(motion))
+            motion = self._met(motion, Contacts(skin_heights(motion, self.flesh)), rolled.motion)
         self._pose_rig(motion, frozenset())
         return replace(staged, motion=motion)
 
@@ -97,7 +97,6 @@ class ClipChange(Change):
         except InputError:
             playhead.show(self.scene, reference)
             raise
-        reference.problem = ""
         listeners.announce(self.scene, reference)
 
     def _key_rolls(self) -> None:

@@ -13,13 +13,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....core.body.edits import Edit
+from ....core.body.edits import Edit, described
 from ....core.body.motion import Motion
 from ....core.clips.clip import Clip, Repair, windows
 from ....core.clips.edit_list import frames_of, holds, within
 from ....core.clips.layout import Layout
-from ....core.clips.repairing import repairs_for
+from ....core.clips.repairing import repairs_for, unmet_in
 from ....core.errors import InputError
+from ....core.posing.guide import sentence
 from ....core.rigs.keys.channels import Channel
 from ....core.rigs.keys.offsets import offset_between
 from ...armature import curves
@@ -31,7 +32,7 @@ from . import playhead, store, times
 
 _MARGIN, _LEAST_MARGIN = 0.3, 5
 """In seconds and in rows beside a repair, over which the contacts on the rig settle."""
-_UNMOVED = 1e-5
+_UNMOVED, _MOST_NAMED = 1e-5, 3
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _exact_frames(version: _Version, changed: Iterable[Edit]) -> np.ndarray:
 
 
 def set_edits(scene: bpy.types.Scene, reference: Reference, edits: Sequence[Edit]) -> None:
-    """If that cannot be done, nothing changes."""
+    """If that cannot be done, nothing changes. New edits that are not met become the reference's problem."""
     clip, layout = store.clip_of(reference), store.layout_of(reference)
     old = _Version(clip, layout, store.repairs_of(reference), store.edits_of(reference))
     edits = within(edits, int(clip.numbers[0]), int(clip.numbers[-1]))
@@ -117,6 +118,9 @@ def set_edits(scene: bpy.types.Scene, reference: Reference, edits: Sequence[Edit
         _key_difference(reference, rig_handle(reference.rig), old, new)
         store.write_edits(reference, edits, new.repairs)
         times.follow_keys(reference)
+        solved = (new.repairs[name] for name in new.repairs.keys() - old.repairs.keys())
+        missed = unmet_in(clip, solved, [*set(edits) - set(old.edits)])[:_MOST_NAMED]
+        reference.problem = ". ".join(f"{sentence(described(edit))}: not quite reached" for edit in missed)
     playhead.show(scene, reference)
 
 

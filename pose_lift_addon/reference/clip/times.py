@@ -69,8 +69,8 @@ def row_at(reference: Reference, frame: float) -> int | None:
 
 def start_with_keys(reference: Reference) -> None:
     """The reference's frame is that of the clip's first key."""
-    first = store.layout_of(reference).keyed_rows(store.clip_of(reference))[0]
-    if reference.frame != (frame := round(float(scene_frames(reference, first)))):
+    scale, shift = _to_scene(reference)
+    if reference.frame != (frame := round(store.layout_of(reference).options.start_frame * scale + shift)):
         reference.frame = frame
 
 
@@ -80,12 +80,12 @@ def _all_keys(curve: Any) -> np.ndarray:
 
 def _liveliest(action: Any) -> Any:
     """Of the first curves, which are the trunk's."""
-    return max(curves.all_curves(action)[:8], key=lambda curve: len(retiming.probes_of(_all_keys(curve))), default=None)
+    return max(curves.all_curves(action)[:8], key=lambda curve: len(np.unique(_all_keys(curve)[:, 1])), default=None)
 
 
-def take_probes(reference: Reference) -> None:
+def take_probes(reference: Reference, curve: Any = None) -> None:
     state, found = reference.clip, find(reference, reference.rig)
-    if found and (curve := _liveliest(found[0])):
+    if found and (curve := curve or _liveliest(found[0])):
         layout, clip, (scale, shift) = store.layout_of(reference), store.clip_of(reference), state.retimed
         first, last = layout.keyed_frames(clip, np.subtract(layout.keyed_rows(clip), (0, 1)))
         keys = (_all_keys(curve) - (shift, 0)) / (scale, 1)
@@ -102,16 +102,13 @@ def follow_keys(reference: Reference) -> bool:
         return True
     probes = np.array(probes)
     expected = np.column_stack([to_action(reference, probes[:, 0]), probes[:, 1]])
-    lost = [
-        probe for probe in expected if not retiming.is_among(probe, curves.keys_round(curve, probe[0], probe[0]).points)
-    ]
-    if not lost:
+    nearby = (curves.keys_round(curve, frame, frame).points for frame in expected[:, 0])
+    if all(map(retiming.is_among, expected, nearby)):
         return True
-    values = (keys := _all_keys(curve))[:, 1]
-    if any(value in values for _, value in lost):
-        if not (change := retiming.retiming(probes, keys)):
-            return False
-        state.retimed = change
-    if not np.isin(probes[:, 1], values).all():
-        take_probes(reference)
+    keys = _all_keys(curve)
+    if not (change := retiming.retiming(probes, keys, (state.retimed[0], state.retimed[1]))):
+        return False
+    state.retimed = change
+    if not np.isin(probes[:, 1], keys[:, 1]).all():
+        take_probes(reference, curve)
     return True
