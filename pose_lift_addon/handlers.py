@@ -11,7 +11,7 @@ from bpy.app.handlers import persistent
 
 from ..core.errors import InputError
 from .operators import dragging
-from .properties import VERSION, Reference, active_reference, observers
+from .properties import VERSION, Reference, active_reference, observers, rig_obstacle
 
 
 def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:
@@ -24,6 +24,18 @@ def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> 
                 change = changes.begin(context, reference)
             with change:
                 getattr(change, step)()
+        except InputError as error:
+            reference.problem = str(error)
+
+
+def _shape_hand(context: bpy.types.Context, hand: Any, takes_over: bool) -> None:
+    from .reference import hand_shapes, quiet
+
+    path, _, name = hand.path_from_id().rpartition(".")
+    reference = hand.id_data.path_resolve(path)
+    if not (quiet.is_busy() or rig_obstacle(context)) and context.scene.pose_lift.use_fingers:
+        try:
+            hand_shapes.show(context, reference, int(name == "right_hand"), takes_over)
         except InputError as error:
             reference.problem = str(error)
 
@@ -140,7 +152,7 @@ _HANDLERS = {
 
 
 def register() -> None:
-    observers.update(reference=_pose_again, choice=_go_to_active)
+    observers.update(reference=_pose_again, hand=_shape_hand, choice=_go_to_active)
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
 

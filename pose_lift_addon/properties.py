@@ -44,6 +44,11 @@ def _chosen(settings: "Settings", context: bpy.types.Context) -> None:
     observers["choice"](settings.id_data)
 
 
+def _switched(settings: "Settings", context: bpy.types.Context) -> None:
+    if (reference := active_reference(context)) and not reference.is_clip:
+        observers["reference"](context, reference, "revise")
+
+
 def _marked_groups(reference: "Reference") -> set[str]:
     return {GROUP_OF[marker.name] for marker in reference.markers if marker.name in GROUP_OF and not marker.hidden}
 
@@ -283,6 +288,13 @@ class Settings(bpy.types.PropertyGroup):
     show_markers: BoolProperty(name="Show Markers", description="Draw the markers in the viewport", default=True)
     show_handles: BoolProperty(
         name="Show Handles", description="Show handles on the character, near the mouse", default=True
+    )
+    use_fingers: BoolProperty(
+        name="Fingers",
+        description="Detect, pose and key the fingers. Off leaves them alone, also in clips",
+        default=True,
+        options=set(),
+        update=_switched,
     )
     method: EnumProperty(
         name="Method",

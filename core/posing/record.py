@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..body.camera import Camera
+from ..body.hands import Hands
 from ..body.motion import Motion
 from ..body.solution import Solution
 from ..body.stored import NAMES, stored_lengths, stored_rotations
@@ -19,7 +20,7 @@ from .drag_targets import Aims, Offsets
 VERSION = 1
 
 
-def _lists(arrays: Motion | Camera) -> dict[str, Any]:
+def _lists(arrays: Motion | Camera | Hands) -> dict[str, Any]:
     values = {field.name: getattr(arrays, field.name) for field in fields(arrays)}
     return {name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)}
 
@@ -31,6 +32,12 @@ def _arrays(lists: dict[str, Any]) -> dict[str, Any]:
 def _motion(stored: dict[str, Any], name: str) -> Motion:
     arrays = _arrays(stored[name])
     return Motion(arrays["root"], stored_rotations(arrays["wxyz"], stored), stored_lengths(arrays["lengths"], stored))
+
+
+def _hands(stored: dict[str, Any]) -> Hands | None:
+    if "hands" not in stored:
+        return None
+    return Hands(**{name: np.array(value) for name, value in stored["hands"].items()})
 
 
 @dataclass(frozen=True)
@@ -50,9 +57,16 @@ class Record:
     to_pins: Sequence[float] = (0, 0, 0)
     """How far pins have taken the pelvis, which each solve must not add to."""
 
+    @property
+    def is_close_up(self) -> bool:
+        """Whether it is of a hand with no body."""
+        hands = self.solution.motion.hands
+        return hands is not None and bool(hands.alone[0])
+
     def to_text(self) -> str:
-        parts = {"motion": self.solution.motion, "camera": self.solution.camera, "left": self.left}
-        stored = {name: _lists(part) for name, part in parts.items()}  # type: ignore[arg-type]
+        parts: dict[str, Any] = {"motion": self.solution.motion, "camera": self.solution.camera, "left": self.left}
+        parts["hands"] = self.solution.motion.hands
+        stored = {name: _lists(part) for name, part in parts.items() if part is not None}
         plain = {"rolls": self.rolls, "adjusted": sorted(self.adjusted), "aims": self.aims, "offsets": self.offsets}
         return json.dumps(
             {"version": VERSION, "front": self.front, "to_pins": self.to_pins, **NAMES, **plain, **stored}
@@ -65,7 +79,7 @@ def from_text(text: str) -> Record | None:
     stored = json.loads(text or "{}")
     if stored.get("version") != VERSION:
         return None
-    solution = Solution(_motion(stored, "motion"), Camera(**_arrays(stored["camera"])))
+    solution = Solution(replace(_motion(stored, "motion"), hands=_hands(stored)), Camera(**_arrays(stored["camera"])))
     left, adjusted = _motion(stored, "left"), frozenset(stored["adjusted"])
     return Record(
         solution,

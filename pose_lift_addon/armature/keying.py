@@ -34,10 +34,26 @@ def key_current_frame(obj: Any, options: KeyOptions = DEFAULT_OPTIONS) -> Any:
     """Key the present pose of the rig's controls at the scene's frame, in the active action, which is returned."""
     handle = rig_handle(obj)
     handle.check_editable()
-    channels = handle.current_channels(options)
-    frames, at_once = np.array([bpy.context.scene.frame_current_final]), KeyOptions(name=options.name)
-    handle.set_channels(_overwrite(handle, channels, frames, np.zeros(1), at_once))
+    key_channels(handle, handle.current_channels(options), options.name)
     return obj.animation_data.action
+
+
+def key_channels(handle: RigHandle, channels: list[Channel], name: str) -> None:
+    """At the scene's frame. `name` is for a new action."""
+    frames = np.array([bpy.context.scene.frame_current_final])
+    handle.set_channels(_overwrite(handle, channels, frames, np.zeros(1), KeyOptions(name=name)))
+
+
+def wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
+    tools, animation = scene.tool_settings, rig.animation_data
+    if not tools.use_keyframe_insert_auto or tools.auto_keying_mode != "REPLACE_KEYS":
+        return tools.use_keyframe_insert_auto
+    if not (animation and animation.action):
+        return False
+    frame = animation.nla_tweak_strip_time_to_scene(scene.frame_current, invert=True)
+    return any(
+        abs(key.co.x - frame) < 0.01 for curve in curves.all_curves(animation.action) for key in curve.keyframe_points
+    )
 
 
 def save_pose_asset(obj: Any, name: str, options: KeyOptions = DEFAULT_OPTIONS) -> Any:

@@ -124,7 +124,7 @@ class RigHandle:
         with StandIn(obj, self.reader, without_limits=True) as stand_in:
             mechanism = Mechanism.of(self.rig, read_settings(obj, self.rig))
             self.retargeter = Retargeter(mechanism, self.bone_map, stand_in.play)
-            calibrate(self.retargeter, self._state(), stand_in.play)
+            calibrate(self.retargeter, self.state(), stand_in.play)
         self.lengths = self.retargeter.anatomy.lengths * MEAN_LEG / self.retargeter.anatomy.leg
         """(L,) the rig's proportions, at the size of an average adult."""
         self._switched = switch_owners(obj)
@@ -181,7 +181,7 @@ class RigHandle:
         owners = self._owners()
         return [owners[channel.bone] for channel in channels]
 
-    def _state(self) -> RigState:
+    def state(self) -> RigState:
         obj, bases = self.obj, read_matrices(self.obj.pose.bones, "matrix_basis")[self._order]
         ik_objects = read_ik_objects(obj, self.ik_objects(), self.rig.index)
         return RigState(bases, _in_armature(obj, 2), np.array(obj.matrix_basis), transform_settings(obj), ik_objects)
@@ -220,10 +220,10 @@ class RigHandle:
                 f"{self.obj.name} or its parent is scaled unevenly, which would skew the pose; make the scale the same "
                 "along X, Y and Z, or apply it (Object > Apply > Scale)"
             )
-        state = self._state() if object_basis is None else replace(self._state(), object_basis=object_basis)
+        state = self.state() if object_basis is None else replace(self.state(), object_basis=object_basis)
         if not keep_tweaks and options.destination != "assets":
             state = replace(state, animated=animated_bones(self.obj, self.rig.index, options.destination != "action"))
-        plan = self.retargeter.plan(self._unreflected(motion), state, options, keep_tweaks)
+        plan = self.retargeter.plan(self.unreflected(motion), state, options, keep_tweaks)
         fingers = self.free_fingers(motion.hands, for_clip=not keep_tweaks)
         return self.fingers.planned(plan, fingers) if fingers else plan
 
@@ -237,7 +237,7 @@ class RigHandle:
             channel for channel in self._chosen(channels, options) if channel.bone not in kept | retargeter.on_props
         ]
 
-    def _unreflected(self, motion: Motion) -> Motion:
+    def unreflected(self, motion: Motion) -> Motion:
         """To or from the armature's space, which a negative scale turns into a mirror image of the scene."""
         return motion.mirrored() if self.obj.matrix_world.is_negative else motion
 
@@ -263,7 +263,7 @@ class RigHandle:
         """Those of the fingers that Pose Lift has ever posed, with any of their helpers that is posed or has keys."""
         if not (posed := posed_fingers.remembered(self.obj).keys() & (self.bone_map.fingers or {}).keys()):
             return []
-        fingers, bases, animated = self.fingers, self._state().bases, animated_bones(self.obj, self.rig.index, True)
+        fingers, bases, animated = self.fingers, self.state().bases, animated_bones(self.obj, self.rig.index, True)
         in_use = {*animated, *np.flatnonzero(np.abs(bases - np.eye(4)).max((1, 2)) > 1e-5).tolist()}
         return sorted({b for f in posed for b in fingers.handles(f) if b in in_use or b in fingers.controls[f]})
 
@@ -329,11 +329,11 @@ class RigHandle:
         poses = transforms(anatomy.facing, np.zeros(3)) @ to_body @ poses
         poses[..., :3, :3] /= np.maximum(rotations.norm(poses[..., :3, :3].swapaxes(-1, -2)), 1e-12)[..., None, :]
         figure = None if aim_trunk else self.retargeter.figure
-        return self._unreflected(capture(self.rig, anatomy, poses, MEAN_LEG / anatomy.leg, figure))
+        return self.unreflected(capture(self.rig, anatomy, poses, MEAN_LEG / anatomy.leg, figure))
 
     def current_motion(self, options: KeyOptions = DEFAULT_OPTIONS) -> Motion:
         """The evaluated pose, as `apply` takes it, with `lengths`."""
-        return self._captured(self._poses()[None], self._state(), False, options.root_motion)
+        return self._captured(self._poses()[None], self.state(), False, options.root_motion)
 
     def played(self, frames: Iterable[int], options: KeyOptions) -> tuple[Motion, np.ndarray]:
         """What `current_motion` would be on these frames, and the object's own transforms (F, 4, 4)."""
@@ -342,13 +342,13 @@ class RigHandle:
             for frame in frames:
                 poses = stand_in.poses([frame])
                 bases = read_matrices(stand_in.evaluated.pose.bones, "matrix_basis")[self._order]
-                motions.append(self._captured(poses, replace(self._state(), bases=bases), False, options.root_motion))
+                motions.append(self._captured(poses, replace(self.state(), bases=bases), False, options.root_motion))
                 matrices.append(np.array(stand_in.evaluated.matrix_basis))
         return Motion.concatenate(motions), np.array(matrices)
 
     def to_scene(self, lengths: np.ndarray | None = None, options: KeyOptions = DEFAULT_OPTIONS) -> np.ndarray:
         """(4, 4) from the world of a motion with these lengths (L,) to the scene's."""
-        placed = self.retargeter.placement(self._state(), options.root_motion)
+        placed = self.retargeter.placement(self.state(), options.root_motion)
         scale = placed.scale * self.retargeter.figure.scale(self.lengths if lengths is None else lengths)
         axes = placed.rotation * scale * (-1 if self.obj.matrix_world.is_negative else 1, 1, 1)
         return np.array(self.obj.matrix_world) @ transforms(axes, placed.position)

@@ -22,7 +22,7 @@ from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, skin_heights
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference
-from . import edits, timing
+from . import edits, hand_shapes, timing
 from .posing import Change
 
 _NO_CAMERA = Camera.at_origin(np.ones(1), np.zeros(2), np.ones(1))
@@ -100,6 +100,7 @@ class FreeChange(Change):
             turned = motion.moved(rotations.about_z(adjusting.turn_to_match(motion, self.found)))
             motion = replace(turned, root=self.found.root)
         self._take(motion)
+        hand_shapes.swap(bpy.context, self.reference)
 
     def _apply(self, solution: Solution) -> Solution:
         motion, held = solution.motion, edits.held(self.reference)

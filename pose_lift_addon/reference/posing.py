@@ -23,13 +23,12 @@ from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing import adjusting, drag_targets, far_touches, record, staging, unmet
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
-from ..armature.curves import all_curves
-from ..armature.keying import key_current_frame
+from ..armature.keying import key_current_frame, wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
 from ..armature.verifying import verify_pose
 from ..properties import Reference, any_rig, in_scene, rig_obstacle
-from . import anchors, cameras, edits, listeners, markers, pictures, requests
+from . import anchors, cameras, edits, hand_shapes, listeners, markers, pictures, requests
 from .quiet import quietly
 
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
@@ -54,16 +53,6 @@ def read_pose(handle: RigHandle, is_mirrored: bool) -> tuple[Motion, np.ndarray]
     """The rig's pose, and (4, 4) from its world to the scene. A mirrored rig is read as in a mirror."""
     motion, to_scene = handle.current_motion(), handle.to_scene(handle.lengths)
     return (motion.mirrored(), to_scene @ _MIRROR) if is_mirrored else (motion, to_scene)
-
-
-def _wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
-    tools, animation = scene.tool_settings, rig.animation_data
-    if not tools.use_keyframe_insert_auto or tools.auto_keying_mode != "REPLACE_KEYS":
-        return tools.use_keyframe_insert_auto
-    if not (animation and animation.action):
-        return False
-    frame = animation.nla_tweak_strip_time_to_scene(scene.frame_current, invert=True)
-    return any(abs(key.co.x - frame) < 0.01 for curve in all_curves(animation.action) for key in curve.keyframe_points)
 
 
 class Change:
@@ -256,6 +245,7 @@ class Change:
 
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
+        self.flesh = hand_shapes.flesh_for(self.reference, self.handle, rolled.motion) or self.flesh
         support = self._support()
         current = self.found if support == "FEET" else replace(self.found, root=self.standing)
         staged = staging.stage(rolled, current, self._turn(solution), support)
@@ -280,6 +270,7 @@ class Change:
         return met_on_rig(motion, contacts, self.flesh, locked=self.locked)
 
     def _pose_rig(self, motion: Motion, keep: frozenset[str]) -> None:
+        motion = hand_shapes.with_shapes(self.reference, motion)
         self.applied = motion.mirrored() if self.reference.mirrored else motion, frozenset(map(self._on_rig, keep))
         self.handle.apply(self.applied[0], keep=self.applied[1])
 
@@ -347,8 +338,10 @@ class Change:
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
         self._store(self.solution, taken)
         anchors.prune(self.reference)
+        if self.applied:
+            hand_shapes.note_kept(self.reference, self.handle, self.applied[0])
         missed = unmet.complaints(edits.read(self.reference), self.solution, taken, self.flesh)
         self.reference.problem = ". ".join([*(finding.text for finding in findings), *missed])
-        if _wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
+        if wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)
         listeners.announce(self.scene, self.reference)

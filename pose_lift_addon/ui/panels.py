@@ -10,7 +10,7 @@ from bpy.types import Context, UILayout
 
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.guide import label
-from ..operators import detect, jobs
+from ..operators import detect, hands, jobs
 from ..operators.pose import LIMB_SEGMENTS
 from ..operators.references import selected_picture
 from ..properties import ROLLED_BONES, Reference, active_reference, any_rig, in_scene, required_reference, target_rig
@@ -164,6 +164,7 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
             wrapped(layout, context, reference.problem, "ERROR")
         if not reference.is_clip:
             self._draw_solving(layout, reference)
+        hands.draw_kept(layout, reference)
         row = _large(layout)
         row.operator("pose_lift.key_pose", icon="KEY_HLT")
         row.operator("pose_lift.save_pose_asset", text="", icon="ASSET_MANAGER")
