@@ -78,6 +78,10 @@ class Reading:
         points, weights = np.zeros((len(span), *seen.points.shape[1:])), np.zeros((len(span), len(seen.names)))
         points[rows - span[0]], weights[rows - span[0]] = seen.points, seen.weights
         landmarks = replace(seen, points=points, weights=weights, frames=line.ticks[span], fps=line.fps)
+        if seen.hand_depths is not None:
+            depths = np.zeros((len(span), *seen.hand_depths.shape[1:]))
+            depths[rows - span[0]] = seen.hand_depths
+            landmarks = replace(landmarks, hand_depths=depths)
         return Person(landmarks, (), line.frames, span)
 
 
@@ -109,21 +113,23 @@ def _people(path: Path, found: Detections, sightings: Sightings, options: ReadOp
     solvable = seen.solvable()
     if not solvable.any():
         raise InputError(_TOO_FEW)
+    # Fingers would outvote the body in telling people apart.
+    figures = body if (body := seen.body()).solvable()[solvable].all() else seen
 
     def looks_like_film(places: np.ndarray) -> bool:
-        return follow_on(seen[solvable], places[found.picture[solvable]])
+        return follow_on(figures[solvable], places[found.picture[solvable]])
 
     line = _with_rate(find_timeline(found, looks_like_film, options.stills, options.fps, notes), path, notes)
     picture = line.row_of_picture[found.picture]
     # A glimpse of the only person still helps a sequence; among several, nobody can say whose it is.
     alone = np.bincount(picture[seen.weights.any(1)]).max() == 1
     kept = seen.weights.any(1) if line.fps and alone else solvable
-    seen, picture = seen[kept], picture[kept]
+    seen, figures, picture = seen[kept], figures[kept], picture[kept]
     if line.fps:
         ticks = line.ticks[picture]
-        people = follow_people(seen, picture, ticks / line.fps, found.identity[kept], found.facts.named_people)
+        people = follow_people(figures, picture, ticks / line.fps, found.identity[kept], found.facts.named_people)
     else:
-        people = rank_people(seen, picture)
+        people = rank_people(figures, picture)
     if len(people) > 1:
         where = "in a picture; number 1 is the main one of each" if len(line.frames) > 1 and not line.fps else ""
         notes.append(
@@ -153,7 +159,7 @@ def _read(path: Path, options: ReadOptions, chosen: Layout | None) -> Reading:
     is_mediapipes = facts.has_depth and sightings.are_fractions
     is_known = is_mediapipes or (facts.is_own_format and not sightings.are_fractions)
     notes: list[str] = []
-    axes = judge_axes(Figure.of(reading.person().landmarks, sightings.stretch), usual, not is_known, notes)
+    axes = judge_axes(Figure.of(reading.person().landmarks.body(), sightings.stretch), usual, not is_known, notes)
     reading = reading if axes == "y-down" else read_as(axes)[1]
     return replace(reading, notes=(*reading.notes, *notes))
 

@@ -12,6 +12,7 @@ from .body.landmarks import MIN_LANDMARKS, Landmarks, Marking
 from .body.vocabulary import MAIN_LANDMARKS, both_sides
 from .errors import InputError, setting
 from .io.landmarks.detections import Facts
+from .io.landmarks.hand_names import hand_columns
 from .io.landmarks.layouts import Layout
 from .io.landmarks.point_names import animal_part, landmark_columns, numbered_columns, plain
 
@@ -39,10 +40,12 @@ class Candidate:
     marking: Marking
 
 
-def _by_position(layout: Layout, numbered: dict[int, int]) -> Candidate:
+def _by_position(layout: Layout, numbered: dict[int, int], hands: dict[str, int]) -> Candidate:
     first = 1 if min(numbered) == 1 and max(numbered) == len(layout) else 0
     columns = {name: numbered[place + first] for name, place in layout.columns.items() if place + first in numbered}
-    return Candidate(layout.name, columns, layout.marking)
+    return Candidate(
+        layout.name, columns | {name: at for name, at in hands.items() if name not in columns}, layout.marking
+    )
 
 
 def _by_name(names: tuple[str, ...], layouts: Sequence[Layout], facts: Facts) -> Candidate:
@@ -58,6 +61,7 @@ def _by_name(names: tuple[str, ...], layouts: Sequence[Layout], facts: Facts) ->
 def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layout | None) -> list[Candidate]:
     """The ways to read `count` points: by their names if they have any, else by each layout of that many."""
     names = facts.names or ()
+    hands = hand_columns(map(plain, names))
     numbered = numbered_columns(names) if names else dict(enumerate(range(count)))
     if chosen:
         if len(columns := chosen.columns_among(names)) >= MIN_LANDMARKS:
@@ -65,10 +69,12 @@ def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layo
         numbered = numbered if len(numbered) >= MIN_LANDMARKS else dict(enumerate(range(count)))
         if max(numbered) > len(chosen) or (not names and count != len(chosen)):
             raise InputError(f"the layout {chosen.name} has {len(chosen)} points, and this file has {count}")
-        return [replace(_by_position(chosen, numbered), name="")]
+        return [replace(_by_position(chosen, numbered, hands), name="")]
     if part := animal_part(names):
         raise InputError(f"it holds animal poses (a point is called {part!r:.40}); Pose Lift lifts people only")
-    if names and len((named := _by_name(names, layouts, facts)).columns) >= MIN_LANDMARKS:
+    # Hands may have names beside a body that has only numbers.
+    aside = hands.keys() if len(numbered) >= MIN_LANDMARKS else set()
+    if names and len((named := _by_name(names, layouts, facts)).columns.keys() - aside) >= MIN_LANDMARKS:
         return [named]
     if len(numbered) < MIN_LANDMARKS:
         known = (
@@ -88,7 +94,7 @@ def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layo
     if not whole:
         known = ", ".join(f"{each.name} ({len(each)})" for each in layouts)
         raise InputError(f"no layout has {len(numbered)} points; " + _OWN_LAYOUT + f". Known: {known}")
-    return [_by_position(each, numbered) for each in whole]
+    return [_by_position(each, numbered, hands) for each in whole]
 
 
 def sample_rows(weights: np.ndarray) -> np.ndarray:
@@ -115,7 +121,11 @@ def _typical(misfits: np.ndarray) -> float:
 
 
 def _seen_columns(option: Candidate, sample: Landmarks) -> frozenset[tuple[str, int]]:
-    return frozenset(pair for pair, seen in zip(option.columns.items(), sample.weights.any(0), strict=True) if seen)
+    return (
+        frozenset((name, option.columns[name]) for name in sample.without_unseen().names)
+        if sample.weights.any()
+        else frozenset()
+    )
 
 
 def _near_best(samples: dict[str, Landmarks], normalised: bool) -> dict[str, float]:

@@ -10,15 +10,16 @@ from typing import Literal
 import numpy as np
 
 from .axes import AXES, Figure, standing_axes
+from .body.hand_skeleton import OF_HANDS
 from .body.landmarks import MAX_COORDINATE, Landmarks
 from .body.skeleton import mirrored_name
 from .body.vocabulary import both_sides
 from .errors import InputError, setting
-from .io.landmarks.detections import EXTRA_NAMES, Axes, Detections
+from .io.landmarks.detections import EXTRA_COLUMNS, Axes, Detections
 from .io.landmarks.layouts import Layout
 from .io.landmarks.point_names import unknown_names
 from .io.landmarks.units import in_known_units, with_y_down
-from .io.landmarks.values import MIN_CONFIDENCE, weigh
+from .io.landmarks.values import MIN_CONFIDENCE, given_points, weigh
 from .io.video_beside import video_beside
 from .recognition import Candidate, candidates, choose_layout, estimate_size, sample_rows
 
@@ -60,15 +61,18 @@ def _figures(found: Detections, weights: np.ndarray, way: Candidate, rows: np.nd
     return Landmarks.from_points(names, found.values[rows, :, :2][:, columns], weights[rows][:, columns], None)
 
 
-def _with_extras(figures: Landmarks, found: Detections) -> Landmarks:
+def _with_extras(figures: Landmarks, found: Detections, least: float | None) -> Landmarks:
     if found.extras is None:
         return figures
     weights = weigh(found.extras, replace(found.facts, scored=True, has_depth=False), [])
-    weights[weights < _KNUCKLE_CONFIDENCE] = 0
-    new = [place for place, name in enumerate(EXTRA_NAMES) if name not in figures.names and weights[:, place].any()]
-    names = (*figures.names, *(EXTRA_NAMES[place] for place in new))
-    points = np.hstack([figures.points, found.extras[:, new, :2]])
-    return Landmarks.from_points(names, points, np.hstack([figures.weights, weights[:, new]]))
+    names, columns = np.array(list(EXTRA_COLUMNS)), np.array(list(EXTRA_COLUMNS.values()))
+    weights, least = weights[:, columns], MIN_CONFIDENCE if least is None else least
+    weights[weights < [least if name in OF_HANDS else _KNUCKLE_CONFIDENCE for name in EXTRA_COLUMNS]] = 0
+    new = ~np.isin(names, figures.names) & weights.any(0)
+    points = np.hstack([figures.points, found.extras[:, columns[new], :2]])
+    return Landmarks.from_points(
+        (*figures.names, *names[new].tolist()), points, np.hstack([figures.weights, weights[:, new]])
+    )
 
 
 def _stated_sizes(found: Detections, options: ReadOptions) -> np.ndarray | None:
@@ -110,8 +114,11 @@ def _with_true_neck(way: Candidate, sample: Landmarks) -> Candidate:
     return replace(way, columns={{"neck": "shoulder_centre"}.get(name, name): at for name, at in way.columns.items()})
 
 
-def _weights(found: Detections, options: ReadOptions, notes: list[str]) -> np.ndarray:
+def _weights(found: Detections, options: ReadOptions, notes: list[str], ways: list[Candidate]) -> np.ndarray:
     weights, least = weigh(found.values, found.facts, notes), options.min_confidence
+    of_hands = [column for name, column in ways[0].columns.items() if name in OF_HANDS]
+    if found.facts.has_depth and not (found.values[:, of_hands, 2] > 0).any():  # MediaPipe leaves a hand's at 0
+        weights[:, of_hands] = given_points(found.values[:, of_hands])
     if least is None:  # in the project's own table a low confidence is meant, unless it is some detector's scale
         is_meant = found.facts.is_own_table and not (np.abs(found.values[..., 2] - 0.5) > 1).any()
         least = 0 if is_meant else MIN_CONFIDENCE
@@ -141,7 +148,7 @@ def read_sightings(
 ) -> Sightings:
     facts, notes = found.facts, list[str]()
     ways = candidates(facts, found.values.shape[1], layouts, chosen)
-    weights = _weights(found, options, notes)
+    weights = _weights(found, options, notes, ways)
     sample, sizes = sample_rows(weights), _stated_sizes(found, options)
     found, are_fractions = in_known_units(found, weights, sizes, notes)
     if are_fractions and sizes is None and (video := video_beside(path)):
@@ -154,7 +161,7 @@ def read_sightings(
     stretch = float(np.median(scale[:, 0] / scale[:, 1]))
 
     def sampled(way: Candidate) -> Landmarks:
-        figures = _figures(found, weights, way, sample)
+        figures = _figures(found, weights, way, sample).body()
         factor = scale[sample] if len(scale) > 1 else scale
         return replace(figures, points=figures.points * factor[:, None], marking=way.marking)
 
@@ -180,7 +187,7 @@ def read_sightings(
         ratio = f"{width // gcd(width, height)}:{height // gcd(width, height)}"
         notes.append(f"the picture's shape was estimated as {ratio}; " + setting("image_size") + " gives the true one")
 
-    figures = _with_extras(_figures(found, weights, way, slice(None)), found)
+    figures = _with_extras(_figures(found, weights, way, slice(None)), found, options.min_confidence)
     points, weights = figures.points * scale[:, None], figures.weights
     if sizes is not None and not facts.is_own_table:
         outside = ((points < 0) | (points > sizes[:, None])).any(-1)
@@ -188,4 +195,6 @@ def read_sightings(
     names = tuple(map(mirrored_name, figures.names)) if options.sides == "picture" else figures.names
     size = (round(sizes[0, 0]), round(sizes[0, 1])) if sizes is not None and len(sizes) == 1 else None
     landmarks = Landmarks.from_points(names, points, weights, image_size=size, marking=way.marking)
+    if options.sides == "person":
+        landmarks = replace(landmarks, hand_depths=found.hand_depths)
     return Sightings(landmarks, notes, are_fractions, stretch)

@@ -114,6 +114,8 @@ def test_hands_and_feet_beside_the_body(tmp_path):
     person = {"keypoints": flat(COCO, 2)[0], "foot_kpts": flat(FEET, 2)[0], "lefthand_kpts": hand.ravel().tolist()}
     document = {"images": [], "annotations": [person], "categories": [{"keypoints": COCO}]}
     landmarks = read(write(tmp_path / "a.json", document))
+    assert np.count_nonzero(landmarks.hand("left").weights[0, 1:]) == 4
+    landmarks = landmarks.body()
     assert len(landmarks.names) == 17 + 6 + 4
     np.testing.assert_allclose(landmarks.points, TRUTH[0].named(landmarks.names).points, atol=0.01)
 

@@ -4,7 +4,7 @@ import pytest
 from damage import damaged, may_refuse
 from hypothesis import given, settings
 
-from pose_lift.core.body.vocabulary import LANDMARK_NAMES
+from pose_lift.core.body.landmarks import KNOWN_NAMES
 from pose_lift.core.io.landmarks.layouts import layout_path, read_layout
 from pose_lift.core.rigs.mannequin import mannequin_rig
 from pose_lift.core.rigs.mapping.bone_map import ROLES, bone_map_text, load_bone_map
@@ -22,7 +22,7 @@ def test_a_damaged_layout_is_read_or_refused(path, text):
     path.write_text(text, "utf-8")
     with may_refuse(path.name):
         layout = read_layout(path)
-        assert set(layout.columns) <= set(LANDMARK_NAMES) and max(layout.columns.values()) < len(layout)
+        assert set(layout.columns) <= KNOWN_NAMES and max(layout.columns.values()) < len(layout)
 
 
 @settings(max_examples=200)

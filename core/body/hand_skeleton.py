@@ -19,6 +19,9 @@ HAND_POINTS = ("wrist", *(f"{finger}_{k}" for finger in FINGERS for k in (1, 2, 
 """The 21 of OpenPose and MediaPipe. A finger runs from its knuckle, or the thumb's base, to its tip."""
 HAND_LANDMARKS = {side: tuple(f"{side}_{point}" for point in HAND_POINTS) for side in SIDES}
 FINGER_LANDMARKS = tuple(name for names in HAND_LANDMARKS.values() for name in names[1:])
+HAND_MARKS = {side: (f"{side}_hand_root", *names[1:]) for side, names in HAND_LANDMARKS.items()}
+"""As a hand's own detector gives them. Its wrist is not quite the body's, which stands in for it where it is hidden."""
+OF_HANDS = frozenset(name for names in HAND_MARKS.values() for name in names)
 HAND_STICKS = (
     *(stick for knuckle in (1, 5, 9, 13, 17) for stick in pairwise(range(knuckle, knuckle + 4))),
     *pairwise((1, 0, 5, 9, 13, 17, 0)),
@@ -74,7 +77,7 @@ A positive curl closes it. A positive spread moves a finger towards the pinky's 
 
 # For each bone, the least and most curl, then spread and twist where it has them, in degrees.
 _THUMB_RANGES = (((-35, 65), (-45, 50), (-45, 50)), ((-30, 80), (-30, 30)), ((-35, 95),))
-_FINGER_RANGES = (((-35, 100), (-30, 35), (-22, 22)), ((-5, 115),), ((-8, 90),))
+_FINGER_RANGES = (((-35, 100), (-30, 42), (-28, 28)), ((-5, 115),), ((-8, 90),))
 _RADII = {"thumb": 0.010, "index": 0.0085, "middle": 0.0085, "ring": 0.008, "pinky": 0.0072}
 
 

@@ -10,13 +10,17 @@ import numpy as np
 
 from ..errors import InputError
 from .frames import Frames
-from .vocabulary import LANDMARK_NAMES
+from .hand_skeleton import HAND_MARKS, HAND_POINTS, OF_HANDS
+from .vocabulary import LANDMARK_NAMES, both_sides
 
 Marking = Literal["unknown", "joints", "surface"]
 """Where hips and head are marked: at motion capture's joints, or as detectors and data sets label them."""
 
 MIN_LANDMARKS = 5
 MAX_COORDINATE = 1e7
+_AT_HANDS = OF_HANDS.union(both_sides("wrist", "thumb", "index", "middle", "pinky"))
+KNOWN_NAMES = OF_HANDS.union(LANDMARK_NAMES)
+NAMES_IN_WORDS = ", ".join(LANDMARK_NAMES) + ", and for each side left_hand_root and left_thumb_1 to left_pinky_4"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Landmarks(Frames):
     marking: Marking = "unknown"
     focal: float | None = None
     """In pixels, if the picture told it."""
+    hand_depths: np.ndarray | None = None
+    """(F, 2, 21) a detector's guess at how far each point of a hand is beyond the rest, over that hand's spread."""
 
     @classmethod
     def from_points(
@@ -48,8 +54,8 @@ class Landmarks(Frames):
         marking: Marking = "unknown",
     ) -> Landmarks:
         """Checked landmarks from points (N, 2) or (F, N, 2), in which NaN is hidden. Frames count from 1."""
-        if unknown := [name for name in names if name not in LANDMARK_NAMES]:
-            raise InputError(f"unknown landmark {unknown[0]!r}; the names are {', '.join(LANDMARK_NAMES)}")
+        if unknown := [name for name in names if name not in KNOWN_NAMES]:
+            raise InputError(f"unknown landmark {unknown[0]!r}; the names are {NAMES_IN_WORDS}")
         if len(set(names)) != len(names):
             raise InputError("a landmark is named twice")
         points = np.array(points, float, ndmin=3)
@@ -73,25 +79,69 @@ class Landmarks(Frames):
 
     def named(self, names: tuple[str, ...]) -> Landmarks:
         """Just these landmarks, in this order. Those that are absent come out hidden."""
-        columns = np.array([self.names.index(name) if name in self.names else -1 for name in names])
+        places = dict(zip(self.names, range(len(self.names)), strict=True))
+        columns = np.array([places.get(name, -1) for name in names])
         present = columns >= 0
         points, weights = self.points[:, columns] * present[:, None], self.weights[:, columns] * present
         return replace(self, names=names, points=points, weights=weights)
+
+    @property
+    def has_fingers(self) -> bool:
+        """Whether any of the names is a hand's own, seen or not."""
+        return not OF_HANDS.isdisjoint(self.names)
+
+    def body(self) -> Landmarks:
+        """Without the hands' own landmarks. Wrists and knuckles with nothing else are hands alone, and are hidden."""
+        if not self.has_fingers:
+            return self
+        names = tuple(name for name in self.names if name not in OF_HANDS)
+        body = replace(self.named(names or ("left_wrist",)), hand_depths=None)
+        if (shown := self._shows_more_than_hands()).all():
+            return body
+        return replace(body, points=body.points * shown[..., None], weights=body.weights * shown)
+
+    def _shows_more_than_hands(self) -> np.ndarray:
+        """(F, 1)"""
+        return self.weights[:, [name not in _AT_HANDS for name in self.names]].any(1, keepdims=True)
+
+    def hand(self, side: str) -> Landmarks:
+        """One hand, named by `HAND_POINTS`. All is hidden in a frame that has no more of it than the wrist."""
+        own = self.named((*HAND_MARKS[side], f"{side}_wrist"))
+        points, weights, lacks_root = own.points[:, :-1], own.weights[:, :-1], own.weights[:, 0] == 0
+        points[lacks_root, 0], weights[lacks_root, 0] = own.points[lacks_root, -1], own.weights[lacks_root, -1]
+        weights = weights * weights[:, 1:].any(1, keepdims=True)
+        return replace(own, names=HAND_POINTS, points=points, weights=weights, hand_depths=None)
+
+    def hands_exchanged(self, rows: np.ndarray) -> Landmarks:
+        """With `hand_depths` to match, where the hands' landmarks have changed sides in these rows."""
+        if self.hand_depths is None:
+            return self
+        depths = self.hand_depths.copy()
+        depths[rows] = depths[rows, ::-1]
+        return replace(self, hand_depths=depths)
 
     def without_unseen(self) -> Landmarks:
         """Without the landmarks that no frame has."""
         return self.named(tuple(compress(self.names, self.weights.any(0))))
 
     def centre_and_spread(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean (F, 2) of the points that are seen, and their root-mean-square distance from it (F,)."""
+        """The mean (F, 2) of the points that are seen, and their root-mean-square distance from it (F,).
+
+        Fingers count only in a frame that has no body.
+        """
         seen = self.weights > 0
+        if self.has_fingers:
+            of_body = seen & [name not in OF_HANDS for name in self.names] & self._shows_more_than_hands()
+            seen = np.where(of_body.sum(1, keepdims=True) >= MIN_LANDMARKS, of_body, seen)
         share = seen / np.maximum(seen.sum(1, keepdims=True), 1)
         centre = np.einsum("fn,fni->fi", share, self.points)
         offsets = self.points - centre[:, None]
         return centre, np.sqrt(np.einsum("fn,fni,fni->f", share, offsets, offsets))
 
     def solvable(self) -> np.ndarray:
-        """(F,) the frames that have enough landmarks, not all in one place."""
+        """(F,) the frames that have enough landmarks of the body or of a hand, not all in one place."""
+        if self.has_fingers:
+            return np.any([part.solvable() for part in (self.body(), *map(self.hand, HAND_MARKS))], 0)
         return ((self.weights > 0).sum(1) >= MIN_LANDMARKS) & (self.centre_and_spread()[1] > 1e-6)
 
     def principal_point(self) -> np.ndarray:

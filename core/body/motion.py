@@ -10,6 +10,7 @@ import numpy as np
 
 from . import rotations
 from .frames import Frames, chunks
+from .hand_skeleton import HAND_MARKS, OF_HANDS
 from .hands import Hands
 from .kinematics import BodyPoints, body_points, to_world
 from .skeleton import ARMS, BODY, BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES, STATURE, Skeleton
@@ -61,7 +62,12 @@ class Motion(Frames):
 
     def marks(self, names: tuple[str, ...]) -> np.ndarray:
         """(F, N, 3) the named points where the picture's labeller would mark them."""
-        return self._placed(body_points(names, self.skeleton), self.lengths)
+        if OF_HANDS.isdisjoint(names):
+            return self._placed(body_points(names, self.skeleton), self.lengths)
+        own = ("pelvis", *(name for name in names if name not in OF_HANDS))
+        known = (*own, *HAND_MARKS["left"], *HAND_MARKS["right"])
+        points = np.hstack([self.marks(own), self.hand_points().reshape(len(self), -1, 3)])
+        return points[:, [known.index(name) for name in names]]
 
     def hand_points(self) -> np.ndarray:
         """(F, 2, 21, 3) `HAND_POINTS` of the left hand and the right. One that is not known is relaxed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,8 @@ class Hints:
     """For stills: false for a body in the air, of which nothing is put on the floor."""
     edits: tuple[Edit, ...] = ()
     """Their frames are numbered as `Landmarks.frames` are."""
+    fingers: bool = True
+    """False leaves them out, even where they have landmarks."""
 
     def check(self, frames: int) -> None:
         """Refuse hints that make no sense for this many frames."""
@@ -75,6 +78,12 @@ class Hints:
             raise InputError(f"a height is in metres, from {HEIGHTS[0]} to {HEIGHTS[1]}, not {self.height:g}")
         if not (0 <= self.fidelity <= 1 and 0 <= self.smoothing <= MAX_SMOOTHING):
             raise InputError(f"fidelity runs from 0 to 1, and smoothing from 0 to {MAX_SMOOTHING:g}")
+
+    def of_rows(self, rows: np.ndarray) -> Hints:
+        """Those for some of the rows."""
+        orders = {name: np.ravel(order)[rows % np.size(order)] for name, order in self.depth_orders.items()}
+        start, camera = self.start and self.start[rows % len(self.start)], self.camera
+        return replace(self, depth_orders=orders, start=start, camera=camera and camera[rows % len(camera)])
 
     def of_frames(self, rows: slice, frames: int) -> Hints:
         """The starting pose and camera of these rows, out of `frames`."""
@@ -105,6 +114,23 @@ class Solution(Frames):
     def each(self, change: Callable[[Solution], Solution]) -> Solution:
         """The same change to this and to its alternatives."""
         return replace(change(self), alternatives=tuple(map(change, self.alternatives)))
+
+    def filled_like(self, other: Solution) -> Solution:
+        """So that it can be joined to the other: with zeros for what only that one has, and its kind of camera."""
+        lacking = {name: getattr(other, name) for name in other._per_frame().keys() - self._per_frame().keys()}
+        zeros: dict[str, Any] = {
+            name: np.zeros((len(self), *each.shape[1:]), each.dtype) for name, each in lacking.items()
+        }
+        depth = None if other.camera.nominal_depth is None else np.nanmax(self.hands_in_view()[:, :, 0, 2], 1)
+        return replace(self, camera=replace(self.camera, nominal_depth=depth), **zeros)
+
+    def hands_in_view(self) -> np.ndarray:
+        """(F, 2, 21, 3) `HAND_POINTS` of the left hand and the right in camera space. NaN where one is not known."""
+        if self.motion.hands is None:
+            return np.full((len(self), 2, 21, 3), np.nan)
+        points = self.motion.hand_points()
+        in_view = self.camera.view(points.reshape(len(self), -1, 3)).reshape(points.shape)
+        return np.where(self.motion.hands.known[..., None, None], in_view, np.nan)
 
     def joints_in_view(self) -> np.ndarray:
         """(F, 18, 3) `JOINT_NAMES` in camera space."""

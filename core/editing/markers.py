@@ -80,6 +80,7 @@ def as_edited(landmarks: Landmarks, edits: Sequence[Edit], numbers: np.ndarray) 
     ):
         if isinstance(edit, Swap):
             swap(result, rows_of(edit), swapped_names(result.names, edit.limbs))
+            result = result if edit.limbs == "legs" else result.hands_exchanged(rows_of(edit))
         elif isinstance(edit, MarkerAt):
             move(result, rows_of(edit), edit.marker, None if edit.at is None else np.array(edit.at))
     return result

@@ -12,15 +12,18 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..body.hand_skeleton import HAND_POINTS
 from ..body.landmarks import Landmarks
+from ..body.skeleton import mirrored_name
 
 _GROUPS = (
     ("knee", "ankle", "heel", "toe", "big_toe", "small_toe"),
     ("hip",),
-    ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky"),
+    ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "hand_root", *HAND_POINTS[1:]),
     ("ear", "eye"),
 )
 """What is exchanged together, from the feet up. The first three of each are evidence; the others only repeat it."""
+_ARMS = 2
 _STATES = np.array(list(product((False, True), repeat=len(_GROUPS))))
 _CHANGED = _STATES[:, None] != _STATES
 _LONGEST_STEP = 0.15  # seconds: over a longer gap the limbs may really have changed places
@@ -116,6 +119,9 @@ def with_sides_mended(landmarks: Landmarks) -> tuple[Landmarks, int]:
     staying = _costs_a_second(np.column_stack([group[0] for group in spans])) * lasts[:, None]
     states = _cheapest_states(evidence[changes - 1], np.add.reduceat(staying, [0, *changes]))
     exchanged = states[np.searchsorted(changes, np.arange(len(times)), "right")]
+    if landmarks.has_fingers:  # one hand may be all that was found
+        landmarks = landmarks.named(tuple(dict.fromkeys([*landmarks.names, *map(mirrored_name, landmarks.names)])))
+        landmarks = landmarks.hands_exchanged(np.flatnonzero(exchanged[:, _ARMS]))
     points, weights = landmarks.points.copy(), landmarks.weights.copy()
     for group, rows in zip(_GROUPS, exchanged.T, strict=True):
         for pair in ([f"left_{part}", f"right_{part}"] for part in group):

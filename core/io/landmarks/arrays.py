@@ -18,6 +18,8 @@ from .json_files import key_role
 from .stamps import read_stamps, time_unit
 
 PICKLED = "it holds pickled Python objects, which are never loaded; save plain arrays of numbers"
+_HOLISTIC_ROWS = ((33 * 4 + 42 * 3,), (33 * 4 + 468 * 3 + 42 * 3,))
+"""MediaPipe Holistic in one row: the pose with its visibilities, perhaps the face, and the hands without any."""
 
 
 def _frames_people_points(array: np.ndarray, counts: Collection[int]) -> np.ndarray:
@@ -39,10 +41,18 @@ def _frames_people_points(array: np.ndarray, counts: Collection[int]) -> np.ndar
     return array.swapaxes(0, 1) if array.shape[0] < array.shape[1] and array.shape[0] <= 4 else array
 
 
+def _holistic(rows: np.ndarray) -> np.ndarray:
+    """(F, 75, 4) the pose and both hands."""
+    hands = np.insert(rows[:, -126:].reshape(-1, 42, 3), 3, 1, 2)
+    return np.hstack([rows[:, :132].reshape(-1, 33, 4), hands])
+
+
 def from_array(array: np.ndarray, counts: Collection[int], facts: Facts | None = None) -> Detections:
     facts = facts or Facts()
     if array.dtype.kind not in "fiu":
         raise InputError(f"the array holds {array.dtype.name} values, not numbers")
+    if array.ndim <= 2 and array.shape[-1:] in _HOLISTIC_ROWS:
+        array, counts = _holistic(array.reshape(-1, array.shape[-1])), {75}
     array = _frames_people_points(array, counts)
     frames, people = array.shape[:2]
     if frames > MAX_FRAMES:

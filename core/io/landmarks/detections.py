@@ -10,8 +10,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ...body.landmarks import Marking
+from ...body.skeleton import SIDES
 from ...body.vocabulary import both_sides
 from ...errors import InputError
+from .hand_names import landmarks_of
 from .layouts import MAX_POINTS
 from .stamps import read_stamps
 
@@ -20,8 +22,12 @@ MAX_VALUES = 50_000_000
 """People × points in one source, which bounds the memory that a sparse file can claim."""
 
 ONLY_3D = "it holds only 3D points; Pose Lift needs 2D landmarks in a picture"
-EXTRA_NAMES = (*both_sides("thumb", "index", "middle", "pinky"), *both_sides("big_toe", "small_toe", "heel"))
-"""Landmarks that some formats keep beside the body's points."""
+EXTRA_COLUMNS = {
+    **{name: 21 * place + k for place, side in enumerate(SIDES) for k in range(21) for name in landmarks_of(side, k)},
+    **{name: 42 + place for place, name in enumerate(both_sides("big_toe", "small_toe", "heel"))},
+}
+"""Some formats keep two hands and six points of the feet beside the body's points. Each landmark's place in those."""
+EXTRA_POINTS = 48
 
 Axes = Literal["y-down", "y-up", "yx"]
 """x right and y down; x right and y up; or y down first, then x right."""
@@ -83,9 +89,11 @@ class Detections:
     """(P, 2) width and height, or NaN."""
     facts: Facts
     extras: np.ndarray | None = None
-    """(D, 14, 3) `EXTRA_NAMES`."""
+    """(D, 48, 3) by `EXTRA_COLUMNS`."""
     stamps: np.ndarray | None = None
     """(P,) the times that the file states, or NaN."""
+    hand_depths: np.ndarray | None = None
+    """As `Landmarks` has them."""
 
 
 class Points(NamedTuple):
@@ -240,7 +248,8 @@ class Collector:
             raise InputError("there is nobody in it" if self.pictures else "no landmarks found in it")
         extras = None
         if self._extras:
-            extras = np.full((len(self._sightings), len(EXTRA_NAMES), 3), np.nan)
+            check_amount(len(self._sightings), EXTRA_POINTS)
+            extras = np.full((len(self._sightings), EXTRA_POINTS, 3), np.nan)
             extras[list(self._extras)] = list(self._extras.values())
         picture, identity = np.array(self._sightings).T
         numbers = np.array([each.number for each in self.pictures], float)

@@ -56,8 +56,10 @@ _KEYS = PICTURE_KEYS | {
     "about": "metainfo metadata meta info videoinfo",
     "box": "bbox box",
     "origin": "origin coordinateorigin coordinatesystem coordinatespace yaxis",
-    "left_hand": "handleftkeypoints2d handleftkeypoints lefthandkpts",
-    "right_hand": "handrightkeypoints2d handrightkeypoints righthandkpts",
+    "left_hand": "handleftkeypoints2d handleftkeypoints lefthandkpts lefthandlandmarks "
+    "lefthandkeypoints lefthand handleft",
+    "right_hand": "handrightkeypoints2d handrightkeypoints righthandkpts righthandlandmarks "
+    "righthandkeypoints righthand handright",
     "feet": "footkpts",
 }
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
@@ -217,6 +219,9 @@ class JsonWalk:
         who = _identity(roles["who"]) if "who" in roles else who
         if "candidate" in record and "subset" in record:
             self._subsets(record, picture)
+        elif isinstance(bodies := record.get("bodies"), dict) and {"candidate", "subset"} <= bodies.keys():
+            self._note_format(bodies, {})
+            self._subsets(bodies, picture, record.get("hands"))
         elif isinstance(frames := roles.get("frames"), list) and not isinstance(next(iter(frames), 0), int | float):
             self._items(frames, picture, False, who, depth)
         elif isinstance(frames, dict):
@@ -283,13 +288,16 @@ class JsonWalk:
             else:
                 self.visit(value, Picture(key, size=picture.size), True, who, depth)
 
-    def _subsets(self, record: dict[str, Any], picture: Picture) -> None:
-        """DWPose's raw result: one pool of points, and each person's 18 places in it."""
+    def _subsets(self, record: dict[str, Any], picture: Picture, hands: Any = None) -> None:
+        """DWPose's raw result: one pool of points, and each person's 18 places in it. All left hands come first."""
         pool, subsets = numbers(record["candidate"]), numbers(record["subset"])
         self.out.register(picture)
         if not subsets.size:
             return
         if pool.ndim != 2 or min(pool.shape) < 2 or subsets.ndim != 2 or not (subsets[:, :18] < len(pool)).all():
             raise InputError('"subset" does not index the points in "candidate"')
-        for places in subsets[:, :18].clip(min=-1).astype(int):
-            self.out.add(picture, Points(np.where(places[:, None] < 0, np.nan, pool[places, :3])))
+        count = len(subsets)
+        hands = hands if isinstance(hands, list) and len(hands) == 2 * count else [None] * (2 * count)
+        for person, places in enumerate(subsets[:, :18].clip(min=-1).astype(int)):
+            points = Points(np.where(places[:, None] < 0, np.nan, pool[places, :3]))
+            self.out.add(picture, points, None, hands_and_feet(hands[person], hands[count + person], None))

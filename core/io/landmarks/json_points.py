@@ -11,7 +11,7 @@ import numpy as np
 from ...body.landmarks import MIN_LANDMARKS
 from ...errors import InputError
 from ..text import numbers
-from .detections import EXTRA_NAMES, Facts, Points
+from .detections import EXTRA_POINTS, Facts, Points
 from .point_names import words
 
 SCORE_WORDS: tuple[str, ...] = ("confidence", "conf", "score", "likelihood", "visibility", "visible", "vis")
@@ -22,7 +22,6 @@ _NAME_WORDS: tuple[str, ...] = ("name", "part", "landmarkname", "label", "joint"
 _NAME_WORDS += ("jointname", "keypointname", "classname", "class", "classid")
 _NAME_WORDS += ("landmark", "type", "id", "index", "idx", "landmarkid", "landmarkindex")
 _NUMBER = re.compile(r"[ ']-?[0-9.]+[',]")
-_KNUCKLES = [2, 5, 9, 17]
 
 
 @lru_cache(maxsize=4096)
@@ -134,15 +133,28 @@ def with_scores(points: Points, scores: Any, facts: Facts) -> Points:
     return Points(np.column_stack([values[:, :2], column]), points.names)
 
 
+def _part(node: Any, count: int) -> np.ndarray | None:
+    """(count, 3) from a flat row of x, y and confidence, or from points as MediaPipe's scripts write them."""
+    if isinstance(node, list) and len(node) == 3 * count and all(map(_is_scalar, node[:3])):
+        values = numbers(node)
+        return values.reshape(count, 3) if values.ndim == 1 else None
+    while isinstance(node, dict | list) and len(node) == 1:
+        node = next(iter(node.values() if isinstance(node, dict) else node))
+    if not (points := read_points(node, facts := Facts())) or points.values.size < 2 * count:
+        return None
+    values = points.values.reshape(count, -1) if points.values.shape == (2 * count,) else points.values
+    if values.ndim != 2 or len(values) != count:
+        return None
+    # MediaPipe's third value is a depth, and it leaves a hand's visibility at 0.
+    is_scored = values.shape[1] == 3 and (values[:, 2] > 0).any() and (facts.scored or not (values[:, 2] < 0).any())
+    return values if is_scored else np.column_stack([values[:, :2], np.ones(count)])
+
+
 def hands_and_feet(left_hand: Any, right_hand: Any, feet: Any) -> np.ndarray | None:
-    """(14, 3) `EXTRA_NAMES`, from hands of 21 points and COCO-WholeBody's six foot points."""
+    """(48, 3) by `EXTRA_COLUMNS`, from hands of 21 points and COCO-WholeBody's six foot points."""
     extras = None
-    for part, count, chosen, start in (
-        (left_hand, 21, _KNUCKLES, 0),
-        (right_hand, 21, _KNUCKLES, 4),
-        (feet, 6, list(range(6)), 8),
-    ):
-        if isinstance(part, list) and len(part) == 3 * count and all(map(_is_scalar, part[:3])):
-            extras = np.full((len(EXTRA_NAMES), 3), np.nan) if extras is None else extras
-            extras[start : start + len(chosen)] = numbers([part[3 * point : 3 * point + 3] for point in chosen])
+    for node, count, start in ((left_hand, 21, 0), (right_hand, 21, 21), (feet, 6, 42)):
+        if node and (values := _part(node, count)) is not None:
+            extras = np.full((EXTRA_POINTS, 3), np.nan) if extras is None else extras
+            extras[start : start + count] = values
     return extras

@@ -8,15 +8,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-from ...body.landmarks import MIN_LANDMARKS, Marking
-from ...body.vocabulary import LANDMARK_NAMES
+from ...body.landmarks import KNOWN_NAMES, MIN_LANDMARKS, NAMES_IN_WORDS, Marking
 from ...errors import InputError
 from ...storage import PRESETS
 from ..text import naming, read_json
+from .hand_names import landmarks_of
 from .point_names import plain
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 MAX_POINTS = 1000
+_FINGER_WORDS = ("thumb", "forefinger", "middle_finger", "ring_finger", "pinky_finger")
+_HAND_WORDS = ("hand_root", *(f"{finger}{k}" for finger in _FINGER_WORDS for k in (1, 2, 3, 4)))
+"""What COCO-WholeBody and MMPose call a hand's points."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,22 @@ class Layout:
         return {landmark: places[name] for landmark, name in wanted.items() if name in places}
 
 
-def _points(entry: Any) -> list[tuple[str, str | None]]:
+def _points(entry: Any) -> list[tuple[str, list[str]]]:
+    """Each point's own name, and the landmarks that it is."""
     match entry:
         case None:
-            return [("", None)]
+            return [("", [])]
         case str(landmark):
-            return [(landmark, landmark)]
+            return [(landmark, [landmark])]
         case {"name": str(name), "is": str(landmark)}:
-            return [(name, landmark)]
+            return [(name, [landmark])]
         case {"skip": int(count)} if 0 < count <= MAX_POINTS:
-            return [("", None)] * count
-    raise InputError(f'a point is a landmark, null, {{"name": …, "is": …}} or {{"skip": N}}, not {entry!r:.40}')
+            return [("", [])] * count
+        case {"hand": "left" | "right" as side} | {"fingers": "left" | "right" as side}:
+            hand = [(f"{side}_{word}", landmarks_of(side, point)) for point, word in enumerate(_HAND_WORDS)]
+            return hand if "hand" in entry else hand[1:]
+    forms = '{"name": …, "is": …}, {"skip": N}, {"hand": SIDE} or {"fingers": SIDE}'
+    raise InputError(f"a point is a landmark, null, {forms}, not {entry!r:.40}")
 
 
 def read_layout(path: Path) -> Layout:
@@ -57,7 +65,7 @@ def read_layout(path: Path) -> Layout:
         stored = read_json(path)
         if not isinstance(stored, dict) or not isinstance(stored.get("points"), list):
             raise InputError('not a layout: it needs a list of "points"')
-        if stored.get("version", LAYOUT_VERSION) != LAYOUT_VERSION:
+        if stored.get("version", LAYOUT_VERSION) not in (1, LAYOUT_VERSION):
             raise InputError(f"this layout has format version {stored['version']!r:.20} and needs a newer Pose Lift")
         if (marking := stored.get("marking", "surface")) not in get_args(Marking):
             raise InputError(f'"marking" is one of {", ".join(get_args(Marking))}')
@@ -65,11 +73,13 @@ def read_layout(path: Path) -> Layout:
         if len(points) > MAX_POINTS:
             raise InputError(f"a layout has at most {MAX_POINTS} points")
         columns: dict[str, int] = {}
-        for column, (_, landmark) in enumerate(points):
-            if landmark is not None and landmark not in LANDMARK_NAMES:
-                raise InputError(f"unknown landmark {landmark!r:.40}; the names are {', '.join(LANDMARK_NAMES)}")
-            if landmark is not None and columns.setdefault(landmark, column) != column:
+        for column, landmark in ((column, names[0]) for column, (_, names) in enumerate(points) if names):
+            if landmark not in KNOWN_NAMES:
+                raise InputError(f"unknown landmark {landmark!r:.40}; the names are {NAMES_IN_WORDS}")
+            if columns.setdefault(landmark, column) != column:
                 raise InputError(f"{landmark!r} is given twice")
+        for column, (_, names) in enumerate(points):
+            columns |= {knuckle: column for knuckle in names[1:] if knuckle not in columns}
         if len(columns) < MIN_LANDMARKS:
             raise InputError(f"a layout needs at least {MIN_LANDMARKS} landmarks")
         return Layout(

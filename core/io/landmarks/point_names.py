@@ -6,7 +6,9 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from ...body.vocabulary import LANDMARK_INDEX
+from ...body.hand_skeleton import OF_HANDS
+from ...body.landmarks import KNOWN_NAMES
+from .hand_names import KNUCKLES, hand_columns
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
 _FILLERS = {"pose", "landmark", "landmarks", "keypoint", "keypoints", "kp", "kpt", "joint", "body", "lm"}
@@ -37,10 +39,7 @@ _SIDED = {
     "heel": ("heel",),
     "eye": ("eye",),
     "ear": ("ear",),
-    "thumb": ("thumb", "thumb2", "thumbmcp"),
-    "index": ("index", "forefinger1", "indexfingermcp"),
-    "middle": ("middle", "middlefinger1", "middlefingermcp"),
-    "pinky": ("pinky", "pinkyfinger1", "pinkymcp"),
+    **{knuckle: (knuckle,) for knuckle in KNUCKLES},
 }
 _SPELLINGS = _CENTRAL | {
     f"{side}_{part}": tuple(f"{side}_{spelling}" for spelling in spellings)
@@ -76,7 +75,7 @@ def plain(name: str) -> str:
     return joined
 
 
-_OWN_NAMES = {plain(name) for name in LANDMARK_INDEX}
+_OWN_NAMES = {plain(name) for name in KNOWN_NAMES}
 
 
 def is_own_name(name: str) -> bool:
@@ -109,7 +108,10 @@ def landmark_columns(names: tuple[str, ...]) -> dict[str, int]:
         landmark: [places[spelling] for spelling in spellings if spelling in places]
         for landmark, spellings in _SPELLINGS.items()
     }
-    return {landmark: matches[0] for landmark, matches in found.items() if matches}
+    own = {landmark: matches[0] for landmark, matches in found.items() if matches}
+    hands = hand_columns(map(plain, names))
+    has_knuckles = any(name.partition("_")[2] in KNUCKLES for name in own)
+    return own | {name: place for name, place in hands.items() if name in OF_HANDS or not has_knuckles}
 
 
 def animal_part(names: tuple[str, ...]) -> str | None:

@@ -8,19 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...body.landmarks import MAX_COORDINATE
+from ...body.hand_skeleton import HAND_MARKS
+from ...body.landmarks import MAX_COORDINATE, Landmarks
 from ...errors import InputError
 from ...sequence.people import occurrence
 from ..text import numbers
 from .arrays import from_array
 from .detections import MAX_FRAMES, ONLY_3D, Detections, Facts, Identities, check_amount, stride
+from .hand_names import hand_columns
 from .json_points import SCORE_WORDS, squeezed
-from .point_names import is_own_name, landmark_columns
+from .point_names import is_own_name, landmark_columns, plain
 from .stamps import read_stamps, time_unit
 from .table import Table, find_table, headerless_table
 from .table_header import Header, header_merit, read_header
 
 _NUMERIC_ROLES = ("width", "height", "fps", "stills", "surface", "focal")
+_DEEPEST = 10.0  # spreads of a hand
 _NO_COLUMNS = "no landmark columns found; expected a header such as frame,left_knee_x,left_knee_y"
 
 
@@ -128,13 +131,16 @@ def _wide(values: np.ndarray, header: Header, picture: np.ndarray | None, who: n
 
 def _facts(header: Header, titles: set[str], cells: dict[str, np.ndarray]) -> Facts:
     facts = Facts(fps=_first(cells.get("fps")), scored=True)
-    facts.has_depth = any("z" in channels for channels in header.points.values())
+    names = tuple(name for _, name in header.points)
+    of_hands = set(hand_columns(map(plain, names)).values())
+    # Only a hand's z is put to use.
+    kinds = [set(each) - {"z"} if place in of_hands else set(each) for place, each in enumerate(header.points.values())]
+    facts.has_depth = any("z" in channels for channels in kinds)
     is_training_data = header.stacked and all(len(channels) == 2 for channels in header.points.values())
     if _first(cells.get("stills")) or (is_training_data and "label" in cells):
         facts.stills = True
-    names = tuple(name for _, name in header.points)
     named = [names[column] for column in landmark_columns(names).values()]
-    own_channels = all(set(channels) <= {"x", "y", "confidence"} for channels in header.points.values())
+    own_channels = all(channels <= {"x", "y", "confidence"} for channels in kinds)
     facts.units, facts.named_people = header.units, len({individual for individual, _ in header.points}) > 1
     if header.from_kinovea:
         facts.axes = "y-up"
@@ -150,6 +156,32 @@ def _facts(header: Header, titles: set[str], cells: dict[str, np.ndarray]) -> Fa
     return facts
 
 
+def _body_and_hands(values: np.ndarray, cells: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """MediaPipe Holistic lists the face too, and numbers each part's points from 0."""
+    kind, kinds = _codes(cells["kind"])
+    parts = np.array([plain(name) for name in kinds])[kind]
+    body, names = np.isin(parts, ("", "pose")) & (np.array(kinds)[kind] != ""), "point" if "point" in cells else "loose"
+    if not body.any():
+        return values, cells
+    hands = np.isin(parts, ("left_hand", "right_hand")) & (names in cells)
+    if hands.any():
+        cells[names] = np.where(hands, parts.astype(object) + " " + cells[names].astype(object), cells[names])
+    return values[body | hands], {role: column[body | hands] for role, column in cells.items()}
+
+
+def _hand_depths(table: Table, header: Header, values: np.ndarray) -> np.ndarray | None:
+    """(R, 2, 21) from the project's own table, in which a hand's z is in the unit of its x and y."""
+    names, points = tuple(name for _, name in header.points), list(header.points.values())
+    columns, depths = landmark_columns(names), np.zeros((len(values), 2, 21))
+    for side, marks in enumerate(HAND_MARKS.values()):
+        if all(name in columns and "z" in points[columns[name]] for name in marks):
+            own = [columns[name] for name in marks]
+            spread = Landmarks.from_points(marks, values[:, own, :2]).centre_and_spread()[1][:, None]
+            depths[:, side] = table.columns([points[place]["z"] for place in own], ())[0] / np.maximum(spread, 1e-9)
+    depths = np.nan_to_num(depths).clip(-_DEEPEST, _DEEPEST)
+    return depths if depths.any() else None
+
+
 def _from_table(table: Table) -> Detections:
     header = read_header(table.head)
     if not header.points:
@@ -157,10 +189,9 @@ def _from_table(table: Table) -> Detections:
     if is_long := ("", "") in header.points and (len(header.points) < 4 or "point" in header.roles):
         header.points = {("", ""): header.points["", ""]}
     values, cells = _read(table, header)
-    if is_long and "kind" in cells:  # MediaPipe Holistic lists the face and hands too
-        body = np.array([squeezed(cell) in ("pose", "body", "poselandmark", "poselandmarks") for cell in cells["kind"]])
-        if body.any():
-            values, cells = values[body], {role: column[body] for role, column in cells.items()}
+    every_row = values
+    if is_long and "kind" in cells:
+        values, cells = _body_and_hands(values, cells)
     if (frames := _frame_numbers(cells)) is not None and (unnumbered := ~np.isfinite(frames)).any():
         if (faulty := unnumbered & np.isfinite(values).any((1, 2))).any() or unnumbered.all():
             raise InputError(f"row {faulty.argmax() + 1} below the header has no frame number")
@@ -203,8 +234,10 @@ def _from_table(table: Table) -> Detections:
     sizes = np.column_stack([cells.get("width", unknown), cells.get("height", unknown)])
     stated = (unknown if frames is None else frames)[rows]
     stamps = None if stamps is None else stamps[rows]
+    is_as_written = facts.is_own_table and found.values is every_row
+    depths = _hand_depths(table, header, values) if is_as_written else None
     return Detections(
-        found.values, found.picture, found.identity, stated, tuple(labels), sizes[rows], facts, stamps=stamps
+        found.values, found.picture, found.identity, stated, tuple(labels), sizes[rows], facts, None, stamps, depths
     )
 
 
