@@ -52,10 +52,29 @@ def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str)
     return solution.each(lambda one: on_pins(one, table, hints.locked))
 
 
+def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
+    """The body first, which knows nothing of fingers. A picture that shows only a hand gives that alone."""
+    from .hands.alone import solve_alone
+    from .hands.solve import given_hands
+
+    body = landmarks.body()
+    has_body = body.solvable()
+    if not hints.fingers or has_body.all() or (landmarks.is_sequence and has_body.any()):
+        start = hints.start and replace(hints.start, hands=None)
+        return given_hands(_solve(body, replace(hints, start=start), prior, method), landmarks, hints)
+    if not has_body.any():
+        return solve_alone(landmarks, hints)
+    groups = np.flatnonzero(has_body), np.flatnonzero(~has_body)
+    bodies, hands = (_solve(landmarks[rows], hints.of_rows(rows), prior, method) for rows in groups)
+    return Solution.concatenate([bodies, hands.filled_like(bodies)])[np.argsort(np.concatenate(groups))]
+
+
 def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
     if not (np.any if landmarks.is_sequence else np.all)(landmarks.solvable()):
         raise InputError(f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places")
     hints.check(len(landmarks))
+    if landmarks.has_fingers:
+        return _solve_with_hands(landmarks, hints, prior, method)
     module = import_module(f".methods.{MODULES[method]}", __package__)
     if horizon := hints.horizon:
         # Every method is given the picture that a level camera would have taken.

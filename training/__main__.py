@@ -10,7 +10,7 @@ from ..core.library.corpus import read_corpus
 from ..core.storage import PRESETS
 from . import pose_mixture, sparse_models
 
-MODELS = ("mixture", "sparse", "stills", "sequences")
+MODELS = ("mixture", "sparse", "stills", "sequences", "hands")
 
 
 def _fit_networks(args: argparse.Namespace) -> None:
@@ -30,11 +30,12 @@ def _fit_networks(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m pose_lift.training", description=__doc__)
     add = parser.add_argument
-    add("mocap", type=Path, help="the folder with cmu, more and bodies; or any motion capture, for the papers' models")
+    add("mocap", type=Path, help="has cmu, more, bodies and hands; or any motion capture, for the papers' models")
     add("-o", "--output", type=Path, default=PRESETS / "models", help="default: the shipped models")
     add("--only", nargs="+", choices=MODELS, default=MODELS)
     add("--start", type=Path, metavar="FOLDER", help="go on from the networks in this folder")
     add("--steps", type=int, nargs=2, default=(10_000, 10_000), metavar=("STILLS", "SEQUENCES"))
+    add("--hand-steps", type=int, default=6_200, metavar="N")
     add("--checkpoints", type=Path, default=Path("build/checkpoints"), help="a run resumes from these")
     args = parser.parse_args()
     try:
@@ -46,6 +47,10 @@ def main() -> None:
                 model.fit(clips, args.output)
         if {"stills", "sequences"} & set(args.only):
             _fit_networks(args)
+        if "hands" in args.only:
+            from . import hand_network
+
+            hand_network.fit(args.mocap, args.output, args.hand_steps, args.start)
     except InputError as error:
         parser.exit(2, f"{error}\n")
 

@@ -17,9 +17,20 @@ _HAS_BFLOAT16 = torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported
 _ROUGH = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
 
 
-def _rough_product(rows: Tensor, matrices: Tensor) -> Tensor:
+def rough_product(rows: Tensor, matrices: Tensor) -> Tensor:
     """Five times as fast where the processor has bfloat16."""
     return (rows.to(_ROUGH) @ matrices.to(_ROUGH)).float()
+
+
+def as_bytes(layers: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A network's layers as they are stored: the blocks are bytes, with a scale for each column."""
+    arrays = dict(layers)
+    for name in ("first", "second"):
+        arrays[f"{name}_scale"] = np.abs(arrays[name]).max(-2, keepdims=True) / 127
+        arrays[name] = np.round(arrays[name] / arrays[f"{name}_scale"]).astype(np.int8)
+    for name in ("entry", "exit"):
+        arrays[name] = arrays[name].astype(np.float16)
+    return arrays
 
 
 def _normalised(state: Tensor) -> Tensor:
@@ -78,14 +89,14 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor, valid: Tensor) -> Tensor:
         layers = self._layers()
-        state = _rough_product(features.flatten(0, 1).expand(4, -1, -1), layers["entry"]) + layers["entry_bias"]
+        state = rough_product(features.flatten(0, 1).expand(4, -1, -1), layers["entry"]) + layers["entry_bias"]
         blocks = (layers[name] for name in ("first", "second", "bias", "gain", "taps"))
         for first, second, bias, gain, taps, dilation in zip(*blocks, self.dilations, strict=True):
             state = _along_time(state, taps[0], dilation, valid)
-            hidden = _along_time(_rough_product(_normalised(state), first), taps[1], dilation, valid)
+            hidden = _along_time(rough_product(_normalised(state), first), taps[1], dilation, valid)
             hidden = functional.silu(mixed(hidden, torch) + bias) * gain
-            state = state + _rough_product(mixed(hidden, torch), second)
-        output = _rough_product(_normalised(state), layers["exit"]).sum(0) + layers["exit_bias"]
+            state = state + rough_product(mixed(hidden, torch), second)
+        output = rough_product(_normalised(state), layers["exit"]).sum(0) + layers["exit_bias"]
         return output.unflatten(0, valid.shape)
 
     @torch.no_grad()
@@ -111,13 +122,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
-        """The blocks are bytes, with a scale for each column."""
-        arrays = {name: values.detach().cpu().numpy() for name, values in self._layers().items()}
-        for name in ("first", "second"):
-            arrays[f"{name}_scale"] = np.abs(arrays[name]).max(-2, keepdims=True) / 127
-            arrays[name] = np.round(arrays[name] / arrays[f"{name}_scale"]).astype(np.int8)
-        for name in ("entry", "exit"):
-            arrays[name] = arrays[name].astype(np.float16)
+        arrays = as_bytes({name: values.detach().cpu().numpy() for name, values in self._layers().items()})
         return arrays | {
             name: np.array(each) for name, each in (asdict(NEWEST) | {"dilations": self.dilations}).items()
         }

@@ -23,8 +23,8 @@ _COUPLING, _UNCOUPLED = 0.6, 1.5
 _MIDDLE_JOINTS, _LAST_JOINTS = (
     np.array([3 + ANGLE_NAMES.index(f"{finger}_{k}_curl") for finger in FINGERS[1:]]) for k in (2, 3)
 )
-_FREEDOM = np.array([{"curl": 1.0, "spread": 0.5, "twist": 0.35}[name.split("_")[-1]] for name in ANGLE_NAMES])
-_FREEDOM[:3] = 0.8
+FREEDOM = np.array([{"curl": 1.0, "spread": 0.5, "twist": 0.35}[name.split("_")[-1]] for name in ANGLE_NAMES])
+FREEDOM[:3] = 0.8
 """How far each angle strays, over a curl. The thumb's base goes every way."""
 
 
@@ -58,8 +58,6 @@ class HandPrior(Term):
 
     turns: np.ndarray
     """(F, 16) for the palm and each finger bone, in radians."""
-    depth: np.ndarray
-    """(F, 3) along the line of sight, as long as one over the spread of the wrist's distance."""
     lengths: float = 1.0
     """In `HAND_SPREAD`."""
 
@@ -70,14 +68,13 @@ class HandPrior(Term):
     def bind(self, first: State) -> Evaluate:
         layout, weights = first.parameters, np.zeros_like(first.x)
         weights[:, layout.turns] = 1 / self.turns[:, layout.turn_bones]
-        weights[:, 3 : layout.turns.stop] /= _FREEDOM
+        weights[:, 3 : layout.turns.stop] /= FREEDOM
         if lengths := layout.columns.get("lengths"):
             weights[:, lengths] = 1 / (self.lengths * HAND_SPREAD * (first.motion.lengths @ HAND_SIZE)[:, None])
         weights[:, layout.own :] /= np.sqrt(len(weights))
-        rows = np.zeros((len(weights), len(_LAST_JOINTS) + 1, layout.size), weights.dtype)
+        rows = np.zeros((len(weights), len(_LAST_JOINTS), layout.size), weights.dtype)
         fingers, coupled = np.arange(len(_LAST_JOINTS)), _UNCOUPLED * weights[:, _LAST_JOINTS]
         rows[:, fingers, _LAST_JOINTS], rows[:, fingers, _MIDDLE_JOINTS] = coupled, -_COUPLING * coupled
-        rows[:, -1, layout.columns["root"]] = self.depth
 
         def evaluate(state: State) -> Iterator[Block]:
             yield squared(state.x * weights, partial(Stencil, slice(None), (1,), weights))

@@ -32,7 +32,6 @@ class Smoothness(Term):
     names: tuple[str, ...] = LANDMARK_NAMES
     turns: tuple[float, ...] = tuple(TURN_SPREAD)
     """For each bone of the skeleton that has those points, in radians."""
-    moves: float = MOVE_SPREAD
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -57,7 +56,8 @@ class Smoothness(Term):
         def evaluate(state: State) -> Iterator[Block]:
             turns = at_start + np.diff(state.x[:, layout.turns], 2, axis=0)
             yield yielding(layout.turns, turns, same_bone, turn_weights, _SUDDEN_TURN)
-            moves, weights = np.diff(state.motion.root, 2, axis=0), np.full(3, self.strength * pace / self.moves)
-            yield yielding(layout.columns["root"], moves, np.ones((3, 3)), weights, _SUDDEN_MOVE)
+            if columns := layout.columns.get("root"):
+                moves, weights = np.diff(state.motion.root, 2, axis=0), np.full(3, self.strength * pace / MOVE_SPREAD)
+                yield yielding(columns, moves, np.ones((3, 3)), weights, _SUDDEN_MOVE)
 
         return evaluate

@@ -19,8 +19,8 @@ _RUN = 256
 """Frames that go through half a block at once: they stay in the cache, and need no new pages of memory."""
 
 
-def load_weights(path: Path) -> Weights:
-    stored = load_arrays(path, MODEL_KIND, MODEL_VERSION)
+def load_weights(path: Path, kind: str = MODEL_KIND, version: int = MODEL_VERSION) -> Weights:
+    stored = load_arrays(path, kind, version)
     for layer in ("first", "second"):
         stored[layer] = stored[layer] * stored.pop(f"{layer}_scale")
     for layer in ("entry", "exit"):

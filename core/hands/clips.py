@@ -1,0 +1,112 @@
+"""A hand along time: it moves smoothly, is bridged where it is lost for a moment, and relaxes where it stays lost."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..body import rotations
+from ..body.hand_skeleton import HAND, HAND_POINTS
+from ..body.solution import Hints
+from ..fit.terms.smoothness import Smoothness
+from ..sequence.shot_by_shot import between
+from ..sequence.shots import Clock
+from ..sequence.smoothing import moving_mean
+from .network import Shape
+from .shaping import Reading, agreed, fitted
+from .sights import Arms, Sight
+from .trust import Held, trust
+
+_FPS = 30.0
+_WORTH_KEEPING = 0.3
+"""A frame in which nothing is trusted this much is bridged."""
+_NEIGHBOURS, _FROM_NEIGHBOURS, _NEAR = 5, 0.005, 0.35
+"""How many frames vote on each one's depths; how far a bone may be from that, in metres; and over what seconds."""
+_ACCELERATIONS = tuple(HAND.per_bone(0.022, palm=0.0025))
+"""What costs 1, in radians a frame squared."""
+_FADING = (0.15, 0.7)
+"""In seconds from the nearest frame that shows it: a hand begins to relax, and it has."""
+_WITNESSES = (1, 3)
+"""A detector's hand counts as the frames that show it within `_FADING` rise from the one number to the other."""
+_STEADYING = 9
+
+
+class Followed(NamedTuple):
+    rows: np.ndarray
+    """The frames that were solved."""
+    shape: Shape
+    readings: list[Reading]
+
+
+def _on_clock(sight: Sight, rows: np.ndarray) -> tuple[Clock, np.ndarray]:
+    """An even clock through these rows, and the steps that one of them falls on."""
+    assert sight.landmarks.fps
+    clock = Clock.near(min(_FPS, sight.landmarks.fps), sight.landmarks[rows])
+    nearest, is_on_step = clock.rows()
+    steps = np.flatnonzero(is_on_step)
+    return clock, steps[np.unique(nearest[steps], return_index=True)[1]]
+
+
+def _interpolated(wxyz: np.ndarray, places: np.ndarray) -> np.ndarray:
+    before = places.astype(int)
+    return rotations.slerp(wxyz[before], wxyz[np.minimum(before + 1, len(wxyz) - 1)], places - before)
+
+
+def followed(sights: Sequence[Sight], hints: Hints) -> Followed | None:
+    """One hand through one shot. None if it is never clear."""
+    rows = np.flatnonzero(np.any([sight.is_seen() for sight in sights], 0))
+    if not len(rows):
+        return None
+    clock, steps = _on_clock(sights[0], rows)
+    rows = rows[clock.rows()[0][steps]]
+    readings = [Reading.of(sight[rows]) for sight in sights]
+    first = agreed(readings)
+    if not (is_clear := trust(first, readings).max(1) > _WORTH_KEEPING).any():
+        return None
+    rows, first = rows[is_clear], first[is_clear]
+    clock, steps = _on_clock(sights[0], rows)
+    kept = clock.rows()[0][steps]
+    rows, first = rows[kept], first[kept]
+
+    # A picture often leaves open which way a hand tilts. The middle one of its neighbours' answers settles that.
+    def windows(values: np.ndarray) -> np.ndarray:
+        return sliding_window_view(values[np.pad(np.arange(len(rows)), _NEIGHBOURS // 2, "edge")], _NEIGHBOURS, 0)
+
+    like = np.sort(windows(first.points().astype(np.float32)), -1)[..., _NEIGHBOURS // 2]
+    within = _FROM_NEIGHBOURS * (np.ptp(windows(steps), axis=1) < _NEAR * clock.fps)
+    readings = [Reading.of(sight[rows], like, within) for sight in sights]
+    shape, places = agreed(readings), np.interp(clock.steps, steps, np.arange(len(rows)))
+    nearest, is_seen = places.round().astype(int), np.isin(clock.steps, steps)[:, None]
+    lengths = np.tile(np.median(shape.lengths, 0), (len(places), 1))
+    errors = np.where(is_seen, shape.errors[nearest], 1)
+    start = Shape(_interpolated(shape.palms, places), between(shape.angles, places), lengths, errors)
+    smooth = Smoothness(hints.smoothing, clock.fps, HAND_POINTS, _ACCELERATIONS)
+    on_clock = [each[nearest].masked(is_seen) for each in readings]
+    return Followed(rows, fitted(start, on_clock, hints.fidelity, [smooth], is_clip=True)[0][steps], readings)
+
+
+def bridged(held: Held, found: Followed, sight: Sight) -> Held:
+    """For every frame of the sight, from those that were solved."""
+    assert sight.landmarks.fps
+    times = sight.landmarks.frames / sight.landmarks.fps
+    known = times[found.rows]
+    places = np.interp(times, known, np.arange(len(known)))
+    company = np.searchsorted(known, known + _FADING[1]) - np.searchsorted(known, known - _FADING[1])
+    is_marked = np.any([(each.sight.landmarks.weights[:, 1:] == 1).any(1) for each in found.readings], 0)
+    witnessed = np.where(is_marked | (len(times) < _STEADYING), 1, np.interp(company, _WITNESSES, (0, 1)))
+    steady = between(moving_mean(held.trust, _STEADYING) * witnessed[:, None], places)
+    fade = np.interp(np.abs(times - known[places.round().astype(int)]), _FADING, (1, 0))
+    lengths = np.tile(np.median(held.lengths, 0), (len(times), 1))
+    # Half a turn of the wrist must not go the way round that no wrist can.
+    turns = rotations.from_rotvec(between(rotations.to_rotvec(held.turns), places))
+    return Held(turns, between(held.angles, places), lengths, steady * (fade**2 * (3 - 2 * fade))[:, None])
+
+
+def along_shot(arms: Arms, sights: Sequence[Sight], hints: Hints) -> Held:
+    found = followed(sights, hints)
+    if found is None:
+        return Held.nowhere(len(arms))
+    return bridged(Held.on(arms[found.rows], found.shape, found.readings), found, sights[0])
