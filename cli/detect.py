@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stills", action="store_true", default=None, help="search each frame afresh")
     parser.add_argument("--fps", type=float, metavar="N", help="the frame rate; a folder is then a sequence")
     parser.add_argument("--thorough", action="store_true", help="in a video, look four times at every frame")
+    parser.add_argument("--no-fingers", dest="fingers", action="store_false", help="do not look for hands")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,7 +31,13 @@ def run(args: argparse.Namespace) -> int:
     check_output(args.output, LANDMARKS, [args.input])
     with progress_bar("Detecting", "frames") as progress:
         detected = detect(
-            args.input, args.person, stills=args.stills, fps=args.fps, thorough=args.thorough, progress=progress
+            args.input,
+            args.person,
+            stills=args.stills,
+            fps=args.fps,
+            thorough=args.thorough,
+            progress=progress,
+            fingers=args.fingers,
         )
     with guarded(args.output, LANDMARKS) as kept:
         write_landmarks(args.output, detected.landmarks)

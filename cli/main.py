@@ -73,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     add_key_options(many)
 
     detect.add_arguments(command("detect", "Find landmarks in pictures or a video", detect.run))
-    detect.add_model_arguments(command("get-models", "Download the detector's two models", detect.run_models))
+    detect.add_model_arguments(command("get-models", "Download the detector's models", detect.run_models))
 
     library = top.add_parser("library", help="Make a pose library").add_subparsers(required=True, metavar="COMMAND")
     build = command("build", "Make a pose library from motion capture", commands.build_library, library)

@@ -18,7 +18,8 @@ EVERYTHING = {*models.SHA256, "LICENSE", "NOTICE"}
 def sources(tmp_path, monkeypatch):
     """A wheel, the landmark model and its npm package, on a machine without npm. The makers' address is that model."""
     with zipfile.ZipFile(wheel := tmp_path / "mediapipe.whl", "w") as archive:
-        archive.writestr(f"mediapipe/modules/pose_detection/{models.PERSON_MODEL}", "model")
+        for name, folder in fetching.IN_WHEEL.items():
+            archive.writestr(f"mediapipe/modules/{folder}/{name}", "model")
         archive.writestr("mediapipe-0.10.21.dist-info/LICENSE", "terms")
     (model := tmp_path / "heavy.tflite").write_text("model")
     with tarfile.open(package := tmp_path / "pose.tgz", "w:gz") as archive:

@@ -11,6 +11,7 @@ import numpy as np
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
 from ..storage import PRESETS, load_arrays
+from .hand_evidence import with_hand_evidence
 from .sighting import MIRRORED_POINTS, NAMES, Sighting
 
 ERROR_AT_FULL_WEIGHT = 0.019
@@ -50,9 +51,13 @@ def evidence(figure: Sighting | None) -> np.ndarray:
 
 
 def assembled(
-    rows: Sequence[np.ndarray], size: tuple[int, int] | None, frames: Sequence[int] = (1,), fps: float | None = None
+    rows: Sequence[np.ndarray],
+    size: tuple[int, int] | None,
+    frames: Sequence[int] = (1,),
+    fps: float | None = None,
+    hands: Sequence[np.ndarray] = (),
 ) -> Detected:
-    """From rows of `evidence`."""
+    """From rows of `evidence`, and of `hand_evidence`."""
     marks = np.array(rows, float)
     landmarks = Landmarks.from_points(NAMES, marks[..., :2], marks[..., 2], np.array(frames), fps, size, "surface")
-    return Detected(landmarks)
+    return Detected(with_hand_evidence(landmarks, np.array(hands)) if hands else landmarks)

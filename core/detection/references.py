@@ -12,9 +12,9 @@ import numpy as np
 from ..errors import InputError
 from ..io import media
 from ..progress import Progress
-from .consensus import studied
-from .detect import COMPANY, detect_footage, in_still
+from .detect import COMPANY, HAND_ALONE, detect_footage, in_still, studied_whole
 from .evidence import Detected, assembled, evidence
+from .hand_evidence import hand_evidence
 from .isolation import on_a_usable_runtime
 from .search import person_at
 
@@ -56,7 +56,11 @@ class Crop:
 
 @on_a_usable_runtime
 def detect_still(
-    source: np.ndarray | Film, crop: Crop, near: tuple[float, float] | None = None, clicked: bool = False
+    source: np.ndarray | Film,
+    crop: Crop,
+    near: tuple[float, float] | None = None,
+    clicked: bool = False,
+    fingers: bool = True,
 ) -> Detected:
     """The person who was clicked; else the one near this pixel, if any; else the most prominent."""
     whole = next(source.open().frames())[1] if isinstance(source, Film) else source
@@ -66,10 +70,12 @@ def detect_still(
         pixel = (np.array(near) - crop.box[:2]) * scale
         if figure is None or figure.distance_to(pixel) > 0.1 * figure.height:
             figure = person_at(picture, pixel) or figure
-    if figure is None:
+    figure, hands = studied_whole(picture, figure, fingers, may_be_hand=fingers)
+    if figure is None and not any(hands):
         raise InputError("No person found there" if clicked else "No person found in the picture")
-    detected = crop.restore(assembled([evidence(studied(picture, figure))], None), scale)
-    return replace(detected, notes=(COMPANY,) * (people > 1))
+    hand_rows = [hand_evidence(hands, (picture.shape[1], picture.shape[0]))]
+    detected = crop.restore(assembled([evidence(figure)], None, hands=hand_rows), scale)
+    return replace(detected, notes=(COMPANY,) * (people > 1) if figure else (HAND_ALONE,))
 
 
 @on_a_usable_runtime
@@ -79,6 +85,7 @@ def detect_film(
     near: tuple[float, float] | None = None,
     every_frame: bool = True,
     progress: Progress | None = None,
+    fingers: bool = True,
 ) -> Detected:
     """Track the person who starts nearest to this pixel, or the most prominent."""
     footage = film.open()
@@ -88,6 +95,7 @@ def detect_film(
         return ((number, partial(lambda whole: crop.cut(whole()), pixels)) for number, pixels in footage.unread())
 
     pixel = None if near is None else (np.array(near) - crop.box[:2]) * scale
-    found = detect_footage(replace(footage, unread=unread), film.path.name, 1, False, every_frame, progress, pixel)
+    cropped = replace(footage, unread=unread)
+    found = detect_footage(cropped, film.path.name, 1, False, every_frame, progress, pixel, fingers)
     detected = crop.restore(found, scale)
     return replace(detected, notes=tuple(note for note in detected.notes if near is None or note != COMPANY))

@@ -37,7 +37,7 @@ def _turned(view: Region) -> Iterator[Region]:
     return (replace(view, angle=quarters * np.pi / 2) for quarters in (2, 1, 3))
 
 
-def _tiles(picture: np.ndarray, *shares: float) -> Iterator[Region]:
+def tiles(picture: np.ndarray, *shares: float) -> Iterator[Region]:
     """Overlapping squares, each such a share of the long side, from the middle outwards."""
     size = np.array(picture.shape[1::-1], float)
     for side in (share * size.max() for share in shares if share * size.max() >= _SMALLEST_VIEW):
@@ -114,7 +114,7 @@ def main_person(picture: np.ndarray) -> Sighting | None:
         figure = reconsidered(picture, figure, [replace(whole, mirrored=True), next(_turned(whole))])
         if figure.quality >= CLEAR:
             return figure
-    views = chain(_turned(whole), _tiles(picture, 0.5, 0.25, 0.125))
+    views = chain(_turned(whole), tiles(picture, 0.5, 0.25, 0.125))
     found = next(people_in(picture, views), None)
     return reconsidered(picture, found) if found else figure or _filling_the_page(picture)
 
@@ -132,7 +132,7 @@ def everyone(picture: np.ndarray) -> list[Sighting]:
     if main is None:
         return []
     whole = whole_view(picture)
-    found = people_in(picture, chain([whole, next(_turned(whole))], _tiles(picture, 0.5, 0.25)), [main])
+    found = people_in(picture, chain([whole, next(_turned(whole))], tiles(picture, 0.5, 0.25)), [main])
     return [main, *sorted(_distinct(found, [main])[1:], key=lambda figure: -figure.height)]
 
 

@@ -17,6 +17,7 @@ from ..io.media import Footage
 from ..threads import mapped
 from .consensus import STILL_LOOKS, studied, varied
 from .detector import DETECTOR
+from .hands import Pair, followed_hand, hands_of
 from .regions import Region
 from .search import CLEAR, settled
 from .sighting import Sighting
@@ -25,6 +26,7 @@ from .tracking import LOST, Tracker
 _LOOKS_A_SECOND = 30  # the steps of the default method's clock
 _STEPS_A_STRIDE = 3  # from one tracked frame to the next: in a tenth of a second a person stays within their region
 _LONGEST_STEP = 8  # frames: a stride's frames wait in memory
+_HANDLESS = 4  # hands cost nearly half as much as the body, so they are left out of one step in this many
 _SAME_PERSON = 0.4  # heights that a body can be from where it was less than a stride before or after
 
 
@@ -34,6 +36,8 @@ class Frame:
     figure: Sighting | None
     size: tuple[int, int] | None
     """The picture's width and height. None if it was not looked at."""
+    hands: Pair | None = None
+    """None if they were not looked for."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,9 @@ def _between(picture: np.ndarray, ends: list[Sighting], share: float, look: int,
     return figures[0] if figures else None
 
 
-def tracked(footage: Footage, tracker: Tracker, thorough: bool, every_frame: bool) -> Iterator[Frame]:
+def tracked(
+    footage: Footage, tracker: Tracker, thorough: bool, every_frame: bool, fingers: bool = False
+) -> Iterator[Frame]:
     """Each frame in turn. Without `every_frame`, those that fall between the clock's steps are not looked at."""
     assert footage.fps
 
@@ -100,7 +106,9 @@ def tracked(footage: Footage, tracker: Tracker, thorough: bool, every_frame: boo
         further = STILL_LOOKS if thorough else min(frame.steps, _STEPS_A_STRIDE) - 1
         if figure and further > 0:
             figure = studied(picture, figure, further, first=frame.look + 1)
-        return Frame(frame.number, figure, (picture.shape[1], picture.shape[0]))
+        is_due = thorough or frame.steps > 1 or (frame.steps and frame.look % _HANDLESS != _HANDLESS - 2)
+        hands = hands_of(picture, figure, is_still=thorough) if fingers and is_due else None
+        return Frame(frame.number, figure, (picture.shape[1], picture.shape[0]), hands)
 
     def tasks(fps: float) -> Iterator[Callable[[], Frame]]:
         start, before, last_shot = 0, None, 0
@@ -115,3 +123,12 @@ def tracked(footage: Footage, tracker: Tracker, thorough: bool, every_frame: boo
             start, before, last_shot = last.number, after, shot
 
     return mapped(call, tasks(footage.fps))
+
+
+def close_up(footage: Footage) -> Iterator[Frame]:
+    """One hand without a body, followed through every frame. It stands on both sides until the film has shown which."""
+    hand, missed = None, 0
+    for number, picture in footage.frames():
+        hand = None if missed % _STEPS_A_STRIDE else followed_hand(picture, hand)
+        missed = 0 if hand else missed + 1
+        yield Frame(number, None, (picture.shape[1], picture.shape[0]), (hand, hand))

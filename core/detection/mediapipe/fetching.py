@@ -1,4 +1,4 @@
-"""Getting the models from their makers: one from their Python wheel, the other from their npm package or their site."""
+"""Getting the models from their makers: most from their Python wheel, and one from their npm package or their site."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ...errors import InputError, setting
 from ...storage import atomic_path
-from .models import LANDMARK_MODEL, PERSON_MODEL, is_genuine
+from .models import HAND_CROP_MODEL, HAND_MODEL, LANDMARK_MODEL, PALM_MODEL, PERSON_MODEL, is_genuine
 
 WHEEL = "mediapipe==0.10.21"
 """The makers' last release that holds a pose model."""
@@ -24,13 +24,22 @@ NPM_PACKAGE = "@mediapipe/pose@0.5.1675469404"
 MAKERS_ADDRESS = f"https://storage.googleapis.com/mediapipe-assets/{LANDMARK_MODEL}"
 """Where that wheel itself gets the heavy model."""
 
-NOTICE = f"""{PERSON_MODEL} is an unchanged copy from the Python package {WHEEL}, and
+IN_WHEEL = {
+    PERSON_MODEL: "pose_detection",
+    PALM_MODEL: "palm_detection",
+    HAND_CROP_MODEL: "holistic_landmark",
+    HAND_MODEL: "hand_landmark",
+}
+"""Each one's folder among the wheel's modules."""
+
+NOTICE = f"""{", ".join(IN_WHEEL)}
+are unchanged copies from the Python package {WHEEL}, and
 {LANDMARK_MODEL} of the file in the npm package {NPM_PACKAGE}.
 Copyright The MediaPipe Authors (Google). Licensed under the Apache License 2.0; see LICENSE.
 """
-# Only two data files are taken from the wheel, so every machine asks for the same one.
+# Only data files are taken from the wheel, so every machine asks for the same one.
 _ONE_WHEEL = ("--no-deps", "--only-binary=:all:", "--python-version=3.11", "--platform=manylinux_2_28_x86_64")
-_MAX_BYTES = 2**25  # more than either model
+_MAX_BYTES = 2**25  # more than any model
 _PATIENCE_SECONDS = 60
 
 
@@ -51,7 +60,7 @@ def fetch_models(folder: Path, wheel: Path | None = None, model: Path | None = N
             raise InputError(f"{taken[0]}: the models' own would replace it; give them a folder to themselves")
     files: dict[str, bytes] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        if lacks(PERSON_MODEL) or not (folder / "LICENSE").is_file():
+        if any(map(lacks, IN_WHEEL)) or not (folder / "LICENSE").is_file():
             files |= _from_wheel(wheel or _download_wheel(download_place(scratch)))
         if lacks(LANDMARK_MODEL):
             files[LANDMARK_MODEL] = _from_file(model) if model else _download_model(download_place(scratch))
@@ -77,13 +86,16 @@ def _download_wheel(folder: Path) -> Path:
 
 
 def _from_wheel(wheel: Path) -> dict[str, bytes]:
-    members = f"mediapipe/modules/pose_detection/{PERSON_MODEL}", f"{WHEEL.replace('==', '-')}.dist-info/LICENSE"
+    members = [f"mediapipe/modules/{folder}/{name}" for name, folder in IN_WHEEL.items()]
+    members.append(f"{WHEEL.replace('==', '-')}.dist-info/LICENSE")
     try:
         with zipfile.ZipFile(wheel) as archive:
-            model, licence = (archive.open(member).read(_MAX_BYTES) for member in members)
+            *models, licence = (archive.open(member).read(_MAX_BYTES) for member in members)
     except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{wheel}: not a wheel of {WHEEL}: {error}") from error
-    return {PERSON_MODEL: _checked(PERSON_MODEL, model, wheel), "LICENSE": licence}
+    return {name: _checked(name, each, wheel) for name, each in zip(IN_WHEEL, models, strict=True)} | {
+        "LICENSE": licence
+    }
 
 
 def _from_file(path: Path) -> bytes:

@@ -1,93 +1,22 @@
-"""MediaPipe's two networks on LiteRT: one proposes where people are, the other measures one of them."""
+"""MediaPipe's two pose networks: one proposes where people are, the other measures one of them."""
 
 from __future__ import annotations
 
-import os
-import struct
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...errors import InputError
-from ...windows_runtime import REMEDY, runtime_is_too_old
 from ..regions import Region
 from ..sighting import MIRRORED_POINTS, Sighting
-from .models import LANDMARK_MODEL, PERSON_MODEL, read_model
+from .boxes import merged_boxes, sigmoid
+from .models import LANDMARK_MODEL, PERSON_MODEL
+from .runtime import run
 
 _PERSON_SIDE, _LANDMARK_SIDE, _HEATMAP_SIDE = 224, 256, 64
-# The model's list of output tensors, after its length. Unlisted, the silhouette is not computed: a sixth less work.
-_ALL_OUTPUTS = struct.pack("<6i", 5, 696, 701, 565, 641, 698)
-_OUTPUTS_BUT_SILHOUETTE = struct.pack("<6i", 4, 696, 701, 641, 698, 0)
 POINT_NUMBERS = np.array([0, 2, 5, 7, 8, *range(11, 35)])  # MediaPipe's number for each of `POINT_NAMES`
-_SAME_FACE_OVERLAP = 0.3
+_PERSON_GRIDS = ((28, 2), (14, 2), (7, 6))
 _WINDOW = np.arange(-4, 5)
 _USABLE_PEAK, _REACH = 0.3, 0.18
-
-_STARTING = threading.Lock()
-_IDLE: dict[str, list[Any]] = {PERSON_MODEL: [], LANDMARK_MODEL: []}
-"""Each thread needs an interpreter of its own while it runs a model. They outlive the threads."""
-
-
-@contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    """The runtime announces itself from C++, and has no switch for that."""
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        try:
-            saved = os.dup(2)
-        except OSError:  # a windowed program may have no stderr
-            yield
-            return
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
-
-
-def _new_interpreter(model: str) -> Any:
-    content = read_model(model)
-    if model == LANDMARK_MODEL:
-        content = content.replace(_ALL_OUTPUTS, _OUTPUTS_BUT_SILHOUETTE)
-    if runtime_is_too_old():
-        raise InputError(f"detection needs a newer C++ runtime: {REMEDY}")
-    try:
-        from ai_edge_litert.interpreter import Interpreter
-    except (ImportError, OSError) as error:
-        raise InputError(f"LiteRT cannot load ({error})" + f": {REMEDY}" * (os.name == "nt")) from error
-
-    with _STARTING, _silenced_stderr():
-        # One thread: more of them spin while they wait, which slows a batch that has a process on each core.
-        interpreter = Interpreter(model_content=content, num_threads=1)
-        interpreter.allocate_tensors()
-    return interpreter, interpreter.get_input_details()[0]["index"], interpreter.get_output_details()
-
-
-def run(model: str, image: np.ndarray) -> list[np.ndarray]:
-    try:
-        interpreter, entry, outputs = borrowed = _IDLE[model].pop()
-    except IndexError:
-        interpreter, entry, outputs = borrowed = _new_interpreter(model)
-    interpreter.set_tensor(entry, np.ascontiguousarray(image)[None])
-    interpreter.invoke()
-    results = [interpreter.get_tensor(output["index"])[0] for output in outputs]
-    _IDLE[model].append(borrowed)
-    return results
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
-
-
-@cache
-def _anchors() -> np.ndarray:
-    """(2254, 2) the place in the unit square that each of the person network's guesses starts from."""
-    grids = [(np.indices((cells, cells))[::-1].reshape(2, -1).T + 0.5) / cells for cells in (28, 14, 7)]
-    return np.concatenate([grid.repeat(count, 0) for grid, count in zip(grids, (2, 2, 6), strict=True)])
 
 
 def _painted_out(image: np.ndarray, view: Region, figure: Sighting) -> np.ndarray:
@@ -105,24 +34,9 @@ def propose(picture: np.ndarray, view: Region, min_score: float, known: Sequence
     image = view.crop(picture, _PERSON_SIDE, black_outside=True)
     for figure in known:
         image = _painted_out(image, view, figure)
-    boxes, logits = run(PERSON_MODEL, image / 127.5 - 1)
-    scores = _sigmoid(logits[:, 0])
-    rows = np.flatnonzero(scores >= min_score)
-    rows = rows[np.argsort(-scores[rows], kind="stable")]
-    # Each guess: the face's centre, the face's size, then the centre and top of the circle around the body.
-    guesses, anchors, scores = boxes[rows].reshape(-1, 6, 2) / _PERSON_SIDE, _anchors()[rows], scores[rows]
-    low, high = (anchors + guesses[:, 0] + sign * guesses[:, 1] / 2 for sign in (-1, 1))
-    circles, areas = anchors[:, None] + guesses[:, 2:4], guesses[:, 1].prod(1)
-    found, waiting = [], np.ones(len(rows), bool)
-    while waiting.any():
-        best = waiting.argmax()
-        shared = (np.minimum(high, high[best]) - np.maximum(low, low[best])).clip(0).prod(1)
-        same = waiting & (shared > _SAME_FACE_OVERLAP * (areas + areas[best] - shared))
-        same[best] = True
-        circle = np.average(circles[same], 0, scores[same])
-        found.append(Region.around_body(*view.to_picture(circle)))
-        waiting &= ~same
-    return found
+    found = merged_boxes(run(PERSON_MODEL, image / 127.5 - 1), _PERSON_SIDE, _PERSON_GRIDS, min_score)
+    # After the face's box come the centre and top of the circle around the body.
+    return [Region.around_body(*view.to_picture(box[2:4])) for box in found]
 
 
 def measure(picture: np.ndarray, region: Region) -> Sighting:
@@ -137,7 +51,7 @@ def measure(picture: np.ndarray, region: Region) -> Sighting:
     regressed, points = pixels = region.to_picture(np.stack([regressed, points]))
     inside = ((pixels >= 0) & (pixels <= picture.shape[1::-1])).all((0, 2))
     points = np.where(inside[:, None], points, regressed)
-    return Sighting(points, _sigmoid(raw[:, 3]), sharpness, inside, float(presence[0]))
+    return Sighting(points, sigmoid(raw[:, 3]), sharpness, inside, float(presence[0]))
 
 
 def _refined(points: np.ndarray, heatmaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -145,7 +59,7 @@ def _refined(points: np.ndarray, heatmaps: np.ndarray) -> tuple[np.ndarray, np.n
     cells = np.trunc(points * _HEATMAP_SIDE).astype(int)[..., None] + _WINDOW
     inside = (cells >= 0) & (cells < _HEATMAP_SIDE)
     columns, rows = cells.clip(0, _HEATMAP_SIDE - 1).swapaxes(0, 1)
-    heat = _sigmoid(heatmaps[rows[:, :, None], columns[:, None], np.arange(len(points))[:, None, None]])
+    heat = sigmoid(heatmaps[rows[:, :, None], columns[:, None], np.arange(len(points))[:, None, None]])
     heat *= inside[:, 1, :, None] & inside[:, 0, None] & inside[..., len(_WINDOW) // 2].all(1)[:, None, None]
     peaks = heat.max((1, 2))
     centres = np.column_stack([(heat.sum(1) * columns).sum(1), (heat.sum(2) * rows).sum(1)])
@@ -157,6 +71,6 @@ def _expected(points: np.ndarray, heatmaps: np.ndarray) -> np.ndarray:
     """The centre of each whole heatmap, which hedges between two likely places. Far ones are someone else's."""
     cells = np.arange(_HEATMAP_SIDE, dtype=np.float32) / _HEATMAP_SIDE
     across, down = np.exp(-0.5 * ((cells[:, None] - points.T[:, None]) / _REACH) ** 2).astype(np.float32)
-    heat = np.square(np.square(_sigmoid(heatmaps.clip(-12)))) * across * down[:, None]
+    heat = np.square(np.square(sigmoid(heatmaps.clip(-12)))) * across * down[:, None]
     columns, rows = heat.sum(0), heat.sum(1)
     return np.column_stack([cells @ columns, cells @ rows]) / np.maximum(rows.sum(0), 1e-20)[:, None]
