@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from .core.body.hand_skeleton import FINGER_LANDMARKS, HAND_POINTS
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.surface import SUPPORT_NAMES
@@ -27,6 +28,8 @@ from .core.reading import ReadOptions, read_people
 from .core.rigs.keys.takes import KeyOptions
 
 __all__ = [
+    "FINGER_LANDMARKS",
+    "HAND_POINTS",
     "JOINT_NAMES",
     "LANDMARK_NAMES",
     "SEGMENT_NAMES",

@@ -76,6 +76,7 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
         help="its clockwise turn in the picture (default: level)",
     )
     add("--height", type=between(0.3, 3), metavar="METRES", help="the person's height (default: an average adult's)")
+    add("--no-fingers", dest="fingers", action="store_false", help="leave fingers out, and do not detect them")
     add("--in-place", action="store_true", help="recover no path over the ground")
     for direction, words in (("towards", "towards"), ("away", "away from")):
         note = f"this segment, such as left_forearm, points {words} the camera"

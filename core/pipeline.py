@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from .body.camera import FULL_FRAME_MM
+from .body.hand_skeleton import HAND_POINTS
 from .body.horizon import horizon_of
 from .body.landmarks import Landmarks
 from .body.solution import Hints, Solution
@@ -62,7 +63,15 @@ class Lifted:
         """(R, 18, 3) `JOINT_NAMES` in metres, in camera space, for every row of the source; NaN for no pose."""
         joints = np.full((len(self.person.source_frames), len(JOINT_NAMES), 3), np.nan)
         joints[self.person.rows] = self.solution.joints_in_view()
+        if (hands := self.solution.motion.hands) is not None:
+            joints[self.person.rows[hands.alone]] = np.nan
         return joints
+
+    def hands(self) -> np.ndarray:
+        """(R, 2, 21, 3) `HAND_POINTS` of the left hand and the right, as `joints` gives; NaN for one not seen."""
+        hands = np.full((len(self.person.source_frames), 2, len(HAND_POINTS), 3), np.nan)
+        hands[self.person.rows] = self.solution.hands_in_view()
+        return hands
 
     def take(self) -> Take:
         """The result with its timing, as keying takes it."""
@@ -81,7 +90,8 @@ class Lifted:
         with naming(path), guarded(path, RESULTS[path.suffix.lower()], inputs):
             match path.suffix.lower():
                 case ".csv":
-                    write_joints(path, self.person.source_frames, self.joints())
+                    hands = None if self.solution.motion.hands is None else self.hands()
+                    write_joints(path, self.person.source_frames, self.joints(), hands)
                 case ".bvh":
                     from .io.mocap.bvh_writer import write_bvh
 
@@ -170,7 +180,15 @@ def _detected(
     from .detection.detect import detect
 
     read, every_frame = options.read, options.method != DEFAULT_METHOD
-    found = detect(path, number, stills=read.stills, fps=read.fps, every_frame=every_frame, progress=progress)
+    found = detect(
+        path,
+        number,
+        stills=read.stills,
+        fps=read.fps,
+        every_frame=every_frame,
+        progress=progress,
+        fingers=options.hints.fingers,
+    )
     return Person.from_landmarks(found.landmarks, found.labels), found.notes
 
 
