@@ -7,8 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import lifting
+from ..body.edits import OnFloor
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
+from ..body.parts import PART_NAMES, PART_SUPPORTS
+from ..body.placement import support_heights
 from ..body.skeleton import STATURE
 from ..body.solution import Hints, Solution
 from ..body.vocabulary import SEGMENT_NAMES, SEGMENTS
@@ -21,6 +24,8 @@ _WIDTHS = ("shoulders", "hips")
 _SQUARE_ON = (0.25, 0.5)
 """Sines of a width's angle out of the picture. Below the first, its length there says nothing of that angle; from the
 second on it does."""
+_DOWN = 0.006
+"""In metres over the floor."""
 _SPARE = 0.06
 """A share of the width. The close fit may see the rig this much larger, and too wide a mark does no harm."""
 
@@ -63,6 +68,15 @@ class Request:
                 excess += min(excess, _SPARE)
                 points[0, pair] += marked * excess * np.interp(abs(sine), _SQUARE_ON, (1, 0))
         return replace(self, landmarks=replace(self.landmarks, points=points))
+
+    def grounded(self) -> Request:
+        """With what rests on the floor in the natural pose held there, which a close match would lift off it."""
+        if not self.hints.on_floor:
+            return self
+        natural = self._lift(replace(self.hints, lengths=None, locked=frozenset(), alternatives=0, fidelity=0.5))
+        is_down = support_heights(natural.motion)[0] < _DOWN
+        parts = (name for name, supports in zip(PART_NAMES, PART_SUPPORTS, strict=True) if is_down[supports].all())
+        return replace(self, hints=replace(self.hints, edits=(*map(OnFloor, parts), *self.hints.edits)))
 
     def revise(self, last: Solution) -> Solution:
         """From scratch, but with the segments pointing in depth as they did, so that a chosen pose stays chosen."""

@@ -146,7 +146,7 @@ class Change:
         reference, self.offsets = self.reference, {}
         is_close = reference.fits_rig and reference.naturalness < 0.5 and self.scene.pose_lift.method == DEFAULT_METHOD
         if is_close:
-            request = self.request().widened()
+            request = self.request().grounded().widened()
             for _ in range(_CORRECTIONS):
                 with quietly():
                     self.offsets = self._rig_offsets(self._apply(solution))
