@@ -10,14 +10,18 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.body.frames import chunks
 from ...core.errors import InputError
 from ...core.rigs.keys.takes import LAST_FRAME
 from ..armature import curves
+from ..armature.keying import character_objects
 from ..armature.rig_handle import RigHandle
 from ..armature.rig_reading import PoseReader, read_floats, read_path, read_rig
 
 Part = tuple[Any, str]
 """An object, and one of its bones or ""."""
+_RUN = 32
+"""Frames that are read before their matrices are worked out together."""
 
 
 @dataclass(frozen=True)
@@ -48,26 +52,31 @@ def sample(name: str, objects: Sequence[Any], frames: np.ndarray | None, deform_
     scene, count = bpy.context.scene, 1 if frames is None else len(frames)
     readers = {obj: PoseReader(obj, read_rig(obj)) for obj in objects if obj.type == "ARMATURE"}
     names = {obj: exported_bones(obj, deform_only) for obj in readers}
-    bones = {obj: np.empty((count, len(names[obj]), 4, 4), np.float32) for obj in readers}
+    bones = {obj: np.empty((len(names[obj]), count, 4, 4), np.float32) for obj in readers}
     rows = {obj: [reader.rig.index[name] for name in names[obj]] for obj, reader in readers.items()}
     keyed = [obj for obj in objects if obj.type == "MESH" and getattr(obj.data.shape_keys, "animation_data", None)]
     worlds, weights = np.empty((count, len(objects), 4, 4)), {obj: list[np.ndarray]() for obj in keyed}
     with ExitStack() as undo:
-        for modifier in (modifier for obj in objects for modifier in obj.modifiers if frames is not None):
+        skins = {*objects, *(each for obj in readers for each in character_objects(obj))} if frames is not None else ()
+        for modifier in (modifier for obj in skins for modifier in obj.modifiers):
             override(undo, modifier, "show_viewport", False)  # the skin takes longer to evaluate than all its bones
         graph = bpy.context.evaluated_depsgraph_get()
-        for row in range(count):
-            if frames is not None:
-                scene.frame_set(int(frames[row]))
-            worlds[row] = [obj.evaluated_get(graph).matrix_world for obj in objects]
+        for run in chunks(count, _RUN):
+            raw = {obj: list[np.ndarray]() for obj in readers}
+            for row in range(run.start, run.stop):
+                if frames is not None:
+                    scene.frame_set(int(frames[row]))
+                worlds[row] = [obj.evaluated_get(graph).matrix_world for obj in objects]
+                for obj, reader in readers.items():
+                    raw[obj].append(reader.raw(obj.evaluated_get(graph)))
+                for obj in keyed:
+                    weights[obj].append(read_floats(obj.data.shape_keys.evaluated_get(graph).key_blocks, "value"))
             for obj, reader in readers.items():
-                bones[obj][row] = reader.poses(reader.raw(obj.evaluated_get(graph))[None])[0, rows[obj]]
-            for obj in keyed:
-                weights[obj].append(read_floats(obj.data.shape_keys.evaluated_get(graph).key_blocks, "value"))
+                poses = reader.poses(np.array(raw[obj]))[:, rows[obj]]
+                bones[obj][:, run] = worlds[run, objects.index(obj)] @ poses.swapaxes(0, 1)
     matrices: dict[Part, np.ndarray] = {(obj, ""): worlds[:, column] for column, obj in enumerate(objects)}
     for obj in readers:
-        world = matrices[obj, ""].astype(np.float32)
-        matrices |= {(obj, name): world @ bones[obj][:, column] for column, name in enumerate(names[obj])}
+        matrices |= {(obj, name): poses for name, poses in zip(names[obj], bones[obj], strict=True)}
     shapes = {
         obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.transpose(weights[obj]), strict=True)) for obj in keyed
     }

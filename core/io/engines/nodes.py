@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -90,22 +90,32 @@ class NodeTree:
         return transforms(rotation * scale, shift) if miss < _ALIGNED * np.ptp(target, axis=0).max() else None
 
     def tracks(self, moves: Mapping[int, Sequence[np.ndarray]], always: set[int]) -> dict[int, Track]:
-        """Those that change or are in `always`, from the factors of each node's move (F, 4, 4) in the world."""
+        """Those that change or are in `always`, from the three factors of each node's move (F, 4, 4) in the world."""
         size = float(np.ptp(self.world[[*always], :3, 3], axis=0).max())
-        world, tracks, local = {-1: np.eye(4)[None]}, {}, self.defaults.matrices()
-        for node in self.order:
-            parent = world[self.parents[node]]
-            if node in moves and abs(np.linalg.det(parent)).min() > 0:
-                # Against the parent as an engine will rebuild it, so that lost shear moves no joint.
-                own = np.linalg.inv(parent) @ reduce(np.matmul, moves[node]) @ self.world[node]
-                slack = np.array([1, 1, 1, size / abs(np.linalg.det(parent[0])) ** (1 / 3)]) * _UNCHANGED
-                if node in always or (np.abs(own - local[node]) > slack).any():
-                    track = Track.of(own, np.sign(self.defaults.scale[node]))
-                    tracks[node] = Track(*map(_shortened, track, (slack[3], _UNCHANGED, _UNCHANGED)))
-            if node in self._children:
-                world[node] = parent @ (tracks[node].matrices() if node in tracks else local[node])
-        return tracks
+        tracks, local, waiting = {}, self.defaults.matrices(), [(-1, np.eye(4)[None])]
+        while waiting:
+            above, parent = waiting.pop()
+            volumes = np.abs(_determinants(parent))
+            inverse = np.linalg.inv(parent) if volumes.min() > 0 else None
+            for node in self._children[above]:
+                if node in moves and inverse is not None:
+                    # Against the parent as an engine will rebuild it, so that lost shear moves no joint.
+                    before, move, after = moves[node]
+                    own = inverse @ (before @ (move.reshape(-1, 4) @ (after @ self.world[node])).reshape(-1, 4, 4))
+                    slack = np.array([1, 1, 1, size / volumes[0] ** (1 / 3)]) * _UNCHANGED
+                    if node in always or (np.abs(own - local[node]) > slack).any():
+                        own = _shortened(own, slack)
+                        track = Track.of(own, np.sign(self.defaults.scale[node]))
+                        tracks[node] = Track(*map(_shortened, track, (slack[3], _UNCHANGED, _UNCHANGED)))
+                if node in self._children:
+                    waiting.append((node, parent @ (tracks[node].matrices() if node in tracks else local[node])))
+        return {node: tracks[node] for node in self.order if node in tracks}
 
 
-def _shortened(values: np.ndarray, slack: float) -> np.ndarray:
-    return values[:1] if np.abs(values - values[0]).max() <= slack else values
+def _determinants(matrices: np.ndarray) -> np.ndarray:
+    return rotations.dot(rotations.cross(matrices[:, 0, :3], matrices[:, 1, :3]), matrices[:, 2, :3])
+
+
+def _shortened(values: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
+    """A copy, as a view would keep all its matrices in memory."""
+    return (values[:1] if (np.abs(values - values[0]) <= slack).all() else values).copy()
