@@ -131,8 +131,6 @@ def _row(name: str) -> str:
     reference = required_reference(bpy.context)
     times.append(_milliseconds(reference, partial(_pulled, "right_wrist")))
     gaps = 1000 * np.abs(gaps + _gaps(reference))
-    if os.environ.get("V"):
-        print(np.round(gaps))
     held = f"{np.median(gaps):.0f} | {gaps.max():.0f} | {np.sum(gaps <= 10)} of {len(gaps)}" if len(gaps) else "| |"
     return f"| {name} | {' | '.join(f'{each:.1f}' for each in times)} | {held} |"
 

@@ -2,10 +2,11 @@
 
 import json
 from math import radians
+from pathlib import Path
 
 import numpy as np
 import pytest
-from sittings import bones_of, drag, gap, heads, sitting
+from sittings import EXAMPLES, bones_of, drag, gap, heads, sitting
 
 from pose_lift.core.body.edits import Flip, MarkerAt, Pin, Straight, Touch
 from pose_lift.core.editing.checking import back_of
@@ -235,6 +236,24 @@ def test_edits_go_through_their_file_and_the_blend(bpy, tmp_path):
     assert gap(heads(bpy, reference.rig), before) < 0.03
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "kick.blend"))
     assert said(bpy.context.scene.pose_lift.references[0]) == made
+
+
+def test_the_manuals_script_runs(bpy):
+    page = (EXAMPLES.parent / "docs" / "fix-a-pose.md").read_text("utf-8")
+    exec(page.split("```python")[1].split("```")[0])
+    (reference,) = bpy.context.scene.pose_lift.references
+    assert [str(edit) for edit in said(reference)] == ["seat pinned", "right_hand on right_knee"]
+    assert not reference.problem and abs(skin_gap(reference, Pin("seat", (0, 0.4, 0.45)))) < 0.01
+
+
+def test_a_stored_pin_and_touch_open_and_hold(bpy):
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures" / "panel-pinned.blend"))
+    (reference,) = bpy.context.scene.pose_lift.references
+    assert [str(edit) for edit in said(reference)] == ["seat pinned", "left_hand on left_knee"]
+    before = heads(bpy, reference.rig)
+    bpy.data.objects["Box"].location.x += 0.5
+    after = heads(bpy, reference.rig)
+    assert gap({name: after[name] - (0.5, 0, 0) for name in ("hips", "left_hand", "right_foot")}, before) < 0.01
 
 
 def test_a_still_takes_only_its_own_frames_edits(bpy, tmp_path):

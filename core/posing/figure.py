@@ -112,9 +112,10 @@ class Figure:
         own_side = leftwards * (1 if touch.part.startswith("left") else -1)
         # A foot stands against the inside of the other leg, and a hand on the outside of its own hip.
         is_sideways = touch.part.endswith("foot") or touch.other == touch.part.replace("hand", "hip")
-        way = rotations.normalised(self.middle(touch.part) - (start + end) / 2) + (
-            3 * own_side if is_sideways else -backwards
-        )
+        usual = 3 * own_side if is_sideways else -backwards
+        if touch.other.endswith(("thigh", "knee")) and not is_sideways:
+            usual = -3 * world[BONE_INDEX[touch.other.replace("knee", "thigh")], :, 1]  # the lap, of someone who sits
+        way = rotations.normalised(self.middle(touch.part) - (start + end) / 2) + usual
         length = rotations.normalised(end - start)
         x, y, z = rotations.normalised((way - length * (length @ way)) @ world[PART_BONES[other]]).round(3).tolist()
         return replace(touch, side=(x, y, z), along=along)
