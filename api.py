@@ -12,12 +12,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from .core.body import edits
 from .core.body.hand_skeleton import FINGER_LANDMARKS, HAND_POINTS
 from .core.body.landmarks import Landmarks
 from .core.body.solution import Hints, Solution
 from .core.body.surface import SUPPORT_NAMES
 from .core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
 from .core.errors import InputError
+from .core.io.edits_file import read_edits, write_edits
 from .core.io.landmarks import csv_writer
 from .core.io.outputs import LANDMARKS, guarded
 from .core.io.text import naming
@@ -43,11 +45,14 @@ __all__ = [
     "Prior",
     "ReadOptions",
     "Solution",
+    "edits",
     "key",
     "lift",
     "lift_all",
+    "read_edits",
     "read_people",
     "solve",
+    "write_edits",
     "write_landmarks",
 ]
 

@@ -11,13 +11,11 @@ import numpy as np
 from ..core.body import rotations
 from ..core.body.edits import Depth, Edit, Flip, Lean, MarkerAt, Swap
 from ..core.body.landmarks import Landmarks
-from ..core.body.solution import Hints, Solution
+from ..core.body.solution import Solution
 from ..core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS, SEGMENT_NAMES, both_sides
 from ..core.editing.markers import swap
 from ..core.fit.terms.depth_order import segment_sines
-from ..core.library.prior import Prior
-from ..core.lifting import solve
-from ..core.methods.network import method
+from ..core.lifting import solve_as_given
 from ..core.repairing import Repairs
 from ..core.sequence.sides import with_sides_mended
 from .data import data_path
@@ -43,7 +41,7 @@ class Clip:
             self.landmarks, points=points, weights=self.landmarks.weights if weights is None else weights
         )
         landmarks = replace(landmarks, points=landmarks.points * (landmarks.weights > 0)[..., None])
-        return replace(self, landmarks=landmarks, solution=solve(landmarks))
+        return replace(self, landmarks=landmarks, solution=solve_as_given(landmarks))
 
     def clicks(self, names: tuple[str, ...], rows: tuple[int, ...]) -> list[Edit]:
         places = [(name, row, self.exact[row, MAIN_LANDMARKS.index(name)]) for name in names for row in rows]
@@ -59,7 +57,11 @@ def _clips(count: int, rng: np.random.Generator) -> Iterator[Clip]:
         filmed = Landmarks.from_points(MAIN_LANDMARKS, view.pixels[:, MAIN], fps=30.0, image_size=(1920, 1080))
         landmarks, rays = with_sides_mended(filmed)[0], view.truth[:, MAIN, :2] / view.truth[:, MAIN, 2:]
         yield Clip(
-            landmarks, view.truth, view.focal * rays + (960, 540), view.focal / view.truth[75, 0, 2], solve(landmarks)
+            landmarks,
+            view.truth,
+            view.focal * rays + (960, 540),
+            view.focal / view.truth[75, 0, 2],
+            solve_as_given(landmarks),
         )
 
 
@@ -85,15 +87,11 @@ def _legs(by_marker: bool) -> Fault:
         wrong = clip.landmarks.named(MAIN_LANDMARKS)
         swap(wrong, _WRONG, _LEGS)
         # The solver puts most such swaps back by itself, so it is not allowed to here.
-        clip = replace(clip, landmarks=wrong, solution=_solved_as_given(wrong))
+        clip = replace(clip, landmarks=wrong, solution=solve_as_given(wrong))
         row = _WRONG[rotations.norm(clip.exact[_WRONG, 7] - clip.exact[_WRONG, 13]).argmax()]
         return clip, clip.clicks(("left_ankle",), (row,)) if by_marker else [Swap("legs", frames=(row + 1,) * 2)], _LEGS
 
     return fault
-
-
-def _solved_as_given(landmarks: Landmarks) -> Solution:
-    return method.solve(landmarks, Hints(), Prior())
 
 
 def _depth(by_flip: bool) -> Fault:

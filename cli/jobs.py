@@ -55,7 +55,9 @@ def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> JobS
     if unknown := [name for name in orders if name not in api.SEGMENT_NAMES]:
         raise InputError(f"unknown segment {unknown[0]!r}; choose from {', '.join(api.SEGMENT_NAMES)}")
     hints = _given(api.Hints, args, depth_orders=orders)
-    lift = api.LiftOptions(_given(api.ReadOptions, args), hints, _given(api.Prior, args), args.method, args.lens)
+    lift = api.LiftOptions(
+        _given(api.ReadOptions, args), hints, _given(api.Prior, args), args.method, args.lens, args.edits_file
+    )
     keys = _given(api.KeyOptions, args)
     name, use_open_file = getattr(args, "name", None), use_open_file and not getattr(args, "rig", None)
     return _given(JobSettings, args, lift=lift, keys=keys, clip_name=name, use_open_file=use_open_file)

@@ -64,6 +64,7 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("solving").add_argument
     add("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
     add("--library", type=Path, metavar="FILE", help="your own poses, from `pose-lift library build`")
+    add("--edits", dest="edits_file", type=Path, metavar="FILE", help="corrections, as the panel saves them")
     add("--atoms", type=int, metavar="N", help="the dictionary's size for sparse and jsl3d")
     add("--focal", type=between(1, 10_000_000), metavar="PIXELS", help="the focal length (default: estimated)")
     add("--lens", type=between(1, 10_000), metavar="MM", help="the same as a full-frame equivalent")

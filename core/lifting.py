@@ -13,6 +13,7 @@ from .body.landmarks import MIN_LANDMARKS, Landmarks
 from .body.placement import at_height, standing_height
 from .body.skeleton import MEAN_LENGTHS
 from .body.solution import Hints, Solution
+from .editing.checking import check_frames
 from .editing.holding import on_pins
 from .editing.markers import as_edited
 from .editing.table import EditTable
@@ -20,21 +21,39 @@ from .errors import InputError, setting
 from .library.prior import Prior
 from .methods.registry import DEFAULT_METHOD, METHODS, MODULES
 from .sequence.framewise import solve_framewise
+from .sequence.sides import with_sides_mended
 
 
 def solve(
     landmarks: Landmarks, hints: Hints | None = None, prior: Prior | None = None, method: str = DEFAULT_METHOD
 ) -> Solution:
     """Lift one person's landmarks to 3D: one pose for each row. A sequence may have rows with too few landmarks."""
+    return solve_as_given(with_sides_mended(landmarks)[0], hints, prior, method)
+
+
+def solve_as_given(
+    landmarks: Landmarks,
+    hints: Hints | None = None,
+    prior: Prior | None = None,
+    method: str = DEFAULT_METHOD,
+    numbers: np.ndarray | None = None,
+) -> Solution:
+    """As `solve`, but left and right stay as they are. `numbers` are the rows' frames as the edits count them."""
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     hints, prior = hints or Hints(), prior or Prior()
     if hints.edits:
-        return _solve_edited(landmarks, hints, prior, method)
+        return _solve_edited(landmarks, hints, prior, method, landmarks.frames if numbers is None else numbers)
     return _solve(landmarks, hints, prior, method)
 
 
-def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
+def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str, numbers: np.ndarray) -> Solution:
+    check_frames(hints.edits, numbers)
+    if landmarks.is_sequence and method == DEFAULT_METHOD and landmarks.body().solvable().any():
+        from .repairing import Repairs
+
+        plain = _solve(landmarks, replace(hints, edits=()), prior, method)
+        return Repairs(plain, landmarks, numbers).repaired(hints.edits)
     of_pose = tuple(edit for edit in hints.edits if not isinstance(edit, MarkerAt | Swap))
     if of_pose and method != DEFAULT_METHOD:
         raise InputError(f"{described(of_pose[0])}: this needs " + setting("method", DEFAULT_METHOD))
@@ -42,13 +61,14 @@ def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str)
         # The result is scaled to that height afterwards.
         size = hints.height / float(standing_height(MEAN_LENGTHS))
         of_pose = tuple(replace(edit, depth=edit.depth / size) if isinstance(edit, Depth) else edit for edit in of_pose)
-    edited = as_edited(landmarks, hints.edits, landmarks.frames)
+    edited = as_edited(landmarks, hints.edits, numbers)
+    edited = edited if edited.is_sequence else replace(edited, frames=numbers)
     solution = _solve(
         edited, replace(hints, edits=tuple(edit for edit in of_pose if not isinstance(edit, Pin))), prior, method
     )
     if not any(isinstance(edit, Pin) for edit in of_pose):
         return solution
-    table = EditTable.of(hints.edits, landmarks.frames)
+    table = EditTable.of(hints.edits, numbers)
     return solution.each(lambda one: on_pins(one, table, hints.locked))
 
 

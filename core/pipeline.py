@@ -11,13 +11,17 @@ from typing import Literal
 import numpy as np
 
 from .body.camera import FULL_FRAME_MM
+from .body.edits import Edit
 from .body.hand_skeleton import HAND_POINTS
 from .body.horizon import horizon_of
 from .body.landmarks import Landmarks
 from .body.solution import Hints, Solution
 from .body.vocabulary import JOINT_NAMES
+from .editing.checking import check_frames, unmet_note
+from .editing.table import row_finder
 from .errors import InputError, setting
 from .io import media
+from .io.edits_file import read_edits
 from .io.joints_csv import write_joints
 from .io.landmarks.containers import landmark_files
 from .io.outputs import PREVIEW, RESULTS, check_output, guarded
@@ -25,7 +29,7 @@ from .io.preview_png import is_preview, write_preview
 from .io.sources import source_files
 from .io.text import naming
 from .library.prior import Prior
-from .lifting import solve
+from .lifting import solve_as_given
 from .methods.registry import DEFAULT_METHOD
 from .progress import Progress
 from .reading import Person, ReadOptions, read_people
@@ -46,6 +50,8 @@ class LiftOptions:
     method: str = DEFAULT_METHOD
     lens_mm: float | None = None
     """The full-frame equivalent focal length, in place of `Hints.focal`. It needs the picture's size."""
+    edits_file: Path | None = None
+    """Edits to add to `Hints.edits`, or a folder in which each source may have such a file under its own name."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Lifted:
     notes: tuple[str, ...] = ()
     """What was assumed or left out, a line each."""
     source: Path | None = None
+    edits: tuple[Edit, ...] = ()
+    """With the source's frame numbers."""
 
     def joints(self) -> np.ndarray:
         """(R, 18, 3) `JOINT_NAMES` in metres, in camera space, for every row of the source; NaN for no pose."""
@@ -78,8 +86,12 @@ class Lifted:
         landmarks = self.person.landmarks
         frames = landmarks.frames if landmarks.fps else self.person.rows + 1
         labels = tuple(map(blender_text, self.person.labels))
-        numbers = self.person.source_frames[self.person.rows] if landmarks.fps else None
-        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels, numbers)
+        numbers = self.person.numbers if landmarks.fps else None
+        edits = self.edits
+        if numbers is None:
+            rows_of = row_finder(self.person.numbers)
+            edits = tuple(replace(edit, frames=(frame, frame)) for edit in edits for frame in frames[rows_of(edit)])
+        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels, numbers, edits=edits)
 
     def save(self, output: FilePath, picture: FilePath | None = None) -> None:
         """Write the joints (.csv), the motion (.bvh) or a preview (.png), which is drawn over `picture`."""
@@ -97,7 +109,7 @@ class Lifted:
 
                     write_bvh(path, self.solution.motion, landmarks.fps or 30.0, landmarks.frames)
                 case ".png":
-                    frames = self.person.source_frames[self.person.rows]
+                    frames = self.person.numbers
                     write_preview(path, landmarks, self.solution, self._backdrops(picture, path), frames)
 
     def _backdrops(self, picture: FilePath | None, output: Path) -> Callable[[int], np.ndarray | None]:
@@ -139,7 +151,10 @@ def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
         if not person.landmarks.image_size:
             raise InputError("a lens in millimetres needs the picture's size; give " + setting("image_size"))
         hints = replace(hints, focal=options.lens_mm / FULL_FRAME_MM * max(person.landmarks.image_size))
-    return solve(person.landmarks, hints, options.prior, options.method)
+    if options.edits_file:
+        with naming(options.edits_file):
+            check_frames(hints.edits, person.numbers)
+    return solve_as_given(person.landmarks, hints, options.prior, options.method, person.numbers)
 
 
 def _beside(main: Lifted, person: Person, options: LiftOptions) -> tuple[Person, Hints]:
@@ -164,13 +179,15 @@ def _lifted(people: Iterable[tuple[Person, tuple[str, ...]]], options: LiftOptio
     for person, notes in people:
         person, mended = _sides_mended(person)
         solved, hints = _beside(results[0], person, options) if results else (person, options.hints)
+        hints = replace(hints, edits=()) if results else hints  # edits speak of one person
         solution = _solved(solved, hints, options)
+        mended += unmet_note(solution, hints.edits, person.numbers)
         if hints.horizon is None and person.landmarks.is_sequence and (roll := _roll(solution)):
             found = (
                 f"the movement shows a camera rolled so that the horizon is turned by {roll:.0f}°; if it was level, "
             )
             mended += (found + "give " + setting("horizon", "0"),)
-        results.append(Lifted(person, solution, notes + mended, path))
+        results.append(Lifted(person, solution, notes + mended, path, hints.edits))
     return results
 
 
@@ -192,7 +209,16 @@ def _detected(
     return Person.from_landmarks(found.landmarks, found.labels), found.notes
 
 
+def _with_edits(options: LiftOptions, source: Path | None) -> LiftOptions:
+    """With the edits of the file, or of the source's own in a folder, among the hints."""
+    if (path := options.edits_file and Path(options.edits_file)) and source and path.is_dir():
+        path = own if (own := path / f"{source.stem}.json").exists() else None
+    edits = (*options.hints.edits, *(read_edits(path) if path else ()))
+    return replace(options, hints=replace(options.hints, edits=edits), edits_file=path)
+
+
 def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, progress: Progress | None) -> list[Lifted]:
+    options = _with_edits(options, path)
     if options.prior.library:
         options.prior.poses()  # a wrong library is named, and found before any work is done
     with naming(path):
@@ -217,7 +243,7 @@ def lift(
     """
     options = options or LiftOptions()
     if isinstance(source, Landmarks):
-        return _lifted([(Person.from_landmarks(source), ())], options, None)[0]
+        return _lifted([(Person.from_landmarks(source), ())], _with_edits(options, None), None)[0]
     return _lift_file(Path(source), person, options, progress)[0]
 
 

@@ -37,6 +37,11 @@ class Person:
     rows: np.ndarray
     """(F,) where each row of `landmarks` stands among those."""
 
+    @property
+    def numbers(self) -> np.ndarray:
+        """(F,) the source's frame number of each row of `landmarks`."""
+        return self.source_frames[self.rows]
+
     @classmethod
     def from_landmarks(cls, landmarks: Landmarks, labels: tuple[str, ...] = ()) -> Person:
         """A row for each of these, of which some may be empty."""

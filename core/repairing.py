@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from .body import rotations
 from .body.edits import Edit, MarkerAt, Pin, Swap, Touch
 from .body.landmarks import Landmarks
 from .body.parts import PARTS
-from .body.solution import Solution
+from .body.solution import Hints, Solution
 from .editing.faults import FADE, LONGEST
+from .editing.markers import limb_of
 from .editing.mending import mended
 from .editing.surfaces import meeting, sides_of
 from .editing.table import EditTable, row_finder
+from .hands.solve import given_hands
 from .methods.network.revising import revised
 
 _MARGIN, _JOIN = 0.45, 0.3
@@ -120,12 +122,16 @@ class Repairs:
         """Its rows, which join those before and after without a step."""
         wide = Stretch(stretch.start - stretch.before, stretch.stop + stretch.after, stretch.edits)
         last, after, numbers = self.solution[wide.rows], self.landmarks_of(wide), self.numbers[wide.rows]
-        placed, rows_of = np.zeros(after.weights.shape, bool), row_finder(numbers)
-        for edit in wide.edits:
-            if isinstance(edit, MarkerAt):
-                placed[rows_of(edit), after.names.index(edit.marker)] = edit.at is not None
+        body, edits = after.body(), list(map(self._with_place, wide.edits))
+        placed, rows_of = np.zeros(body.weights.shape, bool), row_finder(numbers)
+        for edit in edits:
+            if isinstance(edit, MarkerAt) and edit.marker in body.names:
+                placed[rows_of(edit), body.names.index(edit.marker)] = edit.at is not None
         before = self.landmarks[wide.rows].named(after.names)
-        found = revised(last, before, after, placed, EditTable.of(list(map(self._with_place, wide.edits)), numbers))
+        found = revised(last, before.body(), body, placed, EditTable.of(edits, numbers))
+        if last.motion.hands is not None and _arms_differ(before, after):
+            hints = Hints(edits=tuple(self._from_row(edits, wide.start)))
+            found = given_hands(found, replace(after, frames=np.arange(len(after))), hints)
         return _joined(last, found, self._shares(wide))[stretch.before : len(last) - stretch.after]
 
     def _with_place(self, edit: Edit) -> Edit:
@@ -156,10 +162,18 @@ class Repairs:
         return Solution.concatenate([*parts, self.solution[done:]])
 
 
+def _arms_differ(before: Landmarks, after: Landmarks) -> bool:
+    is_changed = (before.points != after.points).any((0, 2))
+    return any(limb_of(name).endswith("arm") for name in compress(after.names, is_changed))
+
+
 def _joined(last: Solution, found: Solution, shares: np.ndarray) -> Solution:
     old, new = last.motion, found.motion
     root = old.root + shares[:, None] * (new.root - old.root)
     motion = replace(new, root=root, wxyz=rotations.slerp(old.wxyz, new.wxyz, shares[:, None]))
+    if old.hands is not None and new.hands is not None:
+        fingers = rotations.slerp(old.hands.wxyz, new.hands.wxyz, (shares[:, None] * new.hands.known)[..., None])
+        motion = replace(motion, hands=replace(old.hands, wxyz=fingers))
     if last.contacts is None or found.contacts is None:
         return replace(found, motion=motion)
     return replace(found, motion=motion, contacts=np.where(shares[:, None] < 1, last.contacts, found.contacts))

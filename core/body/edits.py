@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from ..errors import InputError
-from .landmarks import MAX_COORDINATE
+from .landmarks import KNOWN_NAMES, MAX_COORDINATE, NAMES_IN_WORDS
 from .parts import PART_NAMES, PARTS
 from .skeleton import Vector
-from .vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES, both_sides
+from .vocabulary import JOINT_NAMES, SEGMENT_NAMES, both_sides
 
 LIMB_NAMES = both_sides("arm", "leg")
 SWAPPABLE = ("arms", "legs", "all")
@@ -60,7 +60,8 @@ class MarkerAt(Edit):
     """In pixels from the top left, y down. None hides it."""
 
     def _check(self) -> None:
-        _known("marker", self.marker, LANDMARK_NAMES)
+        if self.marker not in KNOWN_NAMES:
+            raise InputError(f"unknown marker {self.marker!r:.40}; choose from {NAMES_IN_WORDS}")
         _within("a coordinate", self.at, MAX_COORDINATE)
 
     def __str__(self) -> str:

@@ -9,12 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from ..body import rotations
-from ..body.edits import Back, Depth, Edit, Flip, Lean, MarkerAt, OnFloor, Pin, Straight, Touch
+from ..body.edits import Back, Depth, Edit, Flip, Lean, MarkerAt, OnFloor, Pin, Straight, Touch, described
 from ..body.motion import Motion
 from ..body.parts import PART_NAMES, PART_SUPPORTS
 from ..body.placement import support_heights
 from ..body.solution import Solution
 from ..body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES, SEGMENTS
+from ..errors import InputError
 from ..fit.terms.depth_order import segment_sines
 from .surfaces import meeting
 from .table import HINGES, SPINE, EditTable, row_finder
@@ -22,6 +23,7 @@ from .terms import middles, pin_targets
 
 _MET, _MARKER_MET = 0.025, 0.1
 """In metres. A marker is evidence, and may be a little off."""
+_NAMED = 5
 _TURN_MET = 6.0
 """In degrees."""
 
@@ -72,6 +74,23 @@ class _Measures:
                 table = EditTable.of([edit], np.full(len(motion), edit.frames[0] if edit.frames else 0))
                 return rotations.norm(pin_targets(table, motion) - middles(table, motion)) < _MET
         return True
+
+
+def check_frames(edits: Sequence[Edit], numbers: np.ndarray) -> None:
+    """Refuses an edit that names a frame for which there is no row."""
+    rows_of, first, last = row_finder(numbers), numbers.min(), numbers.max()
+    for edit in edits:
+        if edit.frames and not (first <= edit.frames[0] and edit.frames[1] <= last):
+            raise InputError(f'the edit "{described(edit)}" is outside the frames, which run from {first} to {last}')
+        if not len(rows_of(edit)):
+            raise InputError(f'the edit "{described(edit)}" names no frame that has a pose')
+
+
+def unmet_note(solution: Solution, edits: Sequence[Edit], numbers: np.ndarray) -> tuple[str, ...]:
+    """A line that names the edits that could not be met, if there are any."""
+    missed = unmet(solution, edits, numbers)
+    named = "; ".join(map(described, missed[:_NAMED])) + f"; and {len(missed) - _NAMED:,} more" * (len(missed) > _NAMED)
+    return (f"the nearest pose is given, since these edits could not be met: {named}",) * bool(missed)
 
 
 def unmet(solution: Solution, edits: Sequence[Edit], numbers: np.ndarray | None = None) -> list[Edit]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..body.edits import Edit, MarkerAt, Swap
+from ..body.hand_skeleton import OF_HANDS
 from ..body.landmarks import Landmarks
 from ..body.skeleton import mirrored_name
 from .table import row_finder
@@ -36,7 +38,8 @@ def carrier_of(name: str) -> str | None:
 def with_room(landmarks: Landmarks, edits: Sequence[Edit]) -> Landmarks:
     """A copy with a column for each marker that the edits can fill."""
     names = [*landmarks.names, *(edit.marker for edit in edits if isinstance(edit, MarkerAt))]
-    return landmarks.named(tuple(dict.fromkeys([*names, *map(mirrored_name, names)])))
+    depths = None if landmarks.hand_depths is None else landmarks.hand_depths.copy()
+    return replace(landmarks.named(tuple(dict.fromkeys([*names, *map(mirrored_name, names)]))), hand_depths=depths)
 
 
 def swapped_names(names: tuple[str, ...], limbs: str) -> list[str]:
@@ -51,6 +54,8 @@ def swap(landmarks: Landmarks, rows: np.ndarray, names: Sequence[str]) -> None:
     )
     for values in (landmarks.points, landmarks.weights):
         values[np.ix_(rows, own)] = values[np.ix_(rows, other)]
+    if landmarks.hand_depths is not None and not OF_HANDS.isdisjoint(names):
+        landmarks.hand_depths[:] = landmarks.hands_exchanged(rows).hand_depths
 
 
 def move(landmarks: Landmarks, rows: np.ndarray, marker: str, points: np.ndarray | None) -> None:
@@ -80,7 +85,6 @@ def as_edited(landmarks: Landmarks, edits: Sequence[Edit], numbers: np.ndarray) 
     ):
         if isinstance(edit, Swap):
             swap(result, rows_of(edit), swapped_names(result.names, edit.limbs))
-            result = result if edit.limbs == "legs" else result.hands_exchanged(rows_of(edit))
         elif isinstance(edit, MarkerAt):
             move(result, rows_of(edit), edit.marker, None if edit.at is None else np.array(edit.at))
     return result

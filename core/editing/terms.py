@@ -37,17 +37,19 @@ _SLACK = BODY.per_bone(0, head=0.15, forearm=0.15, hand=0.4, shin=0.1, foot=0.25
 """In metres, how far a part may be from its pin before the whole body goes there."""
 
 
-def shape_terms(table: EditTable) -> list[Term]:
+def shape_terms(table: EditTable, tolerance: float = TOLERANCE) -> list[Term]:
     """Depths and leans, which need a camera, straight limbs and the back."""
     terms: list[Term] = []
     if np.isfinite(table.depths).any() or np.isfinite(table.sines).any():
-        terms.append(DepthTarget(table.depths, table.sines, TOLERANCE))
+        terms.append(DepthTarget(table.depths, table.sines, tolerance))
     if np.isfinite(table.angles).any():
         terms.append(JointAngle(table.angles))
     return terms
 
 
-def touch_terms(table: EditTable, start: Motion, reach: np.ndarray | None = None) -> list[Term]:
+def touch_terms(
+    table: EditTable, start: Motion, reach: np.ndarray | None = None, tolerance: float = TOLERANCE
+) -> list[Term]:
     """`reach` (F, T) is how far apart the parts' axes are when they touch, if not an average body's."""
     if not table.touching.any():
         return []
@@ -55,7 +57,7 @@ def touch_terms(table: EditTable, start: Motion, reach: np.ndarray | None = None
     named = np.array([PARTS[other].side for _, other in pairs])
     sides = np.where(is_chosen, table.sides / _CHOSEN_PLACE, named / _NAMED_PLACE)
     terms: list[Term] = [
-        Touching(pairs, table.touching / TOLERANCE, found.reach if reach is None else reach, sides, table.along)
+        Touching(pairs, table.touching / tolerance, found.reach if reach is None else reach, sides, table.along)
     ]
     bones = PART_BONES[part_numbers(pairs)]
     if (has_palm := table.touching & np.isin(bones[:, 0], _HANDS)).any():
@@ -73,9 +75,9 @@ def with_sides(table: EditTable, motion: Motion) -> EditTable:
     return replace(table, sides=sides, along=np.where(is_chosen, table.along, found.along))
 
 
-def floor_terms(table: EditTable, radii: np.ndarray) -> list[Term]:
+def floor_terms(table: EditTable, radii: np.ndarray, tolerance: float = TOLERANCE) -> list[Term]:
     """For the supports that are said to rest, however far up they start."""
-    return [Floor(table.floor > 0, radii, TOLERANCE, _ANY_GAP, is_solid=False)] * bool((table.floor > 0).any())
+    return [Floor(table.floor > 0, radii, tolerance, _ANY_GAP, is_solid=False)] * bool((table.floor > 0).any())
 
 
 def middles(table: EditTable, motion: Motion) -> np.ndarray:
@@ -104,10 +106,12 @@ def pin_targets(table: EditTable, motion: Motion, radii: np.ndarray | None = Non
     return np.nan_to_num(with_places(table, motion).places) + table.normals * radii[..., None]
 
 
-def pin_terms(table: EditTable, start: Motion, radii: np.ndarray | None = None) -> list[Term]:
+def pin_terms(
+    table: EditTable, start: Motion, radii: np.ndarray | None = None, tolerance: float = TOLERANCE
+) -> list[Term]:
     if not table.pinned.any():
         return []
-    weights = table.pinned[..., None].repeat(3, -1) / TOLERANCE
+    weights = table.pinned[..., None].repeat(3, -1) / tolerance
     terms: list[Term] = [PointTarget(_middle_names(table), pin_targets(table, start, radii), weights)]
     bones = PART_BONES[part_numbers(table.parts)]
     lies_flat = np.array([part.endswith(("hand", "foot")) for part in table.parts])

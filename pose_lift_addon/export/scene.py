@@ -68,7 +68,12 @@ def write_scene(
                 open_empty()
             handle = rig_handle(add_mannequin(np.median(takes[0].solution.motion.lengths, 0)))
             motion = takes[0].solution.motion
-            if len(takes) == 1 and not np.ptp(motion.lengths, axis=0).any() and Contacts.of(motion).only_stands():
+            if (
+                len(takes) == 1
+                and not np.ptp(motion.lengths, axis=0).any()
+                and Contacts.of(motion).only_stands()
+                and not takes[0].edits
+            ):
                 options = replace(options, pin_feet=False)  # the solver has planted these very feet
         # An import's own clips count in its scene's frames.
         has_clips = bool(rig and bpy.data.actions) and options.destination != "action" and not origin.file

@@ -15,7 +15,6 @@ from ...body.solution import Hints, Solution
 from ...library.prior import Prior
 from ...sequence.shot_by_shot import solve_in_shots
 from ...sequence.shots import Clock
-from ...sequence.sides import with_sides_mended
 from ...sequence.smoothing import moving_mean
 from .coding import FRAMING_WINDOWS, NOMINAL_FPS
 from .evidence import Fit
@@ -82,7 +81,6 @@ class Shot:
 
 def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> Solution:
     """`orders` is the table of the hints' depth orders."""
-    landmarks = with_sides_mended(landmarks)[0]  # the network only blurs an exchange over its neighbours
 
     def solve(shots: list[tuple[Clock, np.ndarray]]) -> list[Solution]:
         laid = [Shot.of(clock, landmarks[rows], orders[rows]) for clock, rows in shots]

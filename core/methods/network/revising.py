@@ -51,8 +51,8 @@ _RELEASE = (0.03, 0.1)
 _EASING, _LASTING = 0.3, 0.25
 """In seconds: how long that takes, and about how long a correction lasts."""
 _KEPT, _MENDED, _PLACED = 0.015, 0.02, 0.0004
-"""In metres, how closely a pose keeps its picture, follows landmarks that were mended, and meets those placed."""
-_REVERSING, _HELD, _ON_THE_FLOOR = 0.01, 0.002, 0.012
+"""In metres, how closely a pose keeps its picture, follows landmarks that were mended, and meets edits."""
+_REVERSING, _HELD, _ON_THE_FLOOR = 0.01, 0.0005, 0.012
 """In metres: how closely a reversed segment follows its mirror image; a foot its place; and what is on the floor."""
 _ROOT = {"root": 0.03}
 _LIMITS = Limits(is_clip=True, iterations=12, enough=0.03)
@@ -127,7 +127,7 @@ def _contact_terms(
         Floor(resting * 1.0, radii + np.where(resting, ground, np.minimum(heights, ground))),
         Flat(resting * 1.0, only_level=not edits.floor.any()),
         Planted(planted & is_free),
-        *floor_terms(edits, radii + ground),
+        *floor_terms(edits, radii + ground, _PLACED),
     ]
     if len(held := np.flatnonzero(is_held.any(0))):
         names = tuple(SUPPORT_POINTS[column] for column in held)
@@ -161,9 +161,9 @@ def revised(last: Solution, before: Landmarks, after: Landmarks, placed: np.ndar
         replace(GIVING, spreads=_ROOT, lasting=_LASTING * after.fps),
         Reprojection(kept, np.where(is_mended, _MENDED, _KEPT) * np.sqrt(after.fps / NOMINAL_FPS), 3.0),
         Collision(),
-        *shape_terms(edits),
-        *touch_terms(edits, motion),
-        *pin_terms(edits, motion),
+        *shape_terms(edits, _PLACED),
+        *touch_terms(edits, motion, None, _PLACED),
+        *pin_terms(edits, motion, None, _PLACED),
     ]
     if len(columns := np.flatnonzero(placed.any(0))):
         exact = replace(after, weights=placed * 1.0).named(tuple(after.names[column] for column in columns))

@@ -35,8 +35,8 @@ def in_world_of(start: Start, in_view: Motion, edits: EditTable | None, hints: H
     solution = start.in_its_world(in_view)
     if not (edits and hints.on_floor):
         return solution
-    # The fit may have met a contact by raising the floor.
-    return moved(solution, np.eye(3), -(lowest_height(solution.motion) * (edits.floor > 0).any(1))[:, None] * UP)
+    # The fit may have met an edit by moving the floor.
+    return moved(solution, np.eye(3), -(lowest_height(solution.motion) * edits.shapes())[:, None] * UP)
 
 
 @dataclass(frozen=True)

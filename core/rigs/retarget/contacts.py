@@ -133,7 +133,7 @@ def _met(motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, lo
     free = LINEAGE[SUPPORT_BONES[involved]].any(0) & ~(BODY.in_groups("pelvis") & only_stands) | held
     locked |= {name for name, is_free in zip(BONE_NAMES, free, strict=True) if not is_free}
     limits = Limits(locked=locked, is_clip=bool(fps), iterations=2 if only_stands else 3)
-    passes = 1 if only_stands and not held.any() else _CLIP_PASSES if fps else _PASSES
+    passes = _PASSES if held.any() else 1 if only_stands else _CLIP_PASSES if fps else _PASSES
 
     on_rig, scale, to_pelvis = _on_rig(motion, flesh)
     resting, hovering = _resting(contacts)
@@ -150,7 +150,7 @@ def _met(motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, lo
         radii = flesh.resting_heights(on_rig, involved, scale) + hovering
         gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done and involved.any() else np.zeros(1)
         holding, worst = _holding(edits, on_rig, flesh, scale) if edits else ([], 0.0)
-        if done and max(np.maximum(gaps * resting, -gaps).max(), worst) < 3 * _TOLERANCE:
+        if done and max(np.maximum(gaps * resting, -gaps).max(), 2 * worst) < 3 * _TOLERANCE:
             break
         floor = [Floor(resting, radii, _TOLERANCE, _ANY_GAP)] * bool(involved.any())
         on_rig = fit(Scene(on_rig), [*terms, *floor, *holding], limits).scene.motion
