@@ -1,11 +1,10 @@
 """The handles on the character: how soon the rig follows each kind of drag, and how closely touches and pins hold.
 
-python -m pose_lift.benchmarks.panel_edits [--rig FILE]...
+python -m pose_lift.benchmarks.panel_edits
 """
 
 from __future__ import annotations
 
-import argparse
 import os
 import time
 from collections.abc import Callable
@@ -19,12 +18,12 @@ import numpy as np
 from .. import register
 from ..core.body.edits import Back, Lean, Pin, Touch
 from ..pose_lift_addon.armature.rig_handle import rig_handle
-from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
+from ..pose_lift_addon.export.files import quiet
 from ..pose_lift_addon.properties import Reference, required_reference
 from ..pose_lift_addon.reference import changes, markers, snapshots
 from ..pose_lift_addon.reference.pulling import Pull
+from .floor_sheet import sample_rigs
 from .held_on_rigs import DeformedSkin
-from .rig_sheet import add_rigify
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TOUCHES = (
@@ -103,8 +102,6 @@ def _timings(reference: Reference) -> list[float]:
 def _gaps(reference: Reference) -> list[float]:
     """Of each touch, of a hand on a box and of the seat on one."""
     rig, before, gaps = reference.rig, snapshots.Snapshot(bpy.context, reference), []
-    if not DeformedSkin(rig_handle(rig)).meshes:
-        return []
     for part, other in TOUCHES:
         with changes.begin(bpy.context, reference) as change:
             change.put(Touch(part, other))
@@ -119,11 +116,10 @@ def _gaps(reference: Reference) -> list[float]:
     return gaps
 
 
-def _row(name: str) -> str:
-    operators = bpy.ops.pose_lift
-    with quiet():
-        operators.load_reference(filepath=str(EXAMPLES / "kick.jpg"))
-        operators.import_landmarks(filepath=str(EXAMPLES / "kick_markers.csv"))
+def _row(name: str, rig: Any) -> str:
+    operators, bpy.context.view_layer.objects.active = bpy.ops.pose_lift, rig
+    operators.load_reference(filepath=str(EXAMPLES / "kick.jpg"))
+    operators.import_landmarks(filepath=str(EXAMPLES / "kick_markers.csv"))
     operators.solve()
     reference = required_reference(bpy.context)
     times, gaps = _timings(reference), _gaps(reference)
@@ -131,23 +127,17 @@ def _row(name: str) -> str:
     reference = required_reference(bpy.context)
     times.append(_milliseconds(reference, partial(_pulled, "right_wrist")))
     gaps = 1000 * np.abs(gaps + _gaps(reference))
-    held = f"{np.median(gaps):.0f} | {gaps.max():.0f} | {np.sum(gaps <= 10)} of {len(gaps)}" if len(gaps) else "| |"
+    held = f"{np.median(gaps):.0f} | {gaps.max():.0f} | {np.sum(gaps <= 10)} of {len(gaps)}"
     return f"| {name} | {' | '.join(f'{each:.1f}' for each in times)} | {held} |"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rig", type=Path, action="append", default=[], help="a further rig to measure")
-    arguments = parser.parse_args()
     print("| Rig | Marker | Depth | Lean | Back | Marker, with a touch | No picture ", end="")
     print("| Gap, mm: median | worst | Within 1 cm |\n" + "|---" * 10 + "|")
     register()
-    rigs = {"Mannequin": bpy.ops.pose_lift.add_mannequin, "Rigify": add_rigify}
-    for name, add in (rigs | {path.stem: partial(open_rig, path) for path in arguments.rig}).items():
-        with quiet():
-            open_empty()
-            add()
-        print(_row(name), flush=True)
+    with quiet():
+        rows = [_row(name, handle.obj) for name, handle in sample_rigs()]
+    print("\n".join(rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -32,12 +32,20 @@ _SUNK = 0.004
 """In metres. Skin that is no further under the floor is left alone."""
 
 
+def _is_same(one: Motion, other: Motion) -> bool:
+    is_in_place = np.allclose(one.root, other.root, atol=1e-4) and np.allclose(one.lengths, other.lengths)
+    return is_in_place and bool((rotations.angle_between(one.wxyz, other.wxyz) < _SAME_TURN).all())
+
+
 class FreeChange(Change):
     """It starts from whatever pose the rig has. Touches, pins and the floor hold; all else is just the pose."""
 
     def __init__(self, context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> None:
         super().__init__(context, reference, rig)
         stored = record.from_text(reference.record)
+        if stored and self.rig == reference.rig and _is_same(stored.left, self.found):
+            # A control rig takes a pose only nearly, and reading it back at each drag would add that up.
+            self.found = replace(stored.solution.motion, hands=self.found.hands)
         self.start, self.adjusted = Solution(self.found, _NO_CAMERA), frozenset()
         self.solution = stored.solution if stored else self.start
         self.figure = Figure.of(self.found, self.flesh, self.to_scene)
@@ -111,7 +119,8 @@ class FreeChange(Change):
         turns = rotations.angle_between(motion.wxyz[0], self.found.wxyz[0])
         same = frozenset(name for name, turn in zip(BONE_NAMES, turns, strict=True) if turn < _SAME_TURN)
         self._pose_rig(motion, same - self._carried())
-        return replace(solution, motion=motion)
+        self.solution = replace(solution, motion=motion)
+        return self.solution
 
 
 def add_reference(context: bpy.types.Context, rig: bpy.types.Object) -> None:
