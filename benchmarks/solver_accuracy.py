@@ -47,6 +47,13 @@ def corrected(landmarks: Landmarks, truth: np.ndarray, clicks: int) -> Solution:
     return solution
 
 
+def _apart(solution: Solution) -> float:
+    """In millimetres, the joints' mean distance from each of the offered poses to the nearest other."""
+    joints = np.array([each.joints_in_view() for each in (solution, *solution.alternatives)])
+    shapes = joints - joints[:, :, :1]
+    return 1000 * float(np.sort(rotations.norm(shapes[:, None] - shapes).mean(-1), 1)[:, 1].mean())
+
+
 def help_table() -> ResultTable:
     rows: dict[str, list[float | None]] = {}
     for track in STILL_TRACKS:
@@ -55,8 +62,8 @@ def help_table() -> ResultTable:
         errors = [aligned_errors(option, truth) for option in (solution, *solution.alternatives)]
         clicked = [aligned_errors(corrected(landmarks, truth, clicks), truth).mean() for clicks in (1, 2)]
         flexion = rotations.twist_angle(solution.motion.wxyz[:, ELBOWS_AND_KNEES], HINGE_AXES[ELBOWS_AND_KNEES])
-        rows[track] = [errors[0].mean(), *clicked, np.min(errors, 0).mean(), (flexion < -1e-4).sum()]
-    columns = ("no help", "one flip", "two flips", "best of five", "backward hinges")
+        rows[track] = [errors[0].mean(), *clicked, np.min(errors, 0).mean(), _apart(solution), (flexion < -1e-4).sum()]
+    columns = ("no help", "one flip", "two flips", "best of five", "mm to the nearest of them", "backward hinges")
     return ResultTable("With help", "pa_mm, and a count.", "track", columns, dict(rows))
 
 

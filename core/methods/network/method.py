@@ -18,7 +18,7 @@ from .evidence import Fit
 from .proposal import depth_order_table, lens, propose
 from .stills import Stills
 
-_CHUNK = 1024
+_CHUNK, _CHUNK_WITH_OTHERS = 1024, 256
 
 
 def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.fit) -> Solution:
@@ -29,7 +29,7 @@ def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.f
 
         return solve_sequence(landmarks, orders, hints, prior, fit)
     parts = []
-    for rows in chunks(len(landmarks), _CHUNK):
+    for rows in chunks(len(landmarks), _CHUNK_WITH_OTHERS if hints.alternatives else _CHUNK):
         edits = EditTable.of(hints.edits, landmarks.frames[rows]) if hints.edits else None
         stills = Stills(hints.of_frames(rows, len(landmarks)), prior, fit)
         parts.append(stills.solve(landmarks[rows], edits.ordered(orders[rows]) if edits else orders[rows], edits))

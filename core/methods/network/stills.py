@@ -18,7 +18,7 @@ from ...editing.table import EditTable
 from ...fit.parameters import Limits, Scene
 from ...fit.terms.depth_order import segment_sines
 from ...library.prior import Prior
-from .alternatives import FLIPPABLE, most_telling
+from .alternatives import most_telling, reversals
 from .evidence import CERTAIN, RESTING, Fit, reprojection
 from .proposal import lens, propose
 from .refining import Guess, refined
@@ -27,8 +27,6 @@ from .warm_start import Start
 _STATED_NOISE = (0.035, 0.002)
 """In metres, what the network is told of the landmarks at the lowest fidelities and at the highest."""
 _ALIGNING = Limits(("camera_turn", "camera_shift"), locked=frozenset(BONE_NAMES), iterations=5)
-_COST_A_NAT = 10
-"""The fit's cost overstates how unlikely a reading is, since the proposal has seen the landmarks already."""
 
 
 def in_world_of(start: Start, in_view: Motion, edits: EditTable | None, hints: Hints) -> Solution:
@@ -52,18 +50,15 @@ class Stills:
         best, towards, cost = self._lift(landmarks, orders, start, edits)
         if not self.hints.alternatives:
             return best
-        # A candidate reverses one segment in depth, and lets the network settle the rest around it.
-        count, flips = len(landmarks), len(FLIPPABLE)
-        rows = np.repeat(np.arange(count), flips)
-        flipped = np.arange(len(rows)), np.tile(FLIPPABLE, count)
-        reverse = np.where(segment_sines(best.joints_in_view())[rows][flipped] > 0, -1.0, 1.0)
-        tried, is_commanded = orders[rows], np.abs(orders[rows][flipped]) >= CERTAIN
-        tried[flipped] = np.where(is_commanded, tried[flipped], reverse)
+        # A candidate reverses some segments in depth, and lets the network settle the rest around them.
+        reverse = np.where(segment_sines(best.joints_in_view()) > 0, -1.0, 1.0)
+        prices = np.logaddexp(0, -reverse * towards)
+        chosen = reversals(prices) & (np.abs(orders) < CERTAIN)[:, None]
+        rows = np.repeat(np.arange(len(landmarks)), chosen.shape[1])
+        tried = np.where(chosen, reverse[:, None], orders[:, None]).reshape(len(rows), -1)
         candidates, _, costs = self._lift(landmarks[rows], tried, start and start[rows], edits and edits[rows])
-        log_chance = (
-            -np.logaddexp(0, -reverse * towards[rows][flipped]) - np.maximum(costs - cost[rows], 0) / _COST_A_NAT
-        )
-        others = most_telling(best, candidates, log_chance.reshape(count, flips), self.hints.alternatives)
+        misfits = (costs - cost[rows]).reshape(chosen.shape[:2])
+        others = most_telling(best, candidates, (chosen * prices[:, None]).sum(2), misfits, self.hints.alternatives)
         return replace(best, alternatives=others)
 
     def _lift(
