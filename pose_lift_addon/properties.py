@@ -29,7 +29,7 @@ ROLLED_BONES = ("head", "left_hand", "right_hand")
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 _GROUPS = [
     ("FACE", "Face", "Nose and ears, which turn the head", 1),
-    ("HANDS", "Hands", "Knuckles, which turn the hands", 2),
+    ("HANDS", "Hands", "Knuckles, which turn the hands, and fingers", 2),
     ("FEET", "Feet", "Heels and toes, which turn the feet", 4),
 ]
 observers: dict[str, Callable[..., None]] = {}
@@ -104,6 +104,7 @@ class Marker(bpy.types.PropertyGroup):
     confidence: FloatProperty(name="Confidence", description="How far to trust the marker", default=1, min=0, max=1)
     hidden: BoolProperty(name="Hidden", description="The joint cannot be seen, so its place is guessed")
     moved: BoolProperty(name="Moved", description="Set by hand, so that Detect leaves it alone")
+    depth: FloatProperty(name="Depth", description="For a finger, how far beyond the rest of its hand it was detected")
 
 
 class Depth(bpy.types.PropertyGroup):

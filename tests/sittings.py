@@ -18,9 +18,9 @@ def sitting(bpy, picture=EXAMPLES / "kick.jpg"):
 
 
 def drag(bpy, reference, name, offset):
-    from pose_lift.pose_lift_addon.reference import markers, posing
+    from pose_lift.pose_lift_addon.reference import changes, markers
 
-    with posing.Change(bpy.context, reference) as change:
+    with changes.begin(bpy.context, reference) as change:
         markers.move(reference, name, np.add(reference.markers[name].co, offset))
         change.follow()
 

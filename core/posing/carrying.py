@@ -15,13 +15,15 @@ class Cluster(NamedTuple):
     names: tuple[str, ...]
 
 
+KNUCKLE_PARTS = ("thumb", "index", "middle", "pinky")
+FINGER_PARTS = ("hand_root", *(f"{name}_{k}" for name in ("thumb", "index", "middle", "ring", "pinky") for k in "1234"))
 CLUSTERS = {
     "head": Cluster("FACE", "neck", ("nose", "head_top", "left_eye", "right_eye", "left_ear", "right_ear")),
     **{
         f"{side}_{joint}": Cluster(group, f"{side}_{before}", tuple(f"{side}_{part}" for part in parts))
         for side in ("left", "right")
         for joint, group, before, parts in (
-            ("wrist", "HANDS", "elbow", ("thumb", "index", "middle", "pinky")),
+            ("wrist", "HANDS", "elbow", (*KNUCKLE_PARTS, *FINGER_PARTS)),
             ("ankle", "FEET", "knee", ("heel", "toe", "big_toe", "small_toe")),
         )
     },

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from math import atan2, degrees
 
+from .carrying import FINGER_PARTS, KNUCKLE_PARTS
+
 
 def _sided(left: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
     sides = (("left", 1), ("right", -1))
@@ -27,7 +29,7 @@ GROUPS: dict[str, dict[str, tuple[float, float]]] = {
 DIAGRAM = {name: place for group in GROUPS.values() for name, place in group.items()}
 
 SWAPPED_PARTS = {
-    "arms": ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "arm", "hand", "shoulders"),
+    "arms": ("shoulder", "elbow", "wrist", "arm", "hand", "shoulders", *KNUCKLE_PARTS, *FINGER_PARTS),
     "legs": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "leg", "hips"),
 }
 """How the names end of the markers and edits that change sides with these limbs."""

@@ -91,3 +91,7 @@ def from_text(text: str) -> Record | None:
         stored["front"],
         stored.get("to_pins", (0, 0, 0)),
     )
+
+
+def is_close_up(text: str) -> bool:
+    return bool((stored := from_text(text)) and stored.is_close_up)

@@ -87,6 +87,7 @@ class Request:
     def follow(self, start: Solution) -> Solution:
         """The pose near `start` that fits the markers."""
         motion = with_bones(start.motion, self.source, self.hints.locked)
+        motion = motion if self.landmarks.has_fingers else replace(motion, hands=None)
         camera = replace(start.camera, centre=start.camera.centre - self.crop[:2])
         return self._finished(self._lift(replace(self.hints, start=motion, camera=camera, alternatives=0)))
 

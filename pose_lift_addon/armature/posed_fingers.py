@@ -14,14 +14,15 @@ import numpy as np
 from ...core.rigs.keys.channels import LOCATION, SCALE, rotation_attribute
 from . import curves
 from .bone_map_storage import FINGERS_PROPERTY, register
-from .rig_reading import animated_bones, read_path, transform_settings
+from .rig_reading import animated_bones, read_floats, read_path, transform_settings
 
 VERSION = 1
 _MOST_FRAMES = 100  # of each finger's, the latest
 _LONGEST = 100_000  # frames of an action that are searched for a pose
 _AT_REST = 0.02  # radians, or shares of a bone's size: importers leave about this much
 _SAME = 2e-5  # between fingerprints: rounding to single precision
-_WEIGHTS = np.random.default_rng(0).uniform(0.5, 1, 97)
+_WEIGHTS = np.random.default_rng(0).uniform(0.5, 1, 1024)
+_UNPOSED = np.eye(4, 3)
 _BAKED_KEYS, _BAKED_STEP = 8, 2.5
 """A curve with this many keys, no more than this many frames apart, was captured or baked, and not posed."""
 
@@ -47,16 +48,18 @@ def remembered(obj: Any) -> Prints:
     return stored["fingers"] if stored.get("version") == VERSION else {}
 
 
-def _offsets(obj: Any, names: list[str]) -> np.ndarray:
-    """(N, 3, 4) how far the bones are from rest, with locations in their own lengths."""
-    bones = [obj.pose.bones[name] for name in names]
-    offsets = np.array([bone.matrix_basis for bone in bones]).reshape(-1, 4, 4)[:, :3] - np.eye(3, 4)
-    offsets[:, :, 3] /= np.array([bone.bone.length for bone in bones]).reshape(-1, 1)
+def _offsets(obj: Any, handles: Mapping[str, list[str]]) -> dict[str, np.ndarray]:
+    """By finger, how far its bones are from rest (N, 4, 3), with locations in the length of the first."""
+    bones, offsets = obj.pose.bones, {}
+    every = read_floats(bones, "matrix_basis", 4, 4)[..., :3]
+    for finger, names in handles.items():
+        offsets[finger] = every[[*map(bones.find, names)]] - _UNPOSED
+        offsets[finger][:, 3] /= bones[names[0]].bone.length if names else 1
     return offsets
 
 
 def _fingerprint(offsets: np.ndarray) -> float:
-    return round(float(offsets.ravel() @ np.resize(_WEIGHTS, offsets.size)), 6)
+    return round(float(offsets.ravel()[: len(_WEIGHTS)] @ _WEIGHTS[: offsets.size]), 6)
 
 
 def _now() -> str:
@@ -65,10 +68,10 @@ def _now() -> str:
 
 def remember(obj: Any, handles: Mapping[str, list[str]], as_own: bool = True) -> None:
     """Note that these fingers, each with the names of its bones, were just posed. If not `as_own`, for the animator."""
-    prints = remembered(obj)
-    for finger, names in handles.items():
-        earlier = [item for item in prints.get(finger, {}).items() if item[0] != _now()][1 - _MOST_FRAMES :]
-        prints[finger] = dict([*earlier, (_now(), _fingerprint(_offsets(obj, names)))]) if as_own else {_now(): 0.0}
+    prints, now = remembered(obj), _now()
+    for finger, offsets in _offsets(obj, handles).items():
+        earlier = [item for item in prints.get(finger, {}).items() if item[0] != now][1 - _MOST_FRAMES :]
+        prints[finger] = dict([*earlier, (now, _fingerprint(offsets))]) if as_own else {now: 0.0}
     store_text(obj, json.dumps({"version": VERSION, "fingers": prints}))
 
 
@@ -81,8 +84,7 @@ def forget(obj: Any, fingers: Iterable[str]) -> None:
 def animators_own(obj: Any, handles: Mapping[str, list[str]], for_clip: bool) -> set[str]:
     """Which of these fingers the animator has posed. A clip loses no keys, so `for_clip` it is those without any."""
     prints, unknown = remembered(obj), []
-    for finger, names in handles.items():
-        offsets = _offsets(obj, names)
+    for finger, offsets in _offsets(obj, handles).items():
         mark = _fingerprint(offsets)
         is_ours = any(abs(mark - each) < _SAME for each in prints.get(finger, {}).values())
         if np.abs(offsets).max(initial=0) > _AT_REST and not is_ours:

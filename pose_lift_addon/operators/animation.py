@@ -44,6 +44,7 @@ def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "Lift
         in_place=settings.moving_camera,
         horizon=degrees(settings.horizon) if settings.use_horizon else horizon,
         height=settings.height or None,
+        fingers=scene.pose_lift.use_fingers,
     )
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 

@@ -107,13 +107,16 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         near = tuple(self.pixel) if clicked else _marked_place(reference)
         is_film = _is_film(reference)
         source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
+        fingers = context.scene.pose_lift.use_fingers
         detected = yield from self.apart(
-            "Detecting", detect_still, source, _crop(reference), near, clicked, keep_warm=True
+            "Detecting", detect_still, source, _crop(reference), near, clicked, fingers, keep_warm=True
         )
         keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
         markers.write(reference, detected.landmarks, keep_moved)
         pictures.zoom_to_small_figure(context, reference)
-        if detected.notes:
+        if markers.is_close_up(reference):
+            self.report({"INFO"}, "A hand without a body: only its fingers are posed")
+        elif detected.notes:
             self.report({"INFO"}, "There are several people: Pick Person chooses another")
         try:
             changes.solve_if_ready(context, reference)
@@ -221,7 +224,8 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
 
         def track(first: int, last: int, near: tuple[float, float] | None) -> Steps:
             part, every_frame = replace(film, first=first, last=last), scene.pose_lift.method != DEFAULT_METHOD
-            return self.apart("Tracking", detect_film, part, _crop(reference), near, every_frame, progress=True)
+            crop, fingers = _crop(reference), scene.pose_lift.use_fingers
+            return self.apart("Tracking", detect_film, part, crop, near, every_frame, fingers=fingers, progress=True)
 
         if not reference.is_clip or tuple(reference.clip.crop) != tuple(reference.crop):
             detected = yield from track(film.first, film.last, None if reference.is_clip else _marked_place(reference))

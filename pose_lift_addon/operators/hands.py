@@ -3,7 +3,8 @@
 import bpy
 from bpy.props import EnumProperty
 
-from ..properties import Reference, reference_obstacle, required_reference, rig_obstacle
+from ...core.errors import InputError
+from ..properties import Reference, in_scene, reference_obstacle, required_reference, rig_obstacle
 from .jobs import Action, redraw
 
 _SIDES = ("LEFT", "RIGHT")
@@ -20,6 +21,28 @@ class OnHand(Action):
     def obstacle(cls, context: bpy.types.Context) -> str | None:
         is_on = context.scene.pose_lift.use_fingers
         return reference_obstacle(context) or rig_obstacle(context) or (None if is_on else "Tick Fingers first")
+
+
+class POSE_LIFT_OT_zoom_to_hand(OnHand, bpy.types.Operator):
+    """Fill the viewport with this hand in the picture, to drag the markers of its fingers"""
+
+    bl_idname = "pose_lift.zoom_to_hand"
+    bl_label = "Zoom to Hand"
+    bl_options = set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ...core.posing import hand_handles, record
+        from ..reference import markers, pictures
+
+        reference = required_reference(context)
+        stored = record.from_text(reference.record)
+        solution = stored.solution if stored else None
+        box = hand_handles.hand_box(markers.of_fingers(reference), solution, _SIDES.index(self.side))
+        if box is None or not in_scene(context.scene, reference.empty):
+            raise InputError(f"Nothing says where the {self.side.lower()} hand is; detect or pick the joints first")
+        reference.zoomed_hand, context.scene.pose_lift.show_markers = self.side.lower(), True
+        pictures.align_view(context, reference, box)
+        redraw(context)
 
 
 class POSE_LIFT_OT_copy_hand(OnHand, bpy.types.Operator):
@@ -63,4 +86,4 @@ def on_character(reference: Reference, side: str) -> str:
     return "left" if (side == "LEFT") != reference.mirrored else "right"
 
 
-CLASSES = (POSE_LIFT_OT_copy_hand, POSE_LIFT_OT_release_fingers)
+CLASSES = (POSE_LIFT_OT_zoom_to_hand, POSE_LIFT_OT_copy_hand, POSE_LIFT_OT_release_fingers)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import bpy
 
 from ..properties import Reference
+from . import markers
 from .clip.change import ClipChange
+from .close_up import CloseUpChange
 from .freehand import FreeChange
 from .posing import Change, obstacle
 
@@ -13,6 +15,8 @@ from .posing import Change, obstacle
 def begin(context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> Change:
     if reference.is_clip:
         return ClipChange(context, reference)
+    if markers.is_close_up(reference):
+        return CloseUpChange(context, reference, rig)
     return (FreeChange if reference.is_free else Change)(context, reference, rig)
 
 

@@ -3,47 +3,72 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...core.body.landmarks import Landmarks
+from ...core.body.hand_skeleton import HAND_MARKS, OF_HANDS
+from ...core.body.landmarks import MIN_LANDMARKS, Landmarks
 from ...core.body.skeleton import mirrored_name
+from ...core.body.solution import Solution
 from ...core.body.vocabulary import LANDMARK_INDEX, MAIN_LANDMARKS
 from ...core.posing import record
 from ...core.posing.carrying import CARRIER, CLUSTERS, GROUP_OF, carried
+from ...core.posing.drag_targets import Aims, aims_of
 from ...core.posing.edit_rules import other_side
+from ...core.posing.finger_drags import GUESSED
 from ...core.posing.guide import DIAGRAM, picking_order
 from ..properties import ROLLED_BONES, Reference
 from . import edits
 
-_STORED = ("name", "confidence", "hidden", "moved")
+_STORED = ("name", "confidence", "hidden", "moved", "depth")
 
 
 def placed(reference: Reference) -> dict[str, tuple[float, float, float]]:
-    """Name: x, y and confidence, of the markers that steer the pose.
+    """Name: x, y and confidence, of the markers that steer the body.
 
     Once the user has placed one marker of a face, hand or foot, the detected ones would outvote it, so they give way.
     """
     seen = [marker for marker in reference.markers if not marker.hidden and marker.confidence > 0]
+    seen = [marker for marker in seen if marker.name in LANDMARK_INDEX]
     muted = reference.muted - reference.extras
     by_hand = {CARRIER[marker.name] for marker in seen if marker.moved and marker.name in CARRIER}
     return {
         marker.name: (*marker.co, marker.confidence)
         for marker in seen
-        if marker.name in LANDMARK_INDEX
-        and GROUP_OF.get(marker.name) not in muted
-        and (marker.moved or CARRIER.get(marker.name) not in by_hand)
+        if GROUP_OF.get(marker.name) not in muted and (marker.moved or CARRIER.get(marker.name) not in by_hand)
     }
+
+
+def of_fingers(reference: Reference) -> dict[str, tuple[float, float, float]]:
+    """As `placed`, for those that steer the fingers."""
+    if not reference.id_data.pose_lift.use_fingers or "HANDS" in reference.muted - reference.extras:
+        return {}
+    own = ((name, marker) for name, marker in reference.markers.items() if name in OF_HANDS)
+    return {
+        name: (*marker.co, marker.confidence) for name, marker in own if marker.confidence > 0 and not marker.hidden
+    }
+
+
+def is_close_up(reference: Reference) -> bool:
+    """Whether the markers are those of a hand with no body."""
+    return len(placed(reference)) < MIN_LANDMARKS <= len(of_fingers(reference))
+
+
+def _hand_depths(reference: Reference) -> np.ndarray:
+    depths = {name: marker.depth for name, marker in reference.markers.items()}
+    return np.array([[[depths.get(name, 0) for name in names] for names in HAND_MARKS.values()]])
 
 
 def read(reference: Reference) -> Landmarks:
     """One row, in the pixels of the whole picture."""
-    seen = placed(reference)
+    seen = placed(reference) | (fingers := of_fingers(reference))
     names = tuple(dict.fromkeys((*MAIN_LANDMARKS, *seen)))
     values = np.array([seen.get(name, (0, 0, 0)) for name in names])
     size = tuple(reference.size) if reference.knows_size else None
-    return Landmarks.from_points(names, values[:, :2], values[:, 2], image_size=size, marking=reference.marking)
+    found = Landmarks.from_points(names, values[:, :2], values[:, 2], image_size=size, marking=reference.marking)
+    return replace(found, hand_depths=_hand_depths(reference)) if fingers else found
 
 
 def _marker(reference: Reference, name: str) -> Any:
@@ -70,7 +95,30 @@ def move(reference: Reference, name: str, position: tuple[float, float]) -> None
             points |= zip(guessed, guesses, strict=True)
         for other, point in carried(name, points, position).items():
             reference.markers[other].co = point
+    elif name in OF_HANDS and name not in reference.markers:
+        _fill_hand(reference, name.partition("_")[0])
     place(reference, name, position)
+
+
+def _fill_hand(reference: Reference, side: str) -> None:
+    """A few markers say too little of a hand, so the first one that is placed gets guesses for the rest."""
+    names, stored = HAND_MARKS[side], record.from_text(reference.record)
+    if stored and not reference.is_clip and not any(name in reference.markers for name in names):
+        guesses = stored.solution.camera.project(stored.solution.motion.marks(names))[0]
+        for name, guess in zip(names, guesses, strict=True):
+            marker = _marker(reference, name)
+            marker.co, marker.confidence = guess, GUESSED
+
+
+def follow_guesses(reference: Reference, solution: Solution, aims: Aims) -> Aims:
+    """Bring those guesses to where this pose has their joints. Returns the aims, with theirs."""
+    placed = of_fingers(reference)
+    guessed = tuple(name for name, (*_, confidence) in placed.items() if abs(confidence - GUESSED) < 1e-6)
+    if not guessed or solution.motion.hands is None:
+        return aims
+    for name, point in zip(guessed, solution.camera.project(solution.motion.marks(guessed))[0], strict=True):
+        reference.markers[name].co = point
+    return {**aims, **aims_of(solution, read(reference).named((*placed,)))}
 
 
 def hide(reference: Reference, name: str) -> None:
@@ -100,9 +148,17 @@ def write(reference: Reference, landmarks: Landmarks, keep_moved: bool = True) -
         if name not in reference.markers:
             marker = _marker(reference, name)
             marker.co, marker.confidence = point, weights[name]
+    write_depths(reference, landmarks)
     reference.marking, reference.is_picking = landmarks.marking, False
     edits.write(reference, edits.read(reference))
     reference.depths.clear()
+
+
+def write_depths(reference: Reference, landmarks: Landmarks) -> None:
+    """The detector's guess at the fingers' depths, from the first row."""
+    found = () if landmarks.hand_depths is None else landmarks.hand_depths[0].ravel().tolist()
+    depths = dict(zip((name for names in HAND_MARKS.values() for name in names), found, strict=False))
+    reference.markers.foreach_set("depth", [depths.get(name, 0.0) for name in reference.markers.keys()])  # noqa: SIM118
 
 
 def clear(reference: Reference) -> None:
@@ -110,7 +166,7 @@ def clear(reference: Reference) -> None:
     reference.record = reference.problem = reference.edits = ""  # first, so that no update below solves again
     for stored in (reference.markers, reference.depths, reference.anchors):
         stored.clear()
-    reference.muted = set()
+    reference.muted, reference.zoomed_hand = set(), ""
     reference.marking, reference.is_picking, reference.alternative = "unknown", False, (0, 0)
     for bone in ROLLED_BONES:
         setattr(reference, f"roll_{bone}", 0)

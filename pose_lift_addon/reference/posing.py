@@ -20,7 +20,7 @@ from ...core.editing.table import EditTable
 from ...core.editing.terms import with_sides
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ...core.posing import adjusting, drag_targets, far_touches, record, staging, unmet
+from ...core.posing import adjusting, drag_targets, far_touches, finger_drags, record, staging, unmet
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
 from ..armature.keying import key_current_frame, wants_auto_key
@@ -44,7 +44,8 @@ JOINT_BONES = dict(
 
 def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     """Why the markers cannot pose a rig yet."""
-    if not (reference.is_free or reference.is_clip) and len(markers.placed(reference)) < MIN_LANDMARKS:
+    needs_markers = not (reference.is_free or reference.is_clip)
+    if needs_markers and len(markers.placed(reference)) < MIN_LANDMARKS and not markers.is_close_up(reference):
         return f"Place at least {MIN_LANDMARKS} markers"
     return rig_obstacle(context)
 
@@ -85,7 +86,7 @@ class Change:
         """How far its pins have taken the pelvis from where the character stands."""
         # Locked bones come from the rig, unless that shows some other pose than this reference's.
         self.source = self.found
-        if stored := record.from_text(reference.record):
+        if (stored := record.from_text(reference.record)) and not stored.is_close_up:
             changes = adjusting.adjustments(stored.left, self.found) if self.rig == reference.rig else None
             self.adjusted = stored.adjusted | (changes or frozenset())
             if changes is not None and not np.allclose(stored.front, self.front, atol=1e-3):
@@ -139,7 +140,11 @@ class Change:
             self.show(self._followed(self.request(), self.start, {} if is_released else self.aims))
 
     def _followed(self, request: Request, start: Solution, last_aims: drag_targets.Aims) -> Solution:
-        return replace(request, landmarks=drag_targets.aimed(request.landmarks, last_aims, self.offsets)).follow(start)
+        aimed = replace(request, landmarks=drag_targets.aimed(request.landmarks, last_aims, self.offsets))
+        # Other kinds of request see the hands in further views.
+        if last_aims and request.landmarks.has_fingers and type(request) is Request:
+            return finger_drags.followed(aimed, start, request.landmarks, last_aims)
+        return aimed.follow(start)
 
     def adopt(self, solution: Solution) -> None:
         """Show a new solution. On the rig's proportions, first correct it by where the rig's joints really are."""
@@ -335,6 +340,7 @@ class Change:
         anchors.follow(self.reference, self.to_scene)
         # What is left of the gaps to the markers would otherwise go on pulling during the next drag.
         self.aims = drag_targets.aims_of(self.solution, markers.read(self.reference))
+        self.aims = markers.follow_guesses(self.reference, self.solution, self.aims)
         # A rig cannot take every pose exactly, so later adjustments are measured against what it did take.
         self._store(self.solution, taken)
         anchors.prune(self.reference)

@@ -46,6 +46,7 @@ def build(
         focal=focal[reference.lens_source] or None,
         fidelity=1 - reference.naturalness,
         horizon=reference.horizon_angle,
+        fingers=scene.pose_lift.use_fingers,
     )
     return Request(
         markers.read(reference),

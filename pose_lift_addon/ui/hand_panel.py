@@ -25,6 +25,8 @@ class POSE_LIFT_PT_fingers(WithReference, bpy.types.Panel):
             split.label(text=on_character(reference, side).title())
             row = split.row(align=True)
             row.prop(hand, "shape", text="")
+            if not reference.is_free:
+                row.operator("pose_lift.zoom_to_hand", text="", icon="VIEWZOOM").side = side
             row.operator("pose_lift.copy_hand", text="", icon="MOD_MIRROR").side = side
             row = column.row(align=True)
             row.prop(hand, "curl", slider=True)

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.posing import record
 from ...core.posing.figure import Figure, Sight
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import known_handle, rig_handle, rig_signature
@@ -38,7 +39,7 @@ def figure_of(context: bpy.types.Context, reference: Reference, is_wanted: bool 
         or reference.next_marker()
     ):
         return None
-    if context.screen.is_animation_playing:
+    if context.screen.is_animation_playing or record.is_close_up(reference.record):
         return None
     pose = read_floats(rig.pose.bones, "matrix", 16).tobytes()
     key = (rig.session_uid, pose, np.array(rig.matrix_world).tobytes(), reference.mirrored)

@@ -9,11 +9,13 @@ import numpy as np
 
 from ...core.body.edits import Lean
 from ...core.posing import handles, picture, record
+from ...core.posing.carrying import CLUSTERS
 from ...core.posing.guide import label, picking_order
 from ...core.posing.handles import Handle
 from ..properties import Reference
 from ..reference import markers, pictures
 from ..reference.quiet import quietly
+from . import hand_overlay
 from .gesture_base import Gesture, ui_scale
 
 _DEGREES_A_PIXEL = 0.75
@@ -26,9 +28,15 @@ _TYPED |= dict.fromkeys(("PERIOD", "COMMA", "NUMPAD_PERIOD"), ".")
 def handles_of(context: bpy.types.Context, reference: Reference, to_view: np.ndarray) -> list[Handle]:
     wanted, stored = picking_order(reference.groups), record.from_text(reference.record)
     solution, offsets = (stored.solution, stored.offsets) if stored else (None, {})
-    found = handles.lay_out(
-        markers.placed(reference), wanted, solution, offsets, reference.rolls, to_view, ui_scale(context)
-    )
+    placed, hands = markers.placed(reference), hand_overlay.shown_hands(reference, to_view, ui_scale(context))
+    if stored and stored.is_close_up:
+        solution = None
+    # The fingers' markers say more of a hand than its knuckles do.
+    covered = {name for hand in hands for name in CLUSTERS[f"{hand.side}_wrist"].names}
+    wanted = [name for name in wanted if name not in covered]
+    placed = {name: marker for name, marker in placed.items() if name not in covered}
+    found = handles.lay_out(placed, wanted, solution, offsets, reference.rolls, to_view, ui_scale(context))
+    found += [handle for hand in hands for handle in hand.handles]
     if reference.next_marker():
         return [handle for handle in found if handle.kind == "marker"]
     if reference.use_horizon:

@@ -14,7 +14,7 @@ from ...core.posing.guide import DIAGRAM, advice, label, picking_order
 from ...core.posing.handles import ROLL_RADIUS, Handle
 from ..properties import Reference
 from ..reference import edits, markers, pictures
-from . import gestures
+from . import gestures, hand_overlay
 from .pen import DARK, GOOD, SHADOW, SIDES, WHITE, Colour, Pen, faded, side_of
 
 DOUBTFUL = 0.5
@@ -30,9 +30,10 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     pen = Pen(context.region, gestures.ui_scale(context))
     handles = gestures.handles_of(context, reference, to_view)
     joints = {handle.name: handle for handle in handles if handle.kind == "marker"}
-    placed = np.array(list(markers.placed(reference).values()) or [(0, 0, 0)])
+    placed = np.array([*(markers.placed(reference) | markers.of_fingers(reference)).values()] or [(0, 0, 0)])
     extent = max(np.ptp(placed[:, :2], axis=0).max(), 1)
     _draw_crop(pen, reference, to_view)
+    hand_overlay.draw_sticks(pen, hand_overlay.shown_hands(reference, to_view, pen.scale))
     _draw_sticks(pen, {name: joint.at for name, joint in joints.items()}, {n for n in joints if not joints[n].value})
     chosen = {edit.segment for edit in edits.read(reference) if isinstance(edit, Flip | Lean)}
     for handle in reversed(handles):

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.body.edits import Touch
-from ...core.posing import figure, handles, offers, thumbnails
+from ...core.posing import figure, handles, offers, record, thumbnails
 from ...core.posing.handles import Handle
 from ..properties import Reference
 from ..reference import edits, other_poses, pictures
@@ -33,6 +33,8 @@ def on_character(context: bpy.types.Context, reference: Reference) -> list[Handl
 def on_offer(context: bpy.types.Context, reference: Reference) -> list[Handle]:
     """The touches that the picture suggests."""
     if not (context.scene.pose_lift.show_markers and reference.record) or reference.next_marker():
+        return []
+    if record.is_close_up(reference.record):
         return []
     to_view = pictures.to_view(context, reference)
     return (

@@ -43,6 +43,7 @@ class FingerRig:
         self.controls = {finger: [free[b] for b in bones if b in free] for finger, bones in self.bones.items()}
         """By finger. It is empty for one that is locked or held by constraints."""
         self.helpers = {f: [b for b in bones if b not in retargeter.controls] for f, bones in found.helpers.items()}
+        self._last = b"", np.zeros(0)
 
     def handles(self, finger: str) -> list[int]:
         """All that an animator may pose the finger with."""
@@ -56,7 +57,14 @@ class FingerRig:
         """(F, 2, 5, 3, 3, 3) the frames that the rig's phalanges are to have."""
         assert motion.hands is not None
         hands = shapes.flattened(motion.hands, shapes.weight_on_palms(motion) * ~motion.hands.alone[:, None])
-        return bending.retargeted(self.hands, to_angles(hands.wxyz), hands.points() * MIRRORS[:, None])
+        # Most steps of a drag leave the fingers as they were.
+        key = hands.wxyz.tobytes() + hands.lengths.tobytes() if len(hands) == 1 else None
+        if key == self._last[0]:
+            return self._last[1]
+        points = replace(hands, apart=None).points() * MIRRORS[:, None]
+        frames = bending.retargeted(self.hands, to_angles(hands.wxyz), points)
+        self._last = (key, frames) if key else self._last
+        return frames
 
     def planned(self, plan: Plan, fingers: Collection[str]) -> Plan:
         """The plan with these fingers posed as its motion's are."""

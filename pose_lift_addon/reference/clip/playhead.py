@@ -84,6 +84,7 @@ def _write_markers(reference: Reference, track: Track) -> None:
     own.foreach_set("confidence", landmarks.weights[0].astype(np.float32))
     own.foreach_set("hidden", (landmarks.weights[0] == 0).tolist())
     own.foreach_set("moved", [name in edited for name in landmarks.names])
+    markers.write_depths(reference, landmarks)
     reference.marking = landmarks.marking
 
 
