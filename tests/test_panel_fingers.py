@@ -13,7 +13,9 @@ from pose_lift.core.body.hand_skeleton import HAND_MARKS
 from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
 from pose_lift.core.posing import hand_handles, record
+from pose_lift.core.rigs.fingers.shapes import SHAPES
 
+BOTH = (*MAIN_LANDMARKS, *HAND_MARKS["left"], *HAND_MARKS["right"])
 FLAT = 0.18
 """In metres, from the mannequin's wrist to the tip of its straight middle finger."""
 
@@ -22,7 +24,7 @@ def solution_of(reference):
     return record.from_text(reference.record).solution
 
 
-def with_fingers(bpy, left="fist", right="flat", names=(*MAIN_LANDMARKS, *HAND_MARKS["left"], *HAND_MARKS["right"])):
+def with_fingers(bpy, left="fist", right="flat", names=BOTH):
     """The example's pose, marked again with these hands."""
     from pose_lift.pose_lift_addon.reference import markers
 
@@ -136,3 +138,53 @@ def test_detect_finds_a_hand_alone_and_spares_a_posed_finger(addon, data):
     reference = addon.context.scene.pose_lift.references[0]
     assert gap(heads(addon, rig), body) == 0 and reference.left_hand.kept + reference.right_hand.kept == 1
     assert (finger_bases(rig, "pinky") == pinkies).all() and not np.allclose(finger_bases(rig, "ring"), rings)
+
+
+def closing_clip(bpy, path, names):
+    """Keys 40 frames of the example's pose, in which the left hand closes."""
+    from pose_lift.core.io.landmarks.csv_writer import write_landmarks
+
+    solution = solution_of(reference := sitting(bpy))[np.zeros(40, int)]
+    hands = holding(np.linspace(SHAPES["flat"], SHAPES["fist"], 40), "point").hands
+    points = solution.camera.project(replace(solution.motion, hands=hands).marks(names))
+    write_landmarks(path, Landmarks.from_points(names, points, fps=24, image_size=tuple(reference.size)))
+    bpy.ops.pose_lift.remove_reference()
+    assert bpy.ops.pose_lift.key_file(filepath=str(path)) == {"FINISHED"}
+    return bpy.context.scene.pose_lift.references[-1]
+
+
+def played(bpy, rig, frames, finger="middle"):
+    reaches = []
+    for frame in frames:
+        bpy.context.scene.frame_set(frame)
+        reaches.append(reach(bpy, rig, "L", finger))
+    return np.array(reaches)
+
+
+def test_a_clips_fingers_are_keyed_and_corrected(addon, tmp_path):
+    reference = closing_clip(addon, tmp_path / "closing.csv", BOTH)
+    first, last = played(addon, reference.rig, (1, 40))
+    assert last < 0.6 * FLAT < 0.9 * FLAT < first
+    before = played(addon, reference.rig, (38, 3), "index")
+    solution = solution_of(reference)
+    aim = solution.camera.project(replace(solution.motion, hands=holding("grip").hands).marks(("left_index_4",)))[0, 0]
+    drag(addon, reference, "left_index_4", aim - reference.markers["left_index_4"].co)
+    after = played(addon, reference.rig, (38, 3), "index")
+    assert after[0] == pytest.approx(before[0], abs=1e-4) and after[1] < before[1] - 0.01
+    reference.left_hand.shape = "FIST"
+    assert played(addon, reference.rig, (20, 3))[1] < 0.5 * FLAT
+
+
+def test_the_switch_leaves_a_clips_fingers_out(addon, tmp_path):
+    addon.context.scene.pose_lift.use_fingers = False
+    rig = closing_clip(addon, tmp_path / "closing.csv", BOTH).rig
+    assert not any("index" in path for path, _ in keys_of(rig.animation_data.action))
+
+
+def test_a_clip_of_a_hand_alone_keys_only_its_fingers(addon, tmp_path):
+    reference = closing_clip(addon, tmp_path / "hand.csv", HAND_MARKS["left"])
+    first, last = played(addon, reference.rig, (1, 40))
+    body = heads(addon, reference.rig)
+    drag(addon, reference, "left_thumb_4", (3, 3))
+    assert last < 0.6 * FLAT < 0.9 * FLAT < first and gap(heads(addon, reference.rig), body) == 0
+    assert len({path for path, _ in keys_of(reference.rig.animation_data.action)}) == 15

@@ -87,4 +87,4 @@ def test_the_buttons_say_which_markers_steer_the_pose(bpy, markers):
     assert {"nose", "left_index", "left_heel"} & set(markers.read(reference).names) == {"nose"}
     assert reference.groups == {"FACE"} and gap(heads(bpy, reference.rig), before) > 1e-4
     reference.groups = {"FACE", "HANDS", "FEET"}
-    assert len(markers.placed(reference)) == count
+    assert len(markers.placed(reference) | markers.of_fingers(reference)) == count
