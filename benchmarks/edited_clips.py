@@ -155,9 +155,8 @@ def table(count: int = 40) -> ResultTable:
                 errors = [_error(each, clean.truth, joints) for each in (clean.solution, wrong.solution, mended)]
                 found.append([*errors, rotations.norm(moves[far]).max(), seconds])
         right, before, after, moved, seconds = np.transpose(found)
-        removed = 100 * (
-            1 - (after.mean() - np.array([0, right.mean()])) / (before.mean() - np.array([0, right.mean()]))
-        )
+        gain, added = before.mean() - after.mean(), before.mean() - right.mean()
+        removed = 100 * gain / before.mean(), 100 * gain / added if added else None
         rows[name] = [
             right.mean(),
             before.mean(),

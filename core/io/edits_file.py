@@ -12,6 +12,7 @@ from typing import Any
 from ..body.edits import Back, Depth, Edit, Flip, Lean, MarkerAt, OnFloor, Pin, Straight, Swap, Touch
 from ..errors import InputError
 from ..storage import atomic_path
+from .outputs import EDITS, guarded
 from .text import naming, parse_json, read_text
 
 VERSION = 1
@@ -156,13 +157,13 @@ def from_text(text: str) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
-def read_edits(path: Path) -> tuple[Edit, ...]:
-    with naming(path):
+def read_edits(path: Path | str) -> tuple[Edit, ...]:
+    with naming(path := Path(path)):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"an edits file may have at most {MAX_BYTES >> 20} MiB")
         return from_text(read_text(path))
 
 
-def write_edits(path: Path, edits: Iterable[Edit]) -> None:
-    with naming(path), atomic_path(path) as scratch:
+def write_edits(path: Path | str, edits: Iterable[Edit]) -> None:
+    with naming(path := Path(path)), guarded(path, EDITS), atomic_path(path) as scratch:
         scratch.write_text(to_text(edits), "utf-8")

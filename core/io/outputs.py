@@ -42,6 +42,7 @@ JOINTS = Kind("a table of 3D joints", ".csv", rb"\W*frame" + _JOINT_COLUMNS)
 LANDMARKS = Kind("a landmarks CSV", ".csv", rb"\W*frame\W+(person\W+)?\w+_x\W+\w+_y\W+\w+_confidence")
 REPORT = Kind("a batch's report", ".json", rb'\W*version\W+\d+\W+pose_lift"')
 BONE_MAP = Kind("a bone map", ".json", rb'\W*\{[^{\[]*"bones"\s*:\s*\{')
+EDITS = Kind("an edits file", ".json", rb'(?i)\W*\{[^{\[]*"edits"\s*:\s*\[')
 LIBRARY = Kind("a pose library", ".npz", rb"PK\x03\x04.{26}kind\.npy")
 RESULTS = {kind.suffix: kind for kind in (BLEND, GLB, FBX, BVH, PREVIEW, JOINTS)}
 """What a solution is written as, by the output's suffix."""
@@ -51,6 +52,7 @@ _KINDS = (
     LANDMARKS,
     REPORT,
     BONE_MAP,
+    EDITS,
     LIBRARY,
     Kind("a picture", "", rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\x00|MM\x00\*|RIFF....WEBP"),
     Kind("a picture or a video", "", rb"....ftyp|RIFF|\x1a\x45\xdf\xa3"),
