@@ -26,6 +26,7 @@ from .floor_sheet import sample_rigs
 from .held_on_rigs import DeformedSkin
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+_REPEATS = 5
 TOUCHES = (
     ("left_hand", "left_hip"),
     ("right_hand", "right_hip"),
@@ -56,16 +57,20 @@ def add_box(middle: tuple[float, float], height: float, width: float = 0.45) -> 
 
 
 def _milliseconds(reference: Reference, begin: Callable[[Any], Callable[[float], None]]) -> float:
-    """The median processor time from a move of the mouse to the evaluated pose, over a drag out and back."""
+    """The median processor time from a move of the mouse to the evaluated pose, over a drag out and back.
+
+    Each step counts with the best of its repeats.
+    """
     before, times = snapshots.Snapshot(bpy.context, reference), []
-    step = begin(changes.begin(bpy.context, reference))
-    for share in np.sin(np.linspace(0.1, 2 * np.pi, 40)).tolist():
+    change = changes.begin(bpy.context, reference)
+    change.is_dragged, step = True, begin(change)
+    for share in np.sin(np.linspace(0.1, 2 * np.pi, 30)).tolist() * _REPEATS:
         start = time.process_time()
         step(share)
         bpy.context.view_layer.update()
         times.append(time.process_time() - start)
     before.restore(reference)
-    return 1000 * float(np.median(times))
+    return 1000 * float(np.median(np.reshape(times, (_REPEATS, -1)).min(0)))
 
 
 def _pulled(joint: str, change: Any) -> Callable[[float], None]:

@@ -24,8 +24,8 @@ _WIDTHS = ("shoulders", "hips")
 _SQUARE_ON = (0.25, 0.5)
 """Sines of a width's angle out of the picture. Below the first, its length there says nothing of that angle; from the
 second on it does."""
-_DOWN = 0.006
-"""In metres over the floor."""
+_DOWN, _LIFTED = 0.006, 0.07
+"""In metres over the floor: a part that rests, and one that a close match shows to be in the air after all."""
 _SPARE = 0.06
 """A share of the width. The close fit may see the rig this much larger, and too wide a mark does no harm."""
 
@@ -69,12 +69,12 @@ class Request:
                 points[0, pair] += marked * excess * np.interp(abs(sine), _SQUARE_ON, (1, 0))
         return replace(self, landmarks=replace(self.landmarks, points=points))
 
-    def grounded(self) -> Request:
+    def grounded(self, close: Solution) -> Request:
         """With what rests on the floor in the natural pose held there, which a close match would lift off it."""
         if not self.hints.on_floor:
             return self
         natural = self._lift(replace(self.hints, lengths=None, locked=frozenset(), alternatives=0, fidelity=0.5))
-        is_down = support_heights(natural.motion)[0] < _DOWN
+        is_down = (support_heights(natural.motion) < _DOWN)[0] & (support_heights(close.motion) < _LIFTED)[0]
         parts = (name for name, supports in zip(PART_NAMES, PART_SUPPORTS, strict=True) if is_down[supports].all())
         return replace(self, hints=replace(self.hints, edits=(*map(OnFloor, parts), *self.hints.edits)))
 

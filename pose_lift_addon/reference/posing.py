@@ -22,7 +22,7 @@ from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing import adjusting, drag_targets, far_touches, finger_drags, record, staging, unmet
 from ...core.posing.request import Request
-from ...core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
+from ...core.rigs.retarget.contacts import Contacts, met_on_rig, roughly_met, skin_heights
 from ..armature.keying import key_current_frame, wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
@@ -77,6 +77,8 @@ class Change:
         """Once something is shown, that in the rig's world."""
         self.adjusted: frozenset[str] = frozenset()
         self.holds_targets = True
+        self.is_dragged = False
+        """While it is, touches and pins are met quickly, and `finish` makes them exact."""
         self.applied: tuple[Motion, frozenset[str]] | None = None
         self.aims: drag_targets.Aims = {}
         self.offsets: drag_targets.Offsets = {}
@@ -151,7 +153,7 @@ class Change:
         reference, self.offsets = self.reference, {}
         is_close = reference.fits_rig and reference.naturalness < 0.5 and self.scene.pose_lift.method == DEFAULT_METHOD
         if is_close:
-            request = self.request().grounded().widened()
+            request = self.request().grounded(solution).widened()
             for _ in range(_CORRECTIONS):
                 with quietly():
                     self.offsets = self._rig_offsets(self._apply(solution))
@@ -272,6 +274,8 @@ class Change:
         if edits.held(self.reference):
             table = EditTable.of(edits.read(self.reference), np.zeros(1))
             contacts = replace(contacts, edits=with_sides(table, solved or motion))
+            if self.is_dragged:
+                return roughly_met(motion, contacts, self.flesh, self.locked)
         return met_on_rig(motion, contacts, self.flesh, locked=self.locked)
 
     def _pose_rig(self, motion: Motion, keep: frozenset[str]) -> None:
@@ -333,6 +337,9 @@ class Change:
     def finish(self) -> None:
         if self.solution is None:
             return
+        was_rough, self.is_dragged = self.is_dragged and edits.held(self.reference), False
+        if was_rough and self.applied:
+            self.show()
         with quietly():
             findings = verify_pose(self.handle, *self.applied) if self.applied else []
             taken = read_pose(self.handle, self.reference.mirrored)[0]

@@ -54,6 +54,7 @@ class Gesture:
         if not posing.obstacle(context, self.reference):
             try:
                 self.change = self.change or changes.begin(context, self.reference)
+                self.change.is_dragged = self.is_drag
                 step(self.change)
             except InputError as error:
                 self.reference.problem = str(error)

@@ -126,7 +126,14 @@ def met_on_rig(
     return replace(result, root=root, wxyz=wxyz)
 
 
-def _met(motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, locked: frozenset[str]) -> Motion:
+def roughly_met(motion: Motion, contacts: Contacts, flesh: Flesh, locked: frozenset[str]) -> Motion:
+    """For one step of a drag: the skin is measured once, and not again in the pose that this gives."""
+    return _met(motion, contacts, flesh, None, locked, is_draft=True)
+
+
+def _met(
+    motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, locked: frozenset[str], is_draft: bool = False
+) -> Motion:
     involved, only_stands, held = contacts.involved(), contacts.only_stands(), contacts.held_bones()
     if not (involved.any() or held.any()):
         return motion
@@ -146,7 +153,7 @@ def _met(motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, lo
         terms += [JointAngle(edits.angles)] * bool(np.isfinite(edits.angles).any())
         on_rig = on_rig if fps else replace(on_rig, root=on_rig.root + step_to_pins(edits, on_rig))
     # The skin's thickness depends on the pose, which changes most for a body that is down.
-    for done in range(passes):
+    for done in range(1 if is_draft else passes):
         radii = flesh.resting_heights(on_rig, involved, scale) + hovering
         gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done and involved.any() else np.zeros(1)
         holding, worst = _holding(edits, on_rig, flesh, scale) if edits else ([], 0.0)

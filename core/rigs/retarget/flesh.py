@@ -81,11 +81,11 @@ class Flesh:
         reaches = rotations.apply(anatomy.rest, anatomy.lengths @ TIP_BASIS * _TIP_REACH)
         reaches[0] = self.figure.points[0] - heads[0]
 
-        def distances(places: np.ndarray) -> np.ndarray:
-            """(P, C) from each canonical bone."""
-            offsets = places[:, None] - heads
-            along = (rotations.dot(offsets, reaches) / (rotations.dot(reaches, reaches) + 1e-12)).clip(0, 1)
-            return rotations.norm(offsets - along[..., None] * reaches)
+        def distances(places: np.ndarray, bones: np.ndarray | slice = slice(None)) -> np.ndarray:
+            """(P, C) from each canonical bone, or (P, 1) from these (P, 1)."""
+            offsets, reach = places[:, None] - heads[bones], reaches[bones]
+            along = (rotations.dot(offsets, reach) / (rotations.dot(reach, reach) + 1e-12)).clip(0, 1)
+            return rotations.norm(offsets - along[..., None] * reach)
 
         # An unmapped bone moves with the hand or head above it, or else with the part that its vertices are on.
         carriers = distances(mesh.weights.T @ points / (mesh.weights.sum(0)[:, None] + 1e-12)).argmin(1)
@@ -98,7 +98,7 @@ class Flesh:
                 carriers[bone] = mapped[above]
         weights = mesh.weights @ np.eye(len(BONES))[carriers]
         main = weights.argmax(1)
-        is_body = distances(points)[np.arange(len(points)), main] < _THICKEST[main] * standing_height(anatomy.lengths)
+        is_body = distances(points, main[:, None])[:, 0] < _THICKEST[main] * standing_height(anatomy.lengths)
         points, weights = points[is_body], weights[is_body]
 
         local = np.einsum("cji,vcj->vci", anatomy.rest, points[:, None] - heads)
