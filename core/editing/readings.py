@@ -60,6 +60,8 @@ def implied_orders(
         misses = np.hstack([misses, np.where(table.touching, found.between[..., 2], np.nan)])
         moves, slack = np.vstack([moves, carried[:, 0] - carried[:, 1]]), np.hstack([slack, found.reach])
     is_said, misses = np.isfinite(misses), np.nan_to_num(misses)
+    if (np.abs(misses) - slack).max() < _SPREAD / 2:
+        return orders
     doubts = np.abs(spans) / _SPREAD if towards is None else -np.sign(spans) * towards
     prices, is_reversed = doubts.clip(0, _SUREST), (np.abs(orders) == 1) & (orders * spans > 0)
     for group in _GROUPS:

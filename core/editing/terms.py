@@ -53,24 +53,23 @@ def touch_terms(
     """`reach` (F, T) is how far apart the parts' axes are when they touch, if not an average body's."""
     if not table.touching.any():
         return []
-    pairs, found, is_chosen = table.pairs, meeting(start, table.pairs), table.sides.any(-1, keepdims=True)
+    pairs, is_chosen = table.pairs, table.sides.any(-1, keepdims=True)
+    reach = part_radii(start, part_numbers(pairs)).sum(-1) if reach is None else reach
     named = np.array([PARTS[other].side for _, other in pairs])
     sides = np.where(is_chosen, table.sides / _CHOSEN_PLACE, named / _NAMED_PLACE)
-    terms: list[Term] = [
-        Touching(pairs, table.touching / tolerance, found.reach if reach is None else reach, sides, table.along)
-    ]
+    terms: list[Term] = [Touching(pairs, table.touching / tolerance, reach, sides, table.along)]
     bones = PART_BONES[part_numbers(pairs)]
     if (has_palm := table.touching & np.isin(bones[:, 0], _HANDS)).any():
-        normals = np.where(is_chosen, table.sides, sides_of(start, pairs, found.between))
+        normals = with_sides(table, start).sides
         terms.append(Facing(tuple(map(tuple, bones.tolist())), normals * has_palm[..., None] / _PALM_ON_BODY))
     return terms
 
 
 def with_sides(table: EditTable, motion: Motion) -> EditTable:
     """A touch that names no place gets the one that it has in this motion."""
-    if not table.pairs:
+    if (is_chosen := table.sides.any(-1)).all():
         return table
-    found, is_chosen = meeting(motion, table.pairs), table.sides.any(-1)
+    found = meeting(motion, table.pairs)
     sides = np.where(is_chosen[..., None], table.sides, sides_of(motion, table.pairs, found.between))
     return replace(table, sides=sides, along=np.where(is_chosen, table.along, found.along))
 
