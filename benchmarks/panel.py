@@ -68,7 +68,7 @@ def _milliseconds(work: Callable[[], Any]) -> float:
     return 1000 * (wall_seconds(work) + wall_seconds(bpy.context.view_layer.update))
 
 
-def _drags(reference: Reference) -> tuple[float, float]:
+def drags(reference: Reference, names: tuple[str, ...] = MAIN_LANDMARKS, radius: float = 30) -> tuple[float, float]:
     """The median milliseconds from a move of the mouse to the evaluated pose, and of a press and release."""
     moves, ends, context = [], [], bpy.context
 
@@ -81,11 +81,13 @@ def _drags(reference: Reference) -> tuple[float, float]:
         snapshots.Snapshot(context, reference)
         posing.Change(context, reference).finish()
 
-    for name in MAIN_LANDMARKS:
+    for name in names:
         change, (x, y) = posing.Change(context, reference), reference.markers[name].co
         for angle in np.linspace(0, 2 * np.pi, 12):
             moves.append(
-                _milliseconds(partial(move, change, name, (x + 30 * np.sin(angle), y + 30 - 30 * np.cos(angle))))
+                _milliseconds(
+                    partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle)))
+                )
             )
         change.finish()
         ends.append(_milliseconds(click))
@@ -99,7 +101,7 @@ def _row(name: str, count: int) -> str:
         operators.import_landmarks(filepath=str(EXAMPLES / "kick_markers.csv"))
     first = _milliseconds(operators.solve)
     reference = required_reference(bpy.context)
-    drag, press = _drags(reference)
+    drag, press = drags(reference)
     others = _milliseconds(operators.alternative)
     library, rng, worst = Prior().poses(), np.random.default_rng(0), []
     for row in rng.choice(len(library), count):

@@ -1,9 +1,11 @@
 """Fingers on real armatures: controls, keys, exports, and what the animator has posed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from finger_rigs import finger_bases, handed, holding, worst_phalanx
-from rigs import build, keys_of, reparented, take_of
+from rigs import build, keys_of, reparented, take_of, world_heads
 
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.errors import InputError
@@ -102,6 +104,33 @@ def test_only_the_hand_that_is_known_is_keyed(bpy, handle):
     assert {name.partition("_")[0] for name in key(handle.obj, holding(CLOSING, alone=True))[0]} == {
         *("thumb", "index", "middle", "ring", "pinky")
     }
+
+
+def test_a_pose_asset_has_only_the_fingers_that_its_picture_shows(bpy, handle):
+    from pose_lift.pose_lift_addon.armature.keying import key_takes
+
+    stills = take_of(Motion.concatenate([holding("fist"), holding(None)]), None)
+    assets = key_takes(handle.obj, [stills], KeyOptions(destination="assets"))
+    assert [any("ring_1.L" in path for path, _ in keys_of(asset)) for asset in assets] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["biped_rocketbox_Male_Adult_08.fbx", "godot_mannequiny.glb"])
+def test_a_gripping_hand_lies_flat_on_the_floor_in_a_plank(bpy, data, name):
+    from pose_lift import api
+    from pose_lift.pose_lift_addon.armature.keying import character_objects, key_takes
+    from pose_lift.pose_lift_addon.export.scene import open_character
+
+    solved = api.lift(data / "cases" / "floor" / "plank.csv").solution
+    motion = replace(solved.motion, hands=holding("grip", "grip").hands)
+    handle = open_character(data / "samples" / "rigs" / name)
+    key_takes(handle.obj, [take_of(motion, None, contacts=solved.contacts)])
+    bpy.context.scene.frame_set(1)
+    meshes = [each for each in character_objects(handle.obj) if each.type == "MESH"]
+    shown = [each.evaluated_get(bpy.context.evaluated_depsgraph_get()) for each in meshes]
+    skin = np.array([each.matrix_world @ vertex.co for each in shown for vertex in each.data.vertices])
+    for bone in (handle.bone_map.bones["left_hand"], handle.bone_map.fingers["left_middle"][-1]):
+        near = np.linalg.norm(skin - world_heads(bpy, handle.obj, [bone]), axis=1) < 0.06
+        assert abs(skin[near, 2].min()) < 0.012
 
 
 def test_a_hand_alone_needs_a_rig_with_fingers(bpy):

@@ -334,7 +334,9 @@ def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, 
         channels = handle.allowed(result.channels, options)
         for number, row in enumerate(timed.rows):
             name = take.labels[row] if take.labels else f"{options.name} {take.frames[row]}"
-            assets.append(_pose_asset(handle, [channel[number : number + 1] for channel in channels], name))
+            unseen = handle.fingers.unknown_bones(result.plan.motion[number].hands) if result.plan.fingers else ()
+            own = [channel[number : number + 1] for channel in channels if channel.bone not in unseen]
+            assets.append(_pose_asset(handle, own, name))
     return assets
 
 

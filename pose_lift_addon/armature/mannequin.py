@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.body.skeleton import MEAN_LENGTHS
 from ...core.rigs.mannequin import COLOURS, DEFORMING_NAMES, mannequin_body, mannequin_rig
+from ...core.rigs.mannequin_hands import FINGER_NAMES
 from ...core.rigs.rest_rig import RestRig
 
 
@@ -16,6 +17,9 @@ def add_mannequin(lengths: np.ndarray = MEAN_LENGTHS, name: str = "Mannequin") -
     """A rigged body with these lengths (L,) at the origin. Returns its armature, which is now the active object."""
     obj = add_armature(mannequin_rig(lengths), name)
     obj.data.display_type, obj.show_in_front = "STICK", True  # the body would hide its bones
+    body_bones, finger_bones = (obj.data.collections.new(each) for each in ("Body", "Fingers"))
+    for bone in obj.data.bones:
+        (finger_bones if bone.name in FINGER_NAMES else body_bones).assign(bone)
     body, mesh = mannequin_body(lengths), bpy.data.meshes.new(f"{name} Body")
     mesh.from_pydata(np.array(body.vertices).tolist(), [], body.faces)
     mesh.polygons.foreach_set("material_index", [*map(list(COLOURS).index, body.colours)])

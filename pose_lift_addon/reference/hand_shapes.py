@@ -58,7 +58,7 @@ def with_shapes(reference: Reference, motion: Motion) -> Motion:
 def flesh_for(reference: Reference, handle: RigHandle, motion: Motion) -> Flesh | None:
     """The rig's skin with its hands flat, if one that is to be posed is near the floor."""
     hands = with_shapes(reference, motion).hands
-    if hands is None or not (hands.known & (weight_on_palms(motion) > 0)).any():
+    if hands is None or not (hands.known & (weight_on_palms(motion, handle.retargeter.figure) > 0)).any():
         return None
     return flesh_of(handle, hands.mirrored() if reference.mirrored else hands)
 

@@ -24,7 +24,7 @@ from driver import (
 )
 
 EXAMPLES = Path(sys.argv[-1])
-TIP = ("marker", "left_index_4")
+TIP, STEP = ("marker", "left_index_4"), np.array([-40, 60])
 
 
 def joints():
@@ -42,14 +42,14 @@ def drag_a_finger():
     yield from press("zoom_to_hand", side="LEFT")
     assert len([name for _, name in handles() if name[-1].isdigit() and name.startswith("left")]) == 20
     start, before = handle(*TIP), joints()
-    yield from grab(start, start + (-40, 60))
+    yield from grab(start, start + STEP)
     assert "index_3.L" in moved(joints(), before)
     yield from key("ESC")
     yield from send("LEFTMOUSE", "RELEASE")
     assert not moved(joints(), before) and TIP[1] not in reference().markers
 
-    yield from drag(start, start + (-40, 60))
-    assert np.linalg.norm(handle(*TIP) - start - (-40, 60)) < 2
+    yield from drag(start, start + STEP)
+    assert np.linalg.norm(handle(*TIP) - start - STEP) < 2
     dragged = joints()
     assert "index_3.L" in moved(dragged, before) and not {"forearm.L", "head", "index_3.R"} & moved(dragged, before)
     yield from key("Z", ctrl=True)

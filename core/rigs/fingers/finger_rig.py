@@ -53,10 +53,15 @@ class FingerRig:
         """The rig's fingers of which these hands say anything."""
         return [finger for finger in self.bones if hands is not None and hands.known[:, side_of(finger)].any()]
 
+    def unknown_bones(self, hands: Hands | None) -> set[int]:
+        """All that poses the other fingers."""
+        return {bone for finger in self.bones.keys() - self.known(hands) for bone in self.handles(finger)}
+
     def frames(self, motion: Motion) -> np.ndarray:
         """(F, 2, 5, 3, 3, 3) the frames that the rig's phalanges are to have."""
         assert motion.hands is not None
-        hands = shapes.flattened(motion.hands, shapes.weight_on_palms(motion) * ~motion.hands.alone[:, None])
+        weight = shapes.weight_on_palms(motion, self.retargeter.figure) * ~motion.hands.alone[:, None]
+        hands = shapes.flattened(motion.hands, weight)
         # Most steps of a drag leave the fingers as they were.
         key = hands.wxyz.tobytes() + hands.lengths.tobytes() if len(hands) == 1 else None
         if key == self._last[0]:

@@ -10,6 +10,7 @@ from ...body.hand_skeleton import ANGLE_LIMITS, ANGLE_NAMES, RELAXED_ANGLES, fro
 from ...body.hands import Hands
 from ...body.motion import Motion
 from ...body.skeleton import ARMS, STATURE
+from ..retarget.rig_body import RigBody
 
 # In degrees, as `ANGLE_NAMES`: the thumb, then each finger's curl, spread and twist, and its two further curls.
 _FOLDED = (*(85, 2, 0, 100, 60), *(88, 0, 0, 100, 60), *(88, -2, 0, 100, 60), *(88, -5, 0, 95, 60))
@@ -29,7 +30,7 @@ _FAN = {"thumb_1_curl": -25, "index_1_spread": -14, "ring_1_spread": 11, "pinky_
 _FANNED = np.radians([_FAN.get(name, 0) for name in ANGLE_NAMES])
 _KNUCKLE_CURLS = np.array([ANGLE_NAMES.index(name.partition("_")[0] + "_1_curl") for name in ANGLE_NAMES])
 _IS_SPREAD = np.array([name.endswith("spread") and not name.startswith("thumb") for name in ANGLE_NAMES])
-_ON_FLOOR = (0.05, 0.1)
+_ON_FLOOR = (0.06, 0.11)
 """In metres: the height of the middle of a palm that rests on the floor, and of one that is clear of it."""
 _FACE_DOWN = np.cos(np.radians((55, 30)))
 """A palm that is tipped by the first angle rests on its side or its knuckles, and by the second on its face."""
@@ -54,13 +55,16 @@ def shaped(hands: Hands, side: int, angles: np.ndarray) -> Hands:
     return replace(hands, wxyz=wxyz, known=known)
 
 
-def weight_on_palms(motion: Motion) -> np.ndarray:
-    """(F, 2) from 0 to 1, how plainly each palm lies on the floor."""
-    turns, size = motion.world_rotations()[:, ARMS[:, 2]], (motion.lengths @ STATURE)[:, None]
-    heights = motion.bone_heads()[:, ARMS[:, 2], 2] / size + (turns[:, :, 2] * _PALM_MIDDLE).sum(-1)
+def weight_on_palms(motion: Motion, figure: RigBody) -> np.ndarray:
+    """(F, 2) from 0 to 1, how plainly each palm lies on the floor: on the motion's own body, or else on the rig's."""
+    up = motion.world_rotations()[:, ARMS[:, 2], 2]
+    if not (faces_down := np.interp(up[..., 2], _FACE_DOWN, (0, 1))).any():
+        return faces_down
+    on_rig = figure.pose(motion)[1][ARMS[:, 2], :, 2].T / figure.scale(motion.lengths)[:, None]
+    wrists = np.array([motion.bone_heads()[:, ARMS[:, 2], 2], on_rig]) / (motion.lengths @ STATURE)[:, None]
     # Stairs may lead under the floor, with the hands hanging free.
-    is_low = np.interp(np.abs(heights), _ON_FLOOR, (1, 0))
-    return is_low * np.interp(turns[:, :, 2, 2], _FACE_DOWN, (0, 1))
+    heights = np.abs(wrists + (up * _PALM_MIDDLE).sum(-1)).min(0)
+    return faces_down * np.interp(heights, _ON_FLOOR, (1, 0))
 
 
 def flattened(hands: Hands, weight: np.ndarray) -> Hands:
