@@ -165,3 +165,19 @@ def test_fingers_go_with_a_wrist_that_is_put_back():
     assert misses[1] < 20 and misses[0] > 80
     assert aligned_mm(after.motion.hand_points(), true.hand_points())[50:70].mean() < 8
     assert (after.motion.hands.wxyz[:20] == before.motion.hands.wxyz[:20]).all()
+
+
+def test_an_edit_that_is_met_already_moves_nothing():
+    walk = filmed(walking(120))
+    before, ankle = solve(walk), JOINT_NAMES.index("left_ankle")
+    joints = before.joints_in_view()[60]
+    after = Repairs(before, walk).repaired([Depth("left_ankle", joints[ankle, 2] - joints[0, 2], frames=(61, 61))])
+    np.testing.assert_allclose(after.motion.joints(), before.motion.joints(), atol=0.001)
+
+
+def test_a_nudge_does_not_undo_a_sudden_movement_near_it():
+    sudden = with_arm_off(CLEAN, slice(110, None))
+    nudged = replace(sudden, points=sudden.points + np.array([0, -10]))
+    repairs = Repairs(solve(sudden), sudden)
+    (stretch,) = repairs.stretches([click(nudged, "left_wrist", 100)])
+    assert np.abs(repairs.landmarks_of(stretch).points - sudden.points[stretch.rows]).max() < 11

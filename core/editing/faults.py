@@ -17,6 +17,8 @@ _TREND, _LASTING = 0.3, 0.1
 _SHORT_GAP = 0.4
 _PART_OF_A_JUMP, _A_JUMP, _UNMISTAKABLE = 3.0, 4.0, 15.0
 """Times the usual change of speed."""
+_ALIKE = 2.0
+"""The jump that ends an error is at most this many times as large as the error is known to be."""
 _SWAP_COST_A_SECOND = 1.5
 """In log odds, which makes the nearest likely end the one that is taken."""
 
@@ -101,6 +103,8 @@ def _side(track: Track, row: int, way: int, offset: complex | None) -> Side:
         return Side(np.full(end, offset or 0), 0j)
     beyond = shifts[end : end + 2 * settling]
     jump = complex(np.median(beyond.real), np.median(beyond.imag))
+    if offset is not None and not (track.is_jump(offset) and abs(jump) < _ALIKE * size):
+        return Side(shifts[:0], None)  # a nudge says nothing against a sudden movement near it
     rows = np.arange(1, min(end + settling, len(shifts)) + 1)
     return Side(np.interp(rows, (0, max(end, 1)), np.array([offset or jump, jump])) - shifts[: len(rows)], jump)
 

@@ -21,6 +21,8 @@ class Planted(Term):
     tolerance: float = 0.0008
     slip: float = 0.025
     """Both in metres a frame. A part that the rest moves faster than `slip` is let go."""
+    drift: np.ndarray | None = None
+    """(F, K, 3) places whose own steps do not count as sliding."""
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -31,13 +33,13 @@ class Planted(Term):
         used = np.flatnonzero(held.any(0))
         numbers, weights = first.parameters.numbers(self.points)[used], held[:, used, None] / self.tolerance
         directions = np.tile(np.eye(3, dtype=np.float32), (len(self.planted), len(used), 1))
-        kernel = cauchy(self.slip / self.tolerance)
+        drift, kernel = 0 if self.drift is None else self.drift[:, used], cauchy(self.slip / self.tolerance)
 
         def evaluate(state: State) -> Iterator[Block]:
             def jacobian(factor: np.ndarray) -> Steps:
                 return Steps(state.jacobian(numbers.repeat(3), directions), (weights * factor)[..., 0].repeat(3, 1))
 
             if len(used):
-                yield robust(np.diff(state.points(numbers), axis=0) * weights, jacobian, kernel)
+                yield robust(np.diff(state.points(numbers) - drift, axis=0) * weights, jacobian, kernel)
 
         return evaluate

@@ -46,7 +46,7 @@ _SEGMENT_BONES = body_points(
 ).bones
 _BELIEF = 0.95
 """The surest depth order that the network for sequences has been told."""
-_RELEASE = (0.03, 0.1)
+_RELEASE = (0.06, 0.14)
 """As a limb's landmarks change by this many metres, it passes from the last solution to a new proposal."""
 _EASING, _LASTING = 0.3, 0.25
 """In seconds: how long that takes, and about how long a correction lasts."""
@@ -54,7 +54,7 @@ _KEPT, _MENDED, _PLACED = 0.015, 0.02, 0.0004
 """In metres, how closely a pose keeps its picture, follows landmarks that were mended, and meets edits."""
 _REVERSING, _HELD, _ON_THE_FLOOR = 0.01, 0.0005, 0.012
 """In metres: how closely a reversed segment follows its mirror image; a foot its place; and what is on the floor."""
-_ROOT = {"root": 0.03}
+_ROOT = {"root": 0.015}
 _LIMITS = Limits(is_clip=True, iterations=12, enough=0.03)
 _NO_OUTLIER = 1e4
 
@@ -123,10 +123,14 @@ def _contact_terms(
         resting, planted = np.where(fresh, found[:, 0], resting), np.where(fresh, found[:, 1], planted)
     resting, planted = edits.resting(resting), edits.resting(planted)
     radii, is_held = last.motion.lengths @ RADII, was_planted & ~is_free
+    # A contact that is not new stays just as well met as it was.
+    is_new = fresh | (edits.floor > 0)
+    steps = np.diff(places, axis=0, prepend=places[:1]) * ~(is_new | np.roll(is_new, 1, 0))[..., None]
+    levels = np.where(resting, np.where(is_new, ground, heights), np.minimum(heights, ground))
     terms: list[Term] = [
-        Floor(resting * 1.0, radii + np.where(resting, ground, np.minimum(heights, ground))),
-        Flat(resting * 1.0, only_level=not edits.floor.any()),
-        Planted(planted & is_free),
+        Floor(resting * 1.0, radii + levels),
+        Flat(1.0 * (resting & is_new), only_level=not edits.floor.any()),
+        Planted(planted & is_free, drift=steps.cumsum(0)),
         *floor_terms(edits, radii + ground, _PLACED),
     ]
     if len(held := np.flatnonzero(is_held.any(0))):
@@ -153,10 +157,10 @@ def revised(last: Solution, before: Landmarks, after: Landmarks, placed: np.ndar
     is_free = (_edited_bones(edits, leans) | (moves > 0).any(0))[SUPPORT_BONES]
     terms, planted = _contact_terms(last, shares[:, SUPPORT_BONES] > 0.5, found, is_free, edits)
 
-    is_mended = (changes > 0) | (shares[:, bones] > 0.5)
-    kept = replace(
-        after, points=np.where(is_mended[..., None], after.points, camera.project(motion.marks(after.names)))
-    )
+    # Around a small change a landmark says nothing, and the correction spreads by lasting.
+    is_mended = shares[:, bones] > 0.5
+    points = np.where(is_mended[..., None], after.points, camera.project(motion.marks(after.names)))
+    kept = replace(after, points=points, weights=after.weights * (is_mended | (changes == 0)))
     terms += [
         replace(GIVING, spreads=_ROOT, lasting=_LASTING * after.fps),
         Reprojection(kept, np.where(is_mended, _MENDED, _KEPT) * np.sqrt(after.fps / NOMINAL_FPS), 3.0),
