@@ -1,6 +1,7 @@
 """Touches, pins, depths, mirroring and posing with no picture, through their operators on real Blender."""
 
 import json
+from dataclasses import replace
 from math import radians
 from pathlib import Path
 
@@ -93,6 +94,19 @@ def test_a_touch_holds_on_the_skin(bpy, start, part, other):
     assert abs(skin_gap(reference, Touch(part, other))) < 0.01
     bpy.ops.pose_lift.curve_back(arch=radians(20), bend=0)
     assert abs(skin_gap(reference, Touch(part, other))) < 0.01 and not reference.problem
+
+
+def test_fingers_that_were_seen_curled_lie_flat_on_what_their_hand_touches(bpy):
+    from pose_lift.core.body.hands import Hands
+    from pose_lift.core.rigs.fingers.shapes import SHAPES, shaped
+    from pose_lift.pose_lift_addon.reference import changes
+
+    reference = sitting(bpy)
+    bpy.ops.pose_lift.touch(part="right_hand", other="right_hip")
+    with changes.begin(bpy.context, reference) as change:
+        fist = shaped(Hands.unknown(), 1, SHAPES["fist"])
+        change.show(replace(change.start, motion=replace(change.start.motion, hands=fist)))
+    assert abs(skin_gap(reference, Touch("right_hand", "right_hip"))) < 0.01
 
 
 @pytest.mark.parametrize("start", [sitting, without_picture])

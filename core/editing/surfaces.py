@@ -25,7 +25,10 @@ _TARGETS = (
 _OVERLAP, _OFFERED_GAP = 0.02, 0.3
 """In metres: how far apart two parts may seem in the picture, and be in the pose, for a touch to be offered."""
 _BESIDE = 0.06
-"""In metres, the first for palm to palm and a sole against a leg, which lie side by side in a picture."""
+"""In metres, the first for a hand on a hip and a sole against a leg, which lie side by side in a picture.
+
+Hands that meet with their fingers are twice as far apart.
+"""
 _CLASP = 0.15
 """In metres. Hands that overlap in front of the body are likelier to touch each other than it, by this much."""
 
@@ -109,8 +112,8 @@ def offered_touches(solution: Solution) -> list[Touch]:
         sides = sides_of(motion, pairs, gaps.between @ camera.rotation)[0]
         is_behind = rotations.dot(sides, np.array([PARTS[other].side for _, other in pairs])) < 0
         is_clasp = np.array([part.endswith("hand") and other.endswith("hand") for _, other in pairs])
-        is_beside = is_clasp | [part.endswith("foot") and other.endswith(("thigh", "knee")) for _, other in pairs]
-        overlaps = seen.gaps[0] < np.where(is_beside, _BESIDE, _OVERLAP)
+        is_beside = [other.endswith(("thigh", "knee") if part.endswith("foot") else "hip") for _, other in pairs]
+        overlaps = seen.gaps[0] < np.where(is_clasp, 2 * _BESIDE, np.where(is_beside, _BESIDE, _OVERLAP))
         costs = np.where(overlaps & ~is_behind, gaps.gaps[0] - _CLASP * is_clasp, np.inf)
         if costs.min() < _OFFERED_GAP:
             offers.setdefault(frozenset(pair := pairs[costs.argmin()]), Touch(*pair))

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.body.edits import Pin, Touch
 from ...core.body.hand_skeleton import RELAXED_ANGLES, to_angles
 from ...core.body.hands import Hands
 from ...core.body.motion import Motion
@@ -15,7 +16,7 @@ from ...core.body.skeleton import SIDES
 from ...core.errors import InputError
 from ...core.posing import record
 from ...core.rigs.fingers.finger_rig import side_of
-from ...core.rigs.fingers.shapes import SHAPES, adjusted, shaped, weight_on_palms
+from ...core.rigs.fingers.shapes import SHAPES, adjusted, flattened, shaped, weight_on_palms
 from ...core.rigs.retarget.flesh import Flesh
 from ..armature import posed_fingers
 from ..armature.finger_keys import has_keys, key_fingers, pose_fingers
@@ -24,6 +25,7 @@ from ..armature.keying import wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
 from ..properties import Reference, any_rig, in_scene
+from . import edits
 from .hand_properties import AS_SEEN
 from .quiet import quietly
 
@@ -44,7 +46,21 @@ def hands_of(reference: Reference, solved: Hands | None) -> Hands | None:
             seen = to_angles(solved.wxyz[0, side]) if solved.known[0, side] else RELAXED_ANGLES
             angles = seen if hand.shape == AS_SEEN else SHAPES[hand.shape.lower()]
             solved = shaped(solved, side, adjusted(angles, hand.curl, hand.spread))
+    if solved is not None and (is_flat := _rest_on_something(reference)).any():
+        solved = flattened(solved, is_flat[None] * solved.known * 1.0)
     return solved
+
+
+def _rest_on_something(reference: Reference) -> np.ndarray:
+    """(2,) the hands that lie on a surface, with no shape chosen. Fingers as they were seen would go through it."""
+    parts = set()
+    for edit in edits.held(reference):
+        if isinstance(edit, Touch):
+            parts |= {edit.part, edit.other}
+        elif isinstance(edit, Pin) and edit.normal:
+            parts.add(edit.part)
+    hands = zip(SIDES, settings_of(reference), strict=True)
+    return np.array([f"{side}_hand" in parts and not hand.is_set for side, hand in hands])
 
 
 def with_shapes(reference: Reference, motion: Motion) -> Motion:
@@ -56,9 +72,12 @@ def with_shapes(reference: Reference, motion: Motion) -> Motion:
 
 
 def flesh_for(reference: Reference, handle: RigHandle, motion: Motion) -> Flesh | None:
-    """The rig's skin with its hands flat, if one that is to be posed is near the floor."""
+    """The rig's skin with its hands flat, if one that is to be posed is near the floor or rests on something."""
     hands = with_shapes(reference, motion).hands
-    if hands is None or not (hands.known & (weight_on_palms(motion, handle.retargeter.figure) > 0)).any():
+    if hands is None:
+        return None
+    is_flat = (weight_on_palms(motion, handle.retargeter.figure) > 0) | _rest_on_something(reference)
+    if not (hands.known & is_flat).any():
         return None
     return flesh_of(handle, hands.mirrored() if reference.mirrored else hands)
 
