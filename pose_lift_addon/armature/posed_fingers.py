@@ -14,7 +14,7 @@ import numpy as np
 from ...core.rigs.keys.channels import LOCATION, SCALE, rotation_attribute
 from . import curves
 from .bone_map_storage import FINGERS_PROPERTY, register
-from .rig_reading import animated_bones, read_floats, read_path, transform_settings
+from .rig_reading import animated_bones, read_path, transform_settings
 
 VERSION = 1
 _MOST_FRAMES = 100  # of each finger's, the latest
@@ -22,7 +22,7 @@ _LONGEST = 100_000  # frames of an action that are searched for a pose
 _AT_REST = 0.02  # radians, or shares of a bone's size: importers leave about this much
 _SAME = 2e-5  # between fingerprints: rounding to single precision
 _WEIGHTS = np.random.default_rng(0).uniform(0.5, 1, 1024)
-_UNPOSED = np.eye(4, 3)
+_UNPOSED = np.eye(3, 4)
 _BAKED_KEYS, _BAKED_STEP = 8, 2.5
 """A curve with this many keys, no more than this many frames apart, was captured or baked, and not posed."""
 
@@ -49,12 +49,12 @@ def remembered(obj: Any) -> Prints:
 
 
 def _offsets(obj: Any, handles: Mapping[str, list[str]]) -> dict[str, np.ndarray]:
-    """By finger, how far its bones are from rest (N, 4, 3), with locations in the length of the first."""
+    """By finger, how far its bones are from rest (N, 3, 4), with locations in the length of the first."""
     bones, offsets = obj.pose.bones, {}
-    every = read_floats(bones, "matrix_basis", 4, 4)[..., :3]
     for finger, names in handles.items():
-        offsets[finger] = every[[*map(bones.find, names)]] - _UNPOSED
-        offsets[finger][:, 3] /= bones[names[0]].bone.length if names else 1
+        values = [value for name in names for row in bones[name].matrix_basis[:3] for value in row]
+        offsets[finger] = np.reshape(values, (-1, 3, 4)) - _UNPOSED
+        offsets[finger][..., 3] /= bones[names[0]].bone.length if names else 1
     return offsets
 
 

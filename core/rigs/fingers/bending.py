@@ -29,9 +29,9 @@ _WITHIN, _BESIDE_WITHIN = 0.001, 0.003
 _SOFTNESS = 0.002  # metres over which a touch passes from one place on a finger to another
 _PLACES = np.array([np.interp(np.arange(4), (at - 1, at, at + 1), (0, 1, 0)) for at in np.linspace(0.5, 3, 11)])
 """(P, 4) places along a finger, as shares of its joints."""
-_IS_BEYOND = np.arange(4)[:, None] > np.array([0, 0, 1, 2])
-"""(4, 4) whether each of a finger's points is moved by each of its unknowns."""
-_ITERATIONS, _CHUNK = 3, 1024
+_IS_BEYOND = np.arange(4) > np.array([0, 0, 1, 2])[:, None]
+"""(4, 4) whether each of a finger's unknowns moves each of its points."""
+_ITERATIONS, _CHUNK = 3, 256
 
 
 def by_joint(angles: np.ndarray) -> np.ndarray:
@@ -199,6 +199,8 @@ class _Solver:
 
     def __init__(self, hands: RigHands, joints: np.ndarray, wishes: _Wishes) -> None:
         self.hands, self.joints, self.wishes = hands, joints, wishes
+        self.rows = (wishes.shares[..., None] * wishes.directions[:, :, None]).reshape(len(joints), -1, 60)
+        """(N, R, 60) takes the coordinates of all points to each wish's value."""
 
     def solve(self) -> np.ndarray:
         angles = self.joints[:, :, [0, 0, 1, 2], [CURL, SPREAD, CURL, CURL]]
@@ -216,15 +218,14 @@ class _Solver:
     def _evaluate(self, changes: np.ndarray) -> list[Block]:
         frames, wishes = self._frames(changes), self.wishes
         points = joint_points(self.hands, frames)
-        misses = rotations.dot(wishes.shares @ points.reshape(-1, 20, 3), wishes.directions) - wishes.values
+        misses = (self.rows @ points.reshape(-1, 60, 1))[..., 0] - wishes.values
         weights = np.where(misses > 0, wishes.over, wishes.under)
 
         def jacobian() -> np.ndarray:
             axes = frames[:, :, [0, 0, 1, 2], :, [CURL, SPREAD, CURL, CURL]].transpose(1, 2, 0, 3)
-            levers = (points[:, :, :, None] - points[:, :, None, [0, 0, 1, 2]]) * _IS_BEYOND[..., None]
-            moves = rotations.cross(axes[:, :, None], levers).reshape(-1, 5, 4, 12)
-            summed = wishes.shares.reshape(len(points), -1, 5, 4).swapaxes(1, 2) @ moves
-            along = np.einsum("nfrkc,nrc->nrfk", summed.reshape(len(points), 5, -1, 4, 3), wishes.directions)
-            return along.reshape(len(points), -1, 20) * weights[..., None]
+            levers = (points[:, :, None] - points[:, :, [0, 0, 1, 2], None]) * _IS_BEYOND[..., None]
+            moves = (levers @ rotations.skew(-axes)).reshape(-1, 5, 4, 12)
+            along = self.rows.reshape(len(points), -1, 5, 12).swapaxes(1, 2) @ moves.swapaxes(2, 3)
+            return along.swapaxes(1, 2).reshape(len(points), -1, 20) * weights[..., None]
 
         return [squared(misses * weights, jacobian)]
