@@ -1,10 +1,13 @@
 """Fingers on real armatures: controls, keys, exports, and what the animator has posed."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from damage import damaged
 from finger_rigs import finger_bases, handed, holding, worst_phalanx
+from hypothesis import given
 from rigs import build, keys_of, reparented, take_of, world_heads
 
 from pose_lift.core.body.motion import Motion
@@ -174,6 +177,33 @@ def test_keys_of_its_own_are_posed_over_and_the_animators_are_not(bpy, handle):
     scene.frame_set(11)
     assert "left_ring" not in handle.free_fingers(holding("ok").hands, for_clip=False)
     assert "ring_1.L" in key(obj, holding(CLOSING))[0]
+
+
+def test_the_stored_record_of_posed_fingers_is_read_and_a_damaged_one_is_none(bpy, handle):
+    from pose_lift.pose_lift_addon.armature import posed_fingers
+
+    stored = (Path(__file__).parent / "fixtures" / "posed_fingers_v1.json").read_text()
+    handle.obj.pose.bones["index_2.L"].rotation_quaternion = (0.8, 0.6, 0, 0)
+    assert "left_index" not in handle.free_fingers(holding("ok").hands, for_clip=False)
+    posed_fingers.store_text(handle.obj, stored)
+    assert "left_index" in handle.free_fingers(holding("ok").hands, for_clip=False)
+
+    @given(damaged(stored))
+    def is_read(text):
+        assert all(
+            isinstance(mark, float) for own in posed_fingers.parse_prints(text).values() for mark in own.values()
+        )
+
+    is_read()
+
+
+def test_an_imported_clips_fingers_are_not_the_animators(bpy, data):
+    bpy.ops.import_scene.gltf(filepath=str(data / "samples" / "rigs" / "mixamo_Soldier.glb"))
+    handle = handle_of(next(each for each in bpy.data.objects if each.type == "ARMATURE"))
+    for action in bpy.data.actions:
+        handle.obj.animation_data.action = action
+        bpy.context.scene.frame_set(7)
+        assert len(handle.free_fingers(holding("ok", "ok").hands, for_clip=False)) == 10
 
 
 def test_esc_gives_the_fingers_back_as_they_were(bpy, handle):

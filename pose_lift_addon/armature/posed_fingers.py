@@ -43,9 +43,17 @@ def store_text(obj: Any, text: str) -> None:
 
 
 def remembered(obj: Any) -> Prints:
-    """A later release's record is no record: every posed finger then counts as the animator's."""
-    stored = json.loads(stored_text(obj) or "{}")
-    return stored["fingers"] if stored.get("version") == VERSION else {}
+    return parse_prints(stored_text(obj))
+
+
+def parse_prints(text: str | bytes) -> Prints:
+    """A damaged record, or a later release's, is no record: every posed finger then counts as the animator's."""
+    try:
+        stored = json.loads(text or "{}")
+        fingers = stored["fingers"] if stored.get("version") == VERSION else {}
+        return {finger: {frame: float(mark) for frame, mark in own.items()} for finger, own in fingers.items()}
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+        return {}
 
 
 def _offsets(obj: Any, handles: Mapping[str, list[str]]) -> dict[str, np.ndarray]:
