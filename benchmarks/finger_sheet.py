@@ -17,7 +17,7 @@ import bpy
 import numpy as np
 
 from ..core.body import rotations
-from ..core.body.hands import MIRRORS, Hands
+from ..core.body.hands import Hands
 from ..core.body.motion import Motion
 from ..core.body.placement import lowest_height
 from ..core.body.skeleton import ARMS
@@ -30,7 +30,7 @@ from .rig_sheet import render_tile, sample_rigs
 
 SHOWN = ("fist", "point", "ok", "v", "grip")
 TILE = 200
-_VIEWS = (np.array([0.35, -0.25, -1.0]), np.array([0.15, -1.0, -0.2]))
+_VIEWS = ((0.35, -0.25, -1.0), (0.15, -1.0, -0.2))
 """For each side, where the eye is in the canonical hand's axes."""
 
 
@@ -54,7 +54,7 @@ def measured(handle: RigHandle, motion: Motion) -> tuple[float, float, float, fl
     return np.degrees(miss.max()), np.degrees(sideways), np.degrees(max(-curls_between(shown).min(), 0)), 1000 * gap
 
 
-def render_hand(handle: RigHandle, side: int, folder: str) -> Any:
+def render_hand(handle: RigHandle, side: int, folder: str, view: tuple[float, float, float]) -> Any:
     poses, anatomy, hands = handle.evaluated_poses(), handle.retargeter.anatomy, handle.fingers.hands
     assert poses is not None
     wrist = anatomy.bones[ARMS[side, 2]]
@@ -64,7 +64,7 @@ def render_hand(handle: RigHandle, side: int, folder: str) -> Any:
     scale = rotations.norm(handle.rig.heads[first] - handle.rig.heads[wrist]) / np.max(hands.knuckles[side, 1:, 0])
     reach = scale * (hands.knuckles[side, 1, 0] + hands.lengths[side, 1].sum() + 0.02)
     size = reach * float(rotations.norm(to_scene[0]))
-    back, right, up = rotations.frame(to_scene @ _VIEWS[side], np.cross(to_scene[:, 0], to_scene @ _VIEWS[side])).T
+    back, right, up = rotations.frame(to_scene @ view, np.cross(to_scene[:, 0], to_scene @ view)).T
     scene = bpy.context.scene
     scene.camera = bpy.data.objects.new("Sheet", camera := bpy.data.cameras.new("Sheet"))
     scene.collection.objects.link(scene.camera)
@@ -88,7 +88,9 @@ def main(arguments: list[str]) -> None:
             for motion in map(with_shape, SHOWN):
                 handle.apply(motion)
                 figures.append(measured(handle, motion))
-                tiles += [render_hand(handle, side, folder) for side in range(len(MIRRORS))] if arguments else []
+                tiles += (
+                    [render_hand(handle, side, folder, view) for side, view in enumerate(_VIEWS)] if arguments else []
+                )
             rows.append((name, tiles))
             miss, sideways, back, _ = np.max(figures, 0)
             count, gap = len(handle.bone_map.fingers) // 2, figures[SHOWN.index("ok")][3]

@@ -1,4 +1,4 @@
-"""What fingers add to a drag in the panel, and to keying a clip.
+"""What fingers add to a drag in the panel, and to keying a clip, in processor time.
 
 python -m pose_lift.benchmarks.finger_speed [FRAMES]
 """
@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -29,6 +29,7 @@ from ..pose_lift_addon.export.files import open_empty, quiet
 from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import markers
 from .panel import EXAMPLES, drags
+from .report import timed
 from .rig_sheet import add_rigify, hard_poses
 
 _ARMS, _TIPS = both_sides("elbow", "wrist"), both_sides("thumb_4", "index_4", "ring_4")
@@ -48,22 +49,21 @@ def _drag_times() -> list[float]:
     reference = required_reference(bpy.context)
     stored, names = record.from_text(reference.record), (*MAIN_LANDMARKS, *HAND_MARKS["left"], *HAND_MARKS["right"])
     assert stored
-    plain, solution = drags(reference)[0], stored.solution
+    drag = partial(drags, reference, clock=lambda work: timed(work)[1])
+    plain, solution = drag()[0], stored.solution
     points = solution.camera.project(replace(solution.motion, hands=_hands(1)).marks(names))
     markers.write(reference, Landmarks.from_points(names, points), keep_moved=False)
     bpy.ops.pose_lift.solve()
-    return [plain, drags(reference)[0], drags(reference, _ARMS)[0], drags(reference, _TIPS, 6)[0]]
+    return [plain, drag()[0], drag(_ARMS)[0], drag(_TIPS, 6)[0]]
 
 
 def _keying_times(count: int) -> list[float]:
-    """In seconds of processor time, without contacts: the body alone, and with both hands."""
+    """In seconds, without contacts: the body alone, and with both hands."""
     poses, times, rig = hard_poses()[np.arange(count // 30 + 2) % 6], [], required_reference(bpy.context).rig
     for hands in (None, _hands(len(poses))):
         motion = resampled(replace(poses, hands=hands), np.arange(len(poses)) * 30, np.arange(count))[0]
         take = Take(Solution(motion, Camera.at_origin(np.ones(count), np.zeros(2))), np.arange(count), 24.0)
-        start = time.process_time()
-        key_takes(rig, [take], KeyOptions(pin_feet=False))
-        times.append(time.process_time() - start)
+        times.append(timed(partial(key_takes, rig, [take], KeyOptions(pin_feet=False)))[1])
         bpy.data.batch_remove(bpy.data.actions[:])
     return times
 

@@ -64,11 +64,16 @@ def match_errors(reference: Reference) -> np.ndarray:
     return np.linalg.norm(pixels - [reference.markers[joint].co for joint in posing.JOINT_BONES], axis=1)
 
 
-def _milliseconds(work: Callable[[], Any]) -> float:
-    return 1000 * (wall_seconds(work) + wall_seconds(bpy.context.view_layer.update))
+def _milliseconds(work: Callable[[], Any], clock: Callable[[Any], float] = wall_seconds) -> float:
+    return 1000 * (clock(work) + clock(bpy.context.view_layer.update))
 
 
-def drags(reference: Reference, names: tuple[str, ...] = MAIN_LANDMARKS, radius: float = 30) -> tuple[float, float]:
+def drags(
+    reference: Reference,
+    names: tuple[str, ...] = MAIN_LANDMARKS,
+    radius: float = 30,
+    clock: Callable[[Any], float] = wall_seconds,
+) -> tuple[float, float]:
     """The median milliseconds from a move of the mouse to the evaluated pose, and of a press and release."""
     moves, ends, context = [], [], bpy.context
 
@@ -86,7 +91,8 @@ def drags(reference: Reference, names: tuple[str, ...] = MAIN_LANDMARKS, radius:
         for angle in np.linspace(0, 2 * np.pi, 12):
             moves.append(
                 _milliseconds(
-                    partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle)))
+                    partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle))),
+                    clock,
                 )
             )
         change.finish()

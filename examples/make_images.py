@@ -16,8 +16,11 @@ import numpy as np
 from PIL import Image
 
 from pose_lift import api
+from pose_lift.benchmarks.finger_sheet import render_hand, with_shape
 from pose_lift.benchmarks.rig_sheet import add_rigify, skin_with_bars
 from pose_lift.core.body.camera import Camera, orbit_rotation
+from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 from pose_lift.pose_lift_addon.export.files import open_empty, open_rig, save_blend
 from pose_lift.pose_lift_addon.export.scene_camera import place_camera
 
@@ -58,6 +61,16 @@ def save(name: str, parts: Sequence[Any]) -> None:
     sheet.quantize(128, Image.Quantize.MAXCOVERAGE).save(IMAGES / name, optimize=True)
 
 
+def hand_shapes(scratch: Path) -> list[Image.Image]:
+    """The mannequin's left hand in each of the panel's shapes."""
+    open_empty()
+    handle, rendered = rig_handle(add_mannequin()), []
+    for shape in ("relaxed", "fist", "flat", "point", "grip", "pinch"):
+        handle.apply(with_shape(shape))
+        rendered.append(render_hand(handle, 0, str(scratch), (0.3, -0.75, -0.8)))
+    return rendered
+
+
 def main(scratch: Path) -> None:
     for name, source in (("preview.png", "kick_markers.csv"), ("detection.png", "kick.jpg")):
         api.lift(FOLDER / source).save(scratch / name)
@@ -72,6 +85,7 @@ def main(scratch: Path) -> None:
     save_blend(scratch / "rigify.blend")
     api.key(clip, scratch / "keyed.blend", scratch / "rigify.blend", api.KeyOptions(scene_fps=30))
     save("rigs.png", [tiles(scratch / name, [KICK], -50, 12)[0] for name in ("kick.blend", "keyed.blend")])
+    save("hands.png", hand_shapes(scratch))
 
 
 if __name__ == "__main__":
