@@ -28,6 +28,7 @@ from .core.lifting import solve
 from .core.pipeline import FilePath, Lifted, LiftOptions, lift, lift_all
 from .core.reading import ReadOptions, read_people
 from .core.rigs.keys.takes import KeyOptions
+from .core.views.view import View
 
 __all__ = [
     "FINGER_LANDMARKS",
@@ -45,6 +46,7 @@ __all__ = [
     "Prior",
     "ReadOptions",
     "Solution",
+    "View",
     "edits",
     "key",
     "lift",

@@ -6,6 +6,7 @@ import argparse
 import shutil
 import sys
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.child import Call
@@ -16,8 +17,10 @@ from ..core.io.sources import source_files
 from ..core.rigs.keys.takes import KeyOptions
 from ..core.storage import SCRATCH_PREFIX
 from ..core.threads import usable_cores
+from ..core.views.view import View
 from .batch_plan import REPORT_NAME, Plan, check_collisions, expanded, passed_over, plan_batch, point_counts
 from .batch_report import Report, reported_inputs
+from .batch_views import Views, grouped
 from .jobs import JobSettings, settings_from
 from .options import KEY_FORMATS
 from .progress import progress_bar
@@ -47,7 +50,7 @@ def check_setup(settings: JobSettings, keyed: bool, expected_recipe: str) -> Rep
     return {"linked": []}
 
 
-def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Plan) -> list[Call]:
+def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Plan, views: Views) -> list[Call]:
     check = Call(check_setup, (settings, args.format in KEY_FORMATS, recipe(settings)))
     ((_, reply),) = run([check], _CHECK_SECONDS)
     if "error" in reply:
@@ -57,7 +60,9 @@ def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Pl
     jobs = []
     for source, output in plan.items():
         stamp, reported = stamp_path(args.output_dir, output), earlier.get(str(output), "")
-        jobs.append(Call(make_output, (source, output, stamp, settings, shared, args.force, reported)))
+        further = tuple(map(View, views.get(source, ()))) or settings.lift.views
+        own = replace(settings, lift=replace(settings.lift, views=further))
+        jobs.append(Call(make_output, (source, output, stamp, own, shared, args.force, reported)))
     return jobs
 
 
@@ -72,7 +77,7 @@ def _sweep(plan: Plan, results: dict[Path, Reply]) -> None:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _plan(args: argparse.Namespace, settings: JobSettings) -> Report:
+def _plan(args: argparse.Namespace, settings: JobSettings) -> tuple[Report, Views]:
     inputs = [path for given in args.inputs for path in expanded(given, args.layout)]
     own_files = [*settings.files(), *([layout_path(args.layout)] if args.layout else [])]
     named = {*inputs}
@@ -86,9 +91,13 @@ def _plan(args: argparse.Namespace, settings: JobSettings) -> Report:
     found = plan_batch(inputs, args.output_dir, args.format, point_counts(args.layout))
     plan = {source: output for source, output in found.items() if source in named or not is_own(source)}
     check_output(args.report, REPORT, source_files(*plan, *own_files))
-    check_collisions({**plan, Path("the report"): args.report}, own_files)
-    left = passed_over(inputs, args.output_dir, plan)
-    return Report(args.report, plan, {path: reason for path, reason in left.items() if not is_own(path)})
+    left, views, sources = passed_over(inputs, args.output_dir, plan), Views(), list(plan)
+    if settings.lift.views and (len(plan) > 1 or args.cameras or args.views_by_folder):
+        raise InputError("--view goes with a single input; for several takes, use --views or --views-by-folder")
+    if args.cameras or args.views_by_folder:
+        plan, views = grouped(plan, args.output_dir, args.cameras, args.views_by_folder)
+    check_collisions({**plan, Path("the report"): args.report}, [*own_files, *sources])
+    return Report(args.report, plan, {path: reason for path, reason in left.items() if not is_own(path)}), views
 
 
 def _runner(args: argparse.Namespace) -> AbstractContextManager[Runner]:
@@ -107,6 +116,7 @@ def run_batch(args: argparse.Namespace) -> int:
             setattr(args, name, value.absolute())
         elif isinstance(value, list):
             setattr(args, name, [each.absolute() if isinstance(each, Path) else each for each in value])
+    args.views = [view | {"source": view["source"].absolute()} for view in args.views]
     if args.layout:
         args.layout = str(layout_path(args.layout).absolute()) if Path(args.layout).is_file() else args.layout
     keyed = args.format in KEY_FORMATS
@@ -115,11 +125,11 @@ def run_batch(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     if not keyed and (settings.rig or settings.keys != KeyOptions()):
         print(f"pose-lift: the rig and the keying options have no effect on .{args.format} files", file=sys.stderr)
-    report, jobs = _plan(args, settings), None
+    (report, views), jobs = _plan(args, settings), None
     sources = list(report.plan)
     try:
         with _runner(args) as run, progress_bar("Lifting", "clips") as progress:
-            jobs = _jobs(run, args, settings, report.plan)
+            jobs = _jobs(run, args, settings, report.plan, views)
             for index, reply in run(jobs, args.timeout):
                 report.add(sources[index], reply)
                 progress(report.ended, len(jobs))

@@ -58,6 +58,7 @@ def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> JobS
     lift = api.LiftOptions(
         _given(api.ReadOptions, args), hints, _given(api.Prior, args), args.method, args.lens, args.edits_file
     )
+    lift = replace(lift, views=tuple(api.View(**view) for view in args.views), calibration=args.calibration)
     keys = _given(api.KeyOptions, args)
     name, use_open_file = getattr(args, "name", None), use_open_file and not getattr(args, "rig", None)
     return _given(JobSettings, args, lift=lift, keys=keys, clip_name=name, use_open_file=use_open_file)

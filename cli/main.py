@@ -31,11 +31,22 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _words(text: str) -> list[str]:
+    words = [word.strip() for word in text.split(",")]
+    if len({word.casefold() for word in words}) < max(len(words), 2) or not all(words):
+        raise argparse.ArgumentTypeError(f"expected two or more different words, such as front,side, got {text!r}")
+    return words
+
+
 def _add_batch_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", type=Path, nargs="+", metavar="INPUT", help="files, and folders to search")
     add("--output-dir", type=Path, required=True, metavar="DIR", help="gets a tree that mirrors the input's")
     add("--format", choices=(*LIFT_FORMATS, *KEY_FORMATS), type=str.lower, required=True)
+    takes = parser.add_mutually_exclusive_group().add_argument
+    note = "inputs whose paths differ only in these words, such as front,side, are views of one take"
+    takes("--views", dest="cameras", type=_words, default=[], metavar="WORD,WORD", help=note)
+    takes("--views-by-folder", action="store_true", help="the inputs in each folder are views of one take")
     add("--jobs", type=between(1, 1024, int), metavar="N", help="files at a time (default: one for each core)")
     add("--timeout", type=between(0.01, 1_000_000), default=600, metavar="SECONDS", help="for each file (default: 600)")
     add("--force", action="store_true", help="make outputs again even if nothing has changed")

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..core.methods.registry import DEFAULT_METHOD, METHODS
+from .view_options import add_view_options
 
 LIFT_FORMATS = ("csv", "bvh", "png")
 KEY_FORMATS = ("blend", "glb", "fbx")
-_EXAMPLES = {"fps": "N", "image_size": "WxH"}
+_EXAMPLES = {"fps": "N", "image_size": "WxH", "offset": "SECONDS"}
 
 
 def as_flag(name: str, value: str) -> str:
@@ -60,6 +61,8 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add("--sides", choices=("person", "picture"), default="person", help="whose left and right the file means")
     add("--axes", choices=("y-down", "y-up", "yx"), help="y points down or up, or comes before x (default: judged)")
     add("--min-confidence", type=between(0, 1), metavar="C", help="hide points below this (default: 0.1 for detectors)")
+
+    add_view_options(parser, between, size)
 
     add = parser.add_argument_group("solving").add_argument
     add("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")

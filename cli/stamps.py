@@ -69,8 +69,9 @@ def make_output(
 
     `reported` is the output's input according to the last report, for a stamp that does not name it.
     """
-    stamp, content = _read_stamp(stamp_file), _digest(source_files(source))
-    made_from = _digest([], content, shared_recipe, repr(video_beside(source)))
+    views = [view.path for view in settings.lift.views if view.path]
+    stamp, content = _read_stamp(stamp_file), _digest(source_files(source, *views))
+    made_from = _digest([], content, shared_recipe, *(repr(video_beside(path)) for path in (source, *views)))
     is_same_input = (stamp.source or reported) == str(source) or stamp.content == content
 
     def as_left(path: Path) -> bool:

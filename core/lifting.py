@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
@@ -23,9 +24,16 @@ from .methods.registry import DEFAULT_METHOD, METHODS, MODULES
 from .sequence.framewise import solve_framewise
 from .sequence.sides import with_sides_mended
 
+Method = str | Callable[[Landmarks, Hints, Prior], Solution]
+"""A method's name, or a function that stands in for the default one's, as for several views."""
+
+
+def _is_default(method: Method) -> bool:
+    return callable(method) or method == DEFAULT_METHOD
+
 
 def solve(
-    landmarks: Landmarks, hints: Hints | None = None, prior: Prior | None = None, method: str = DEFAULT_METHOD
+    landmarks: Landmarks, hints: Hints | None = None, prior: Prior | None = None, method: Method = DEFAULT_METHOD
 ) -> Solution:
     """Lift one person's landmarks to 3D: one pose for each row. A sequence may have rows with too few landmarks."""
     return solve_as_given(with_sides_mended(landmarks)[0], hints, prior, method)
@@ -35,11 +43,11 @@ def solve_as_given(
     landmarks: Landmarks,
     hints: Hints | None = None,
     prior: Prior | None = None,
-    method: str = DEFAULT_METHOD,
+    method: Method = DEFAULT_METHOD,
     numbers: np.ndarray | None = None,
 ) -> Solution:
     """As `solve`, but left and right stay as they are. `numbers` are the rows' frames as the edits count them."""
-    if method not in METHODS:
+    if not callable(method) and method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     hints, prior = hints or Hints(), prior or Prior()
     if hints.edits:
@@ -47,15 +55,15 @@ def solve_as_given(
     return _solve(landmarks, hints, prior, method)
 
 
-def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str, numbers: np.ndarray) -> Solution:
+def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method, numbers: np.ndarray) -> Solution:
     check_frames(hints.edits, numbers)
-    if landmarks.is_sequence and method == DEFAULT_METHOD and landmarks.body().solvable().any():
+    if landmarks.is_sequence and _is_default(method) and landmarks.body().solvable().any():
         from .repairing import Repairs
 
         plain = _solve(landmarks, replace(hints, edits=()), prior, method)
         return Repairs(plain, landmarks, numbers).repaired(hints.edits)
     of_pose = tuple(edit for edit in hints.edits if not isinstance(edit, MarkerAt | Swap))
-    if of_pose and method != DEFAULT_METHOD:
+    if of_pose and not _is_default(method):
         raise InputError(f"{described(of_pose[0])}: this needs " + setting("method", DEFAULT_METHOD))
     if hints.height and hints.start is None:
         # The result is scaled to that height afterwards.
@@ -72,7 +80,7 @@ def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: str,
     return solution.each(lambda one: on_pins(one, table, hints.locked))
 
 
-def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
+def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method) -> Solution:
     """The body first, which knows nothing of fingers. A picture that shows only a hand gives that alone."""
     from .hands.alone import solve_alone
     from .hands.solve import given_hands
@@ -89,13 +97,13 @@ def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: 
     return Solution.concatenate([bodies, hands.filled_like(bodies)])[np.argsort(np.concatenate(groups))]
 
 
-def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Solution:
+def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method) -> Solution:
     if not (np.any if landmarks.is_sequence else np.all)(landmarks.solvable()):
         raise InputError(f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places")
     hints.check(len(landmarks))
     if landmarks.has_fingers:
         return _solve_with_hands(landmarks, hints, prior, method)
-    module = import_module(f".methods.{MODULES[method]}", __package__)
+    solver = method if callable(method) else import_module(f".methods.{MODULES[method]}", __package__).solve
     if horizon := hints.horizon:
         # Every method is given the picture that a level camera would have taken.
         centre = landmarks.principal_point()
@@ -106,10 +114,10 @@ def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: str) -> Sol
             turned_picture(landmarks, -horizon, centre), replace(hints, horizon=0, camera=camera), prior, method
         )
         return level.each(lambda one: replace(one, camera=turned_camera(one.camera, horizon, centre)))
-    if landmarks.is_sequence and method != DEFAULT_METHOD:
-        solution = solve_framewise(landmarks, hints, lambda part: module.solve(part, hints, prior))
+    if landmarks.is_sequence and not _is_default(method):
+        solution = solve_framewise(landmarks, hints, lambda part: solver(part, hints, prior))
     else:
-        solution = module.solve(landmarks, hints, prior)
+        solution = solver(landmarks, hints, prior)
     if (height := hints.height) and hints.start is None:
         return solution.each(lambda one: at_height(one, height))
     return solution

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .body.hand_skeleton import HAND_POINTS
 from .body.horizon import horizon_of
 from .body.landmarks import Landmarks
 from .body.solution import Hints, Solution
+from .body.views import MatchedView
 from .body.vocabulary import JOINT_NAMES
 from .editing.checking import check_frames, unmet_note
 from .editing.table import row_finder
@@ -23,10 +24,9 @@ from .errors import InputError, setting
 from .io import media
 from .io.edits_file import read_edits
 from .io.joints_csv import write_joints
-from .io.landmarks.containers import landmark_files
 from .io.outputs import PREVIEW, RESULTS, check_output, guarded
 from .io.preview_png import is_preview, write_preview
-from .io.sources import source_files
+from .io.sources import is_footage, source_files
 from .io.text import naming
 from .library.prior import Prior
 from .lifting import solve_as_given
@@ -36,6 +36,10 @@ from .reading import Person, ReadOptions, read_people
 from .rigs.keys.takes import Take
 from .sequence.sides import with_sides_mended
 from .storage import blender_text
+from .views.view import View
+
+if TYPE_CHECKING:
+    from .views.inputs import Inputs
 
 FilePath = str | PathLike[str]
 _LEVEL = 8.0
@@ -52,6 +56,10 @@ class LiftOptions:
     """The full-frame equivalent focal length, in place of `Hints.focal`. It needs the picture's size."""
     edits_file: Path | None = None
     """Edits to add to `Hints.edits`, or a folder in which each source may have such a file under its own name."""
+    views: tuple[View, ...] = ()
+    """Further pictures of the pose, or films of the take."""
+    calibration: Path | None = None
+    """The TOML file with their cameras, and the first input's."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,10 @@ class Lifted:
     source: Path | None = None
     edits: tuple[Edit, ...] = ()
     """With the source's frame numbers."""
+    views: tuple[MatchedView, ...] = ()
+    """If there were several, each of them, the first included."""
+    is_calibrated: bool = False
+    """Whether its size and place were measured."""
 
     def joints(self) -> np.ndarray:
         """(R, 18, 3) `JOINT_NAMES` in metres, in camera space, for every row of the source; NaN for no pose."""
@@ -91,14 +103,15 @@ class Lifted:
         if numbers is None:
             rows_of = row_finder(self.person.numbers)
             edits = tuple(replace(edit, frames=(frame, frame)) for edit in edits for frame in frames[rows_of(edit)])
-        return Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels, numbers, edits=edits)
+        take = Take(self.solution, frames, landmarks.fps, landmarks.image_size, labels, numbers, edits=edits)
+        return replace(take, is_calibrated=self.is_calibrated, views=self.views)
 
     def save(self, output: FilePath, picture: FilePath | None = None) -> None:
         """Write the joints (.csv), the motion (.bvh) or a preview (.png), which is drawn over `picture`."""
         path, landmarks = Path(output), self.person.landmarks
         if path.suffix.lower() not in (".csv", ".bvh", ".png"):
             raise InputError(f"{path}: the output must be a .csv, .bvh or .png file")
-        inputs = source_files(self.source, Path(picture) if picture else None)
+        inputs = source_files(self.source, Path(picture) if picture else None, *(view.source for view in self.views))
         with naming(path), guarded(path, RESULTS[path.suffix.lower()], inputs):
             match path.suffix.lower():
                 case ".csv":
@@ -145,7 +158,7 @@ def _sides_mended(person: Person) -> tuple[Person, tuple[str, ...]]:
     return replace(person, landmarks=landmarks), (note,) * bool(count)
 
 
-def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
+def _for_person(person: Person, hints: Hints, options: LiftOptions) -> Hints:
     hints = replace(hints, focal=hints.focal or person.landmarks.focal)
     if options.lens_mm:
         if not person.landmarks.image_size:
@@ -154,7 +167,18 @@ def _solved(person: Person, hints: Hints, options: LiftOptions) -> Solution:
     if options.edits_file:
         with naming(options.edits_file):
             check_frames(hints.edits, person.numbers)
-    return solve_as_given(person.landmarks, hints, options.prior, options.method, person.numbers)
+    return hints
+
+
+def _inputs(path: Path | None, options: LiftOptions, progress: Progress | None) -> Inputs | None:
+    if not (options.views or options.calibration):
+        return None
+    if options.method != DEFAULT_METHOD:
+        raise InputError("a calibration and several views need " + setting("method", DEFAULT_METHOD))
+    from .views.inputs import Inputs
+
+    calibration = Path(options.calibration) if options.calibration else None
+    return Inputs.of(path, options.views, options.read, calibration, progress)
 
 
 def _beside(main: Lifted, person: Person, options: LiftOptions) -> tuple[Person, Hints]:
@@ -173,14 +197,24 @@ def _roll(solution: Solution) -> float:
     return float(np.median(horizons)) if np.abs(horizons).min() > _LEVEL and np.ptp(horizons) < _LEVEL else 0.0
 
 
-def _lifted(people: Iterable[tuple[Person, tuple[str, ...]]], options: LiftOptions, path: Path | None) -> list[Lifted]:
+def _lifted(
+    people: Iterable[tuple[Person, tuple[str, ...]]], options: LiftOptions, path: Path | None, inputs: Inputs | None
+) -> list[Lifted]:
     """From each person with the notes of their reading, the main one first."""
     results: list[Lifted] = []
     for person, notes in people:
         person, mended = _sides_mended(person)
+        if results:  # edits speak of one person
+            options = replace(options, hints=replace(options.hints, edits=()))
+        if inputs and (matched := inputs.matched(person, _for_person(person, options.hints, options), options.prior)):
+            edits, is_calibrated = options.hints.edits, bool(options.views and options.calibration)
+            notes += mended + matched.notes + unmet_note(matched.solution, edits, person.numbers)
+            results.append(Lifted(person, matched.solution, notes, path, edits, matched.views, is_calibrated))
+            continue
+        mended += (f"person {len(results) + 1} is not found in every view, and is lifted from this one",) * bool(inputs)
         solved, hints = _beside(results[0], person, options) if results else (person, options.hints)
-        hints = replace(hints, edits=()) if results else hints  # edits speak of one person
-        solution = _solved(solved, hints, options)
+        hints = _for_person(solved, hints, options)
+        solution = solve_as_given(solved.landmarks, hints, options.prior, options.method, person.numbers)
         mended += unmet_note(solution, hints.edits, person.numbers)
         if hints.horizon is None and person.landmarks.is_sequence and (roll := _roll(solution)):
             found = (
@@ -221,17 +255,21 @@ def _lift_file(path: Path, who: int | Literal["all"], options: LiftOptions, prog
     options = _with_edits(options, path)
     if options.prior.library:
         options.prior.poses()  # a wrong library is named, and found before any work is done
-    with naming(path):
-        if media.is_media(path) and not (path.is_dir() and landmark_files(path)):
+    inputs = _inputs(path, options, progress)
+    others = [view.path for view in options.views] + [Path(options.calibration or path)]
+    with naming(path, *others):
+        if is_footage(path):
             from .detection.detect import count_people
 
             numbers = range(1, max(count_people(path), 1) + 1) if who == "all" else [who]
-            return _lifted((_detected(path, number, options, progress) for number in numbers), options, path)
+            return _lifted((_detected(path, number, options, progress) for number in numbers), options, path, inputs)
     reading = read_people(path, options.read)
     numbers = range(1, reading.count + 1) if who == "all" else [who]
     people = [(reading.person(number), reading.notes) for number in numbers]
-    with naming(path):
-        return _lifted(people, options, path)
+    if inputs:
+        inputs.add_company(reading, numbers[0])
+    with naming(path, *others):
+        return _lifted(people, options, path, inputs)
 
 
 def lift(
@@ -243,7 +281,9 @@ def lift(
     """
     options = options or LiftOptions()
     if isinstance(source, Landmarks):
-        return _lifted([(Person.from_landmarks(source), ())], _with_edits(options, None), None)[0]
+        return _lifted(
+            [(Person.from_landmarks(source), ())], _with_edits(options, None), None, _inputs(None, options, progress)
+        )[0]
     return _lift_file(Path(source), person, options, progress)[0]
 
 

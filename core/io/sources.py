@@ -9,6 +9,11 @@ from . import media
 from .landmarks.containers import frame_files, is_pattern, landmark_files
 
 
+def is_footage(path: Path) -> bool:
+    """Whether a source is pictures or a video, and not landmarks."""
+    return media.is_media(path) and not (path.is_dir() and landmark_files(path))
+
+
 def source_files(*sources: Path | None) -> Iterator[Path]:
     """What lifting these sources reads."""
     for source in filter(None, sources):

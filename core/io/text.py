@@ -42,12 +42,15 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Turn what goes wrong with a file into an `InputError` that names it, or the file inside it."""
+def naming(path: Path, *others: Path | None) -> Iterator[None]:
+    """Turn what goes wrong with a file into an `InputError` that names it, or the file inside it.
+
+    An error that names one of the `others` stays as it is.
+    """
     try:
         yield
     except InputError as error:
-        if str(error).startswith(str(path)):
+        if str(error).startswith((str(path), *(str(other) for other in others if other))):
             raise
         raise InputError(f"{path}: " + str(error)) from error
     except OSError as error:

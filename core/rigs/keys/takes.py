@@ -9,6 +9,7 @@ import numpy as np
 
 from ...body.edits import Edit
 from ...body.solution import Solution
+from ...body.views import MatchedView
 from ...errors import InputError
 from ...storage import blender_text
 
@@ -80,6 +81,8 @@ class Take:
     """Whether its place in the world was measured, and so must be kept."""
     edits: tuple[Edit, ...] = ()
     """Those that the solution meets, with frames as in `counted`. Its touches and pins are met again on the rig."""
+    views: tuple[MatchedView, ...] = ()
+    """If there were several, each of them."""
 
     @property
     def counted(self) -> np.ndarray:

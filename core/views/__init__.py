@@ -1,0 +1,1 @@
+"""Several views of one pose or take: their cameras and clocks come from the body."""
