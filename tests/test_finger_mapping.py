@@ -55,6 +55,23 @@ def test_names_say_which_fingers_there_are(name, fingers):
     assert found(handed(fingers, metacarpals=True, ends=True, name=name)) == expected(fingers, name=name)
 
 
+@pytest.mark.parametrize(
+    ("fingers", "parts"),
+    [
+        (("親指", "人指", "中指", "薬指", "小指"), ("掌", "1", "2", "3", "先")),
+        (("Thumb", "Index", "Mid", "Ring", "Pinky"), ("Metacarpal", "1", "2", "3", "Nub")),
+        (("Thumb", "Index", "Middle", "Ring", "Little"), ("Base", "Proximal", "Intermediate", "Distal", "Tip")),
+        (("finger1", "finger2", "finger3", "finger4", "finger5"), ("-0", "-1", "-2", "-3", "-4")),
+        (("Finger0", "Finger1", "Finger2", "Finger3", "Finger4"), ("Palm", "Root", "Middle", "Top", "End")),
+    ],
+)
+def test_other_ways_of_naming_fingers(fingers, parts):
+    rig = build(table := handed(metacarpals=True, ends=True))
+    spelled = dict(zip(FINGERS, fingers, strict=True)) | dict(zip(("metacarpal", *"123", "end"), parts, strict=True))
+    names = {"_".join(spelled.get(word, word) for word in name.split("_")): name for name in rig.names}
+    assert found(table, replace(rig, names=tuple(names)), names) == expected()
+
+
 def test_two_bones_and_their_end_are_a_finger_of_two_bones():
     assert found(handed(bones=2, ends=True)) == expected(bones=2)
 

@@ -101,3 +101,13 @@ def test_a_rig_without_fingers_says_so(addon):
     reference.left_hand.shape = "FIST"
     assert "has no fingers" in reference.problem
     assert addon.ops.pose_lift.solve() == {"FINISHED"}
+
+
+def test_without_a_picture_a_mirrored_pose_takes_its_shapes_along(addon):
+    from test_panel_handles import without_picture
+
+    addon.ops.pose_lift.add_mannequin()
+    reference = without_picture(addon)
+    flat, reference.left_hand.shape = reach(addon, reference.rig, "L"), "FIST"
+    addon.ops.pose_lift.mirror()
+    assert reach(addon, reference.rig, "R") < 0.5 * flat and reach(addon, reference.rig, "L") == pytest.approx(flat)

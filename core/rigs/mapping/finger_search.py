@@ -73,9 +73,13 @@ class _Hand:
         pool = self._candidates()
         labels = {bone: _named_finger(self.rig.names[bone]) for bone in pool}
         named = {f: self.longest([bone for bone in pool if labels[bone] == f]) for f in {*labels.values()} - {""}}
-        if not named.keys() - {"thumb"}:
-            taken = {bone for first in named.get("thumb", [])[:1] for bone in (first, *self.rig.descendants(first))}
-            named |= self._labelled(self._branches([bone for bone in pool if bone not in taken]), "thumb" in named)
+        if len(others := named.keys() - {"thumb"}) < 2:
+            thumb = named.get("thumb", [])
+            taken = {bone for first in thumb[:1] for bone in (first, *self.rig.descendants(first))}
+            found = self._labelled(self._branches([bone for bone in pool if bone not in taken]), bool(thumb))
+            # One such name among nameless fingers is a ring that is worn, or a finger's middle bone.
+            if len(found.keys() - {"thumb"}) > len(others):
+                named = found | ({"thumb": thumb} if thumb else {})
         return {finger: self._phalanges(chain, finger == "thumb") for finger, chain in named.items()}
 
     def _candidates(self) -> list[int]:
