@@ -133,7 +133,7 @@ def detect_figures():
         while modal_operators():
             yield 0.1
         yield
-        return np.array([handle("marker", marker.name) for marker in reference().markers])
+        return np.array([on_screen(marker.co) for marker in reference().markers])
 
     yield from press("load_reference", filepath=str(EXAMPLES / "kick.jpg"))
     corner = on_screen((0, 0))
