@@ -17,7 +17,7 @@ from ..threads import mapped
 from .consensus import studied
 from .evidence import Detected, assembled, evidence
 from .hand_evidence import hand_evidence
-from .hands import Pair, by_side, hands_of, is_doubtful, large_hands
+from .hands import Pair, by_side, hands_of, instead_of, large_hands, with_wrists_at
 from .isolation import on_a_usable_runtime
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .sighting import Sighting
@@ -137,15 +137,18 @@ def studied_whole(
     picture: np.ndarray, figure: Sighting | None, fingers: bool, may_be_hand: bool
 ) -> tuple[Sighting | None, Pair]:
     """A still's figure with its hands or, where the picture is of hands, those alone."""
-    if may_be_hand and is_doubtful(figure) and (hands := large_hands(picture, is_thorough=figure is None)):
+    if may_be_hand and (hands := instead_of(figure, picture)):
         return None, by_side(hands)
     figure = figure and studied(picture, figure)
-    return figure, hands_of(picture, figure if fingers else None, is_still=True)
+    pair = hands_of(picture, figure if fingers else None, is_still=True)
+    return figure and with_wrists_at(pair, figure), pair
 
 
 def _opens_on_a_hand(footage: media.Footage) -> bool:
     picture = next((pixels for _, pixels in footage.frames()), None)
-    return picture is not None and bool(large_hands(picture, is_thorough=False)) and is_doubtful(main_person(picture))
+    return bool(
+        picture is not None and large_hands(picture, is_thorough=False) and instead_of(main_person(picture), picture)
+    )
 
 
 def _filmed_hand(footage: media.Footage, progress: Progress | None) -> Detected | None:

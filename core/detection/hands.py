@@ -27,6 +27,8 @@ _SMALLEST, _LARGE = 20, 50
 _HAND_LENGTH = 0.105
 _ROUGH_SIZES, _OWN_SIZES, _FROM_WRIST = (0.22, 0.45), (0.06, 0.4), 0.1
 """In heights of the figure: the square that a hand is sought in, its own square, and its wrist from the body's."""
+_ASTRAY, _TOO_LARGE = 0.03, 0.21
+"""Likewise: how far off the body's wrist is plainly wrong, and the square of a hand that cannot be this figure's."""
 _SAME_HAND = 0.6
 _LOOKS = ((1, 0), (1.15, 15), (1.15, -15), (0.95, -15), (0.95, 15), (1.3, 0), (1.3, 0))
 """Scale, and turn in degrees. Every other look is mirrored."""
@@ -132,9 +134,27 @@ def large_hands(picture: np.ndarray, is_thorough: bool) -> list[HandSighting]:
     return []
 
 
-def is_doubtful(figure: Sighting | None) -> bool:
-    """Whether this may be a hand that was taken for a body."""
-    return figure is None or (figure.sharpness[POINT_INDEX["nose"]] < _SURE_FACE and figure.quality < _SURE_BODY)
+def instead_of(figure: Sighting | None, picture: np.ndarray) -> list[HandSighting]:
+    """The hands that a picture is of, if it has no figure or one that the network has drawn on a hand."""
+    if figure is None:
+        return large_hands(picture, is_thorough=True)
+    if figure.sharpness[POINT_INDEX["nose"]] >= _SURE_FACE or figure.quality >= _SURE_BODY:
+        return []
+    return [hand for hand in large_hands(picture, False) if hand.region.size > _TOO_LARGE * figure.height]
+
+
+def with_wrists_at(hands: Pair, figure: Sighting) -> Sighting:
+    """A wrist that the body's network has misplaced goes to its hand, if that is clear."""
+    points = figure.points.copy()
+    for side, hand in zip(SIDES, hands, strict=True):
+        own = [POINT_INDEX[f"{side}_{part}"] for part in ("wrist", "thumb", "index", "pinky")]
+        if (
+            hand
+            and hand.presence >= _CLEAR
+            and np.linalg.norm(hand.points[0] - points[own[0]]) > _ASTRAY * figure.height
+        ):
+            points[own] = hand.points[[0, 3, 6, 18]]
+    return replace(figure, points=points)
 
 
 def by_side(hands: Sequence[HandSighting]) -> Pair:
