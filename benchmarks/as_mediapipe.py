@@ -36,4 +36,5 @@ if __name__ == "__main__":
     rows, axes = {"detect": (detect, "xy"), "lift": (lift, "xyz")}[sys.argv[1]]
     columns = [f"{name}_{axis}" for name in NAMES for axis in axes]
     with Path(sys.argv[-1]).open("w", newline="") as file:
-        csv.writer(file).writerows([columns, *(row or [""] * len(columns) for row in rows(Path(sys.argv[2])))])
+        csv.writer(file).writerow(columns)
+        csv.writer(file).writerows(row or [float("nan")] * len(columns) for row in rows(Path(sys.argv[2])))

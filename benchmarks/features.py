@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.methods.registry import METHODS
 
@@ -82,6 +82,15 @@ FEATURES = {
     "Key a routine": _keying("front.csv"),
     "… on the floor": _keying("floor.csv"),
     "… with fingers": _keying("fingers.csv"),
+    "… with an edit in every 250 frames": _keying(
+        "front.csv",
+        "--edits edits.json",
+        "edits_file=Path('edits.json')",
+        panel="key(); ops.load_edits(filepath='edits.json')",
+    ),
+    "… from two cameras": replace(
+        _keying("front.csv", "--view side.csv", "views=(api.View(Path('side.csv')),)", least_frames=100), panel=""
+    ),
     "… as a loop": _keying(
         "front.csv", "--loop", keys="loop=True", panel="settings.loop = True; key()", least_frames=30
     ),

@@ -47,7 +47,7 @@ def _python(code: str) -> Command:
 def _command(feature: Feature, interface: str, blender: str | None) -> Command | None:
     match interface:
         case "API" if feature.api:
-            return _python(f"from pose_lift import api\n{feature.api}")
+            return _python(f"from pathlib import Path\nfrom pose_lift import api\n{feature.api}")
         case "command line" if feature.arguments:
             return [sys.executable, "-m", "pose_lift.cli.main", *feature.arguments.split()]
         case "panel" if feature.panel:
