@@ -10,7 +10,7 @@ import numpy as np
 from ..body.surface import IS_FOOT, SUPPORT_NAMES
 from .clip import Clip, Repair, Track, runs
 
-DOUBTFUL = 0.5
+DOUBTFUL, GRAVE = 0.5, 0.9
 _BRIDGED = 0.15
 """In seconds. Doubts that are as near to each other are one stretch."""
 _IS_LEFT = np.char.startswith(SUPPORT_NAMES, "left")
@@ -24,6 +24,8 @@ class Overview:
     """(F,)"""
     stretches: np.ndarray
     """(K, 2) the rows at which each doubtful stretch starts and stops."""
+    grave: np.ndarray
+    """The same for the worst of the doubts."""
     contacts: dict[str, np.ndarray]
     """The same for each of `CONTACTS`."""
 
@@ -48,6 +50,5 @@ def overview(clip: Clip, repairs: Iterable[Repair], start: int, stop: int) -> Ov
     gaps = edges[1:-1].reshape(-1, 2)
     wide = gaps[gaps[:, 1] - gaps[:, 0] > _BRIDGED * (clip.track.landmarks.fps or 0)]
     stretches = np.concatenate([edges[:1], wide.ravel(), edges[-1:]]).reshape(-1, 2)
-    return Overview(
-        lanes[:, 0], stretches, {name: runs(lane > 0) for name, lane in zip(CONTACTS, lanes.T[1:], strict=True)}
-    )
+    contacts = {name: runs(lane > 0) for name, lane in zip(CONTACTS, lanes.T[1:], strict=True)}
+    return Overview(lanes[:, 0], stretches, runs(lanes[:, 0] >= GRAVE), contacts)

@@ -22,6 +22,8 @@ _KEY_FIELDS: dict[str, tuple[type, int]] = {
 SAME_FRAME = 0.01
 _GENERATED = "GENERATED"
 """The type of a clip's keys, which tells them from the animator's own."""
+_LEAST_SLOPE = 0.002
+"""A change that grows by less than this a frame is not worth turning handles for: a quarter of a degree."""
 _ONE_BY_ONE = 0.3
 """Up to this share of a curve's keys, that is quicker than taking them all in bulk."""
 
@@ -213,10 +215,14 @@ def shift_keys(curve: Any, found: Keys, change: np.ndarray) -> None:
             points[found.rows.start + moved, 1] += change[moved] + slopes[moved] * along
             keys.foreach_set(field, points.ravel())
     else:
-        for row, frame, step, slope in np.column_stack([moved, frames[moved], change[moved], slopes[moved]]).tolist():
-            key = keys[found.rows.start + int(row)]
-            for point in (key.co, key.handle_left, key.handle_right):
-                point[1] += step + slope * (point[0] - frame)
+        for row, (frame, value), step, slope in zip(
+            moved.tolist(), found.points[moved].tolist(), change[moved].tolist(), slopes[moved].tolist(), strict=True
+        ):
+            key = keys[found.rows.start + row]
+            key.co_ui = frame, value + step  # this takes the handles along
+            if abs(slope) > _LEAST_SLOPE:
+                for handle in (key.handle_left, key.handle_right):
+                    handle[1] += slope * (handle[0] - frame)
     curve.id_data.update_tag()
 
 

@@ -70,7 +70,8 @@ def draw(context: bpy.types.Context, reference: Reference) -> None:
             colour,
             _LANE - 2,
         )
-    _bars(pen, region, marks.spans(reference, found.stretches), height, faded(_DOUBT, 0.8), _EDIT_LANE - 2)
+    for rows, share in ((found.stretches, 0.45), (found.grave, 0.9)):
+        _bars(pen, region, marks.spans(reference, rows), height, faded(_DOUBT, share), _EDIT_LANE - 2)
     edits = marks.edit_frames(reference)
     _bars(pen, region, edits[edits[:, 0] != edits[:, 1]], height, WHITE, 2)
     places = np.unique(_to_region(region, edits).round())

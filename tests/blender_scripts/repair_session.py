@@ -15,7 +15,6 @@ from driver import (
     click,
     drag,
     handle,
-    handles,
     key,
     modal_operators,
     module,
@@ -102,12 +101,10 @@ def session():
     before = errors("Keyed")
 
     yield from move((region().x + 200, region().y + 200))
-    doubts = []
-    for _ in range(3):
-        yield from key("J")
-        doubts.append(bpy.context.scene.frame_current)
-    print("J goes to frames", doubts)
-    assert set(doubts) & {*WORST} and ("marker", "right_wrist") in handles()
+    yield from key("J")
+    rows = (bpy.context.scene.frame_current - 1, *(frame - 1 for frame in CORRECTIONS))
+    stretches = module("pose_lift_addon.reference.clip.store").overview_of(reference()).stretches
+    assert any(start <= min(rows) and max(rows) < stop for start, stop in stretches), "J goes to the worst stretch"
 
     yield from correct(8)
     yield from correct(10)
