@@ -142,3 +142,21 @@ def test_a_saved_clip_opens_and_is_corrected_further(bpy):
     assert np.linalg.norm(heads(bpy, reference.rig)["right_hand"] - corrected) > 0.1
     drag(bpy, 3)
     assert len(edits_of(reference)) == 1
+
+
+def test_a_clips_fingers_are_kept_and_corrected(bpy, tmp_path):
+    from pose_lift.benchmarks import workloads
+
+    workloads._WRITERS["fingers.csv"](tmp_path / "fingers.csv", 60)
+    bpy.ops.pose_lift.add_mannequin()
+    bpy.context.scene.render.fps = 30
+    bpy.ops.pose_lift.key_file(filepath=str(tmp_path / "fingers.csv"))
+    reference = active(bpy)
+    bpy.context.scene.frame_set(30)
+    before, markers = keys_of(reference.rig.animation_data.action), reference.markers
+    drag(bpy, 30, "left_index_4", np.subtract(markers["left_index_1"].co, markers["left_index_4"].co))
+    after = keys_of(reference.rig.animation_data.action)
+    moved = {path for (path, axis), keys in before.items() if abs(after[path, axis] - keys)[29, 1] > 0.05}
+    assert any("index" in path for path in moved) and not any(".R" in path for path in moved)
+    drag(bpy, 45)
+    assert [edit.marker for edit in edits_of(reference)] == ["left_index_4", "right_wrist"]

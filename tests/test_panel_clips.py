@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 from clip_sittings import FRAMES, WRIST, active, apart, drag, edits_of, played
-from rigs import curves_in, keys_of
-from sittings import EXAMPLES
+from rigs import curves_in, keys_of, world_heads
+from sittings import EXAMPLES, bones_of, heads
 
 from pose_lift.core.body.edits import Flip, MarkerAt, OnFloor, Swap
 from pose_lift.core.io.edits_file import read_edits
@@ -254,3 +254,43 @@ def test_a_clip_stays_active_past_a_still_and_stills_make_no_clip(bpy, keyed, tm
     scene.pose_lift_animation.rows = "STILLS"
     bpy.ops.pose_lift.key_file(filepath=shutil.copy(EXAMPLES / "kick.csv", tmp_path))
     assert len(scene.pose_lift.references) == 2
+
+
+@pytest.mark.parametrize("options", [{}, {"mirror": True}, {"root_motion": "root"}, {"root_motion": "object"}], ids=str)
+def test_a_pin_holds_in_the_scene_over_its_range(bpy, keyed, options):
+    from pose_lift.core.posing.figure import Figure
+    from pose_lift.pose_lift_addon.reference import changes
+
+    def middle(frame):
+        bpy.context.scene.frame_set(frame)
+        change = changes.begin(bpy.context, reference)
+        return (change.to_scene @ (*Figure.of(change.found, change.flesh, change.to_scene).middle("right_hand"), 1))[:3]
+
+    bpy.ops.pose_lift.add_mannequin()
+    bpy.context.object.location, bpy.context.object.rotation_euler.z = (2, 1, 0), 0.8
+    reference, frames = keyed(**options), (20, 26, 31, 36)
+    assert np.ptp([*map(middle, frames)], axis=0).max() > 0.1
+    bpy.ops.pose_lift.pin(part="right_hand", at=(target := middle(26) + np.array([0, 0, -0.08])))
+    reference.clip.listed[0].first, reference.clip.listed[0].last = 1020, 1036
+    assert np.linalg.norm([*map(middle, frames)] - target, axis=1).max() < 0.01
+
+
+def test_the_command_repeats_the_panels_edits(bpy, keyed, tmp_path):
+    from pose_lift.cli.main import run
+
+    reference = keyed()
+    drag(bpy, 103)
+    for frame, step in ((40, {"other": "left_hip"}), (160, {})):
+        bpy.context.scene.frame_set(frame)
+        (bpy.ops.pose_lift.touch if step else bpy.ops.pose_lift.pin)(part="left_hand", **step)
+    reference.clip.listed[2].last = 1170
+    corrected, names = played(bpy), [bone.name for bone in bones_of(reference.rig).values()]
+    bpy.ops.pose_lift.save_edits(filepath=str(edits := tmp_path / "edits.json"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(rig := tmp_path / "shot.blend"))
+    arguments = tmp_path / "kicks.csv", "--edits", edits, "--rig", rig, "-o", tmp_path / "out.blend"
+    assert run(["key", *map(str, arguments)]) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
+    for frame in range(1, FRAMES, 3):
+        bpy.context.scene.frame_set(frame)
+        found = world_heads(bpy, bpy.data.objects["Mannequin"], names)
+        assert np.linalg.norm(found - corrected[frame - 1], axis=1).max() < 0.02, frame

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
-from ..body.hand_skeleton import FINGER_BONES, HAND_LENGTH_NAMES
+from ..body.hand_skeleton import FINGER_BONES, HAND_LENGTH_NAMES, HAND_POINTS
 from ..body.hands import Hands
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
@@ -38,6 +38,7 @@ _SHAPES: dict[str, tuple[int | None, ...]] = {
     "points": (None, 2),
     "wxyz": (None, 4),
     "camera_rotation": (3, 3),
+    "hand_depths": (2, len(HAND_POINTS)),
     "hands_wxyz": (2, len(FINGER_BONES), 4),
     "hands_lengths": (2, len(HAND_LENGTH_NAMES)),
 }
@@ -53,6 +54,7 @@ def _packed(kind: str, track: Track, about: dict[str, Any], **more: np.ndarray) 
     landmarks, solution, motion = track.landmarks, track.solution, track.solution.motion
     about |= {"landmarks": {name: getattr(landmarks, name) for name in _ABOUT_LANDMARKS}, "supports": SUPPORT_NAMES}
     rough = {"weights": landmarks.weights, "uncertainty": solution.uncertainty, "doubt": track.doubt}
+    rough["hand_depths"] = landmarks.hand_depths
     fine = {"points": landmarks.points, "root": motion.root, "lengths": motion.lengths}
     fine |= {f"camera_{name}": getattr(solution.camera, name) for name in _CAMERA}
     arrays = {
@@ -93,7 +95,9 @@ def _track(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Track:
     rotation, translation, focal, centre = (arrays[f"camera_{name}"] for name in _CAMERA[:4])
     camera = Camera(rotation, translation, focal, centre, arrays.get("camera_nominal_depth"))
     solution = Solution(motion, camera, arrays.get("uncertainty"), contacts, arrays.get("shots"))
-    return Track(replace(landmarks, focal=seen["focal"]), solution, arrays["doubt"])
+    return Track(
+        replace(landmarks, focal=seen["focal"], hand_depths=arrays.get("hand_depths")), solution, arrays["doubt"]
+    )
 
 
 def _check(arrays: dict[str, np.ndarray]) -> None:

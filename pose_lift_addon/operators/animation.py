@@ -80,7 +80,9 @@ def _can_be_kept(lifted: "Lifted") -> bool:
     """As a clip, in a reference."""
     from ...core.clips.stored import MAX_FRAMES
 
-    return lifted.person.landmarks.is_sequence and len(lifted.solution) <= MAX_FRAMES
+    hands = lifted.solution.motion.hands
+    has_body = not (hands and hands.alone.any())
+    return has_body and lifted.person.landmarks.is_sequence and len(lifted.solution) <= MAX_FRAMES
 
 
 def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
@@ -90,7 +92,7 @@ def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
     from ..reference.clip import attaching, store
 
     person = lifted.person
-    clip = solved_clip(person.landmarks, lifted.solution, person.source_frames[person.rows])
+    clip = solved_clip(person.landmarks, lifted.solution, person.numbers)
     ends = clip.numbers[[0, -1]].tolist()
     edits = store.edits_of(reference) if reference and reference.is_clip else ()
     edits = within((edit for edit in edits if holds(edit, *ends)), *ends)

@@ -36,7 +36,9 @@ class Edited:
     def take(self, fps: float | None) -> Take:
         track = self.clip.rows(self.repairs.values(), 0, len(self.clip.numbers))
         landmarks = track.landmarks
-        return Take(track.solution, landmarks.frames, fps, landmarks.image_size, numbers=self.clip.numbers)
+        return Take(
+            track.solution, landmarks.frames, fps, landmarks.image_size, numbers=self.clip.numbers, edits=self.edits
+        )
 
 
 def source_name(path: Path, person: int) -> str:
