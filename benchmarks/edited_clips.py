@@ -99,15 +99,16 @@ def _depth(by_flip: bool) -> Fault:
         sines = segment_sines(clip.truth)[_WRONG, SEGMENT_NAMES.index("left_forearm")]
         if np.abs(sines.mean()) < 0.3:
             return None
-        towards = bool(sines.mean() > 0)
+        clicked = _WRONG[5 + np.abs(sines[5:-5]).argmax()]  # where it shows most
+        towards = bool(sines[clicked - _WRONG[0]] > 0)
         mirrored = [
             Lean("left_forearm", -np.degrees(np.arcsin(sine)), frames=(row + 1,) * 2)
             for row, sine in zip(_WRONG, sines, strict=True)
         ]
         clip = replace(clip, solution=Repairs(clip.solution, clip.landmarks).repaired(mirrored))
-        depth = clip.truth[75, JOINT_NAMES.index("left_wrist"), 2] - clip.truth[75, 0, 2]
+        depth = clip.truth[clicked, JOINT_NAMES.index("left_wrist"), 2] - clip.truth[clicked, 0, 2]
         edit = Flip("left_forearm", towards) if by_flip else Depth("left_wrist", depth)
-        return clip, [replace(edit, frames=(76, 76))], _ARM
+        return clip, [replace(edit, frames=(clicked + 1,) * 2)], _ARM
 
     return fault
 

@@ -57,10 +57,9 @@ def _implied_swap(landmarks: Landmarks, edit: MarkerAt, row: int) -> str | None:
         return None
     # A detector may also have lost one of two limbs that really are together.
     rows, odds = swapped_rows(landmarks, row, _TELLING[limbs]), np.pad(exchange_odds(landmarks, _TELLING[limbs]), 1)
-    if odds[[rows[0], rows[-1] + 1]].max() > 0:
-        return limbs
+    jumps = np.count_nonzero(odds[[rows[0], rows[-1] + 1]] > 0)
     is_lost = all(side.jump for side in _mark(landmarks, edit, np.array([row]))[1:])
-    return limbs if limbs == "legs" and not is_lost else None
+    return limbs if jumps == 2 or (limbs == "legs" and (jumps or not is_lost)) else None
 
 
 def _swap(landmarks: Landmarks, rows: np.ndarray, limbs: str) -> np.ndarray:
@@ -96,14 +95,18 @@ def _shift(landmarks: Landmarks, name: str, offsets: np.ndarray) -> None:
 def _offsets(marks: list[_Mark], count: int, fps: float) -> np.ndarray:
     """(T,) what mends one marker on every row."""
     offsets = np.zeros(count, complex)
-    for mark in marks:
-        offsets[mark.reach] = np.concatenate([mark.before.offsets[::-1], mark.offsets, mark.after.offsets])
+    bounds = [-1, *(row for mark in marks for row in mark.rows[[0, -1]]), count]
+    for mark, earlier, later in zip(marks, bounds[::2], bounds[3::2], strict=False):
+        is_own = (earlier < mark.reach) & (mark.reach < later)  # the next edit knows better
+        offsets[mark.reach[is_own]] = np.concatenate([mark.before.offsets[::-1], mark.offsets, mark.after.offsets])[
+            is_own
+        ]
     for one, other in pairwise(marks):
         last, first = one.rows[-1], other.rows[0]
         is_near = one.after.jump is None and other.before.jump is None and first - last <= NEAR * fps
         if is_near or (one.reach[-1] >= first and other.reach[0] <= last):
             offsets[last : first + 1] = np.linspace(one.offsets[-1], other.offsets[0], max(first + 1 - last, 0))
-        elif one.after.jump:
+        elif one.after.jump and one.reach[-1] < first:
             offsets[last + 1 : one.reach[-1] + 1] = one.after.offsets
     return offsets
 

@@ -30,6 +30,7 @@ from ...fit.terms.flat import Flat
 from ...fit.terms.floor import Floor
 from ...fit.terms.planted import Planted
 from ...fit.terms.point_target import PointTarget
+from ...fit.terms.pose_prior import PosePrior
 from ...fit.terms.reprojection import Reprojection
 from ...sequence.contacts import without_slips
 from ...sequence.resampling import resampled
@@ -54,7 +55,8 @@ _KEPT, _MENDED, _PLACED = 0.015, 0.02, 0.0004
 """In metres, how closely a pose keeps its picture, follows landmarks that were mended, and meets edits."""
 _REVERSING, _HELD, _ON_THE_FLOOR = 0.01, 0.0005, 0.012
 """In metres: how closely a reversed segment follows its mirror image; a foot its place; and what is on the floor."""
-_ROOT = {"root": 0.015}
+_ROOT, _NEW_ROOT = {"root": 0.015}, {"root": 0.1}
+"""In metres. Landmarks that were far off have led the path astray too."""
 _LIMITS = Limits(is_clip=True, iterations=12, enough=0.03)
 _NO_OUTLIER = 1e4
 
@@ -161,8 +163,10 @@ def revised(last: Solution, before: Landmarks, after: Landmarks, placed: np.ndar
     is_mended = shares[:, bones] > 0.5
     points = np.where(is_mended[..., None], after.points, camera.project(motion.marks(after.names)))
     kept = replace(after, points=points, weights=after.weights * (is_mended | (changes == 0)))
+    is_proposed = changes.max() > _RELEASE[1]
+    prior = PosePrior() if is_proposed and not (edits.shapes().any() or orders.any()) else GIVING
     terms += [
-        replace(GIVING, spreads=_ROOT, lasting=_LASTING * after.fps),
+        replace(prior, spreads=_NEW_ROOT if is_proposed else _ROOT, lasting=_LASTING * after.fps),
         Reprojection(kept, np.where(is_mended, _MENDED, _KEPT) * np.sqrt(after.fps / NOMINAL_FPS), 3.0),
         Collision(),
         *shape_terms(edits, _PLACED),
