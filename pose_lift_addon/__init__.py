@@ -13,6 +13,7 @@ MODULES = (
     "reference.clip.properties",
     "reference.hand_properties",
     "operators.references",
+    "operators.views",
     "operators.markers",
     "operators.dragging",
     "operators.pose",

@@ -41,13 +41,18 @@ def _shape_hand(context: bpy.types.Context, hand: Any, takes_over: bool) -> None
 
 
 def _go_to_active(scene: bpy.types.Scene) -> None:
-    """Of the references' pictures, show only the active one's, and go to its frame."""
+    """Of the references' pictures, show only the active one's and its other views', and go to its frame."""
     references, index = scene.pose_lift.references, scene.pose_lift.active_index
     if not 0 <= index < len(references):
         return
+    if len(views := references[index].all_views) > 1:
+        from .reference.views import take_the_lead
+
+        take_the_lead(references[index])
+    shown = [view.empty for view in views]
     for reference in references:
         empty = reference.empty
-        if empty and not empty.library and empty.hide_viewport == (empty == references[index].empty):
+        if empty and not empty.library and empty.hide_viewport == (empty in shown):
             empty.hide_viewport = not empty.hide_viewport
     if references[index].frame != _frame_shown(scene) and not _is_playing(scene, references[index]):
         scene.frame_current = references[index].frame

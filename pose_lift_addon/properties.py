@@ -248,12 +248,24 @@ class Reference(bpy.types.PropertyGroup):
         options=set(),
         update=_then("revise"),
     )
+    pose_id: IntProperty(name="Pose", description="References with the same number, unless 0, are views of one pose")
+    leads_views: BoolProperty(name="Leads", description="It was the last of its pose's views in use")
     exif_focal: FloatProperty(name="EXIF Focal Length", description="In pixels, or 0 if the photo has none")
 
     @property
     def is_clip(self) -> bool:
         """It shows one frame after another of a clip that was keyed. `reference.clip.properties` adds `clip`."""
         return self.clip.store is not None
+
+    @property
+    def all_views(self) -> list["Reference"]:
+        """The references that show the same pose, this one included. The main one is first."""
+        references = self.id_data.pose_lift.references
+        return [each for each in references if each.pose_id == self.pose_id] if self.pose_id else [self]
+
+    @property
+    def other_views(self) -> list["Reference"]:
+        return [each for each in self.all_views if each != self]
 
     @property
     def image(self) -> Any:

@@ -33,6 +33,15 @@ def dance(seed=0):
     return motion
 
 
+def reaching():
+    """A pose that is none of a dance's."""
+    pose = dance(1)[600]
+    pose.wxyz[:, BONE_INDEX["spine_lower"]] = (0.87, 0.5, 0, 0)
+    pose.wxyz[:, BONE_INDEX["left_upper_arm"]] = (0.8, 0, -0.6, 0)
+    pose.wxyz[:, BONE_INDEX["right_thigh"]] = (0.87, 0, 0.5, 0)
+    return pose
+
+
 def during(motion, start, seconds, fps=30.0):
     return resampled(motion, np.arange(len(motion)) / RATE, start + np.arange(round(seconds * fps)) / fps)[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from clip_sittings import FRAMES, WRIST, active, apart, drag, edits_of, played
 from rigs import curves_in, keys_of, world_heads
-from sittings import EXAMPLES, bones_of, heads
+from sittings import EXAMPLES, bones_of
 
 from pose_lift.core.body.edits import Flip, MarkerAt, OnFloor, Swap
 from pose_lift.core.io.edits_file import read_edits

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from poses import photograph
-from takes import dance, degrees_between, error
+from takes import dance, degrees_between, error, reaching
 
 from pose_lift import api
 from pose_lift.core.body.edits import Depth, MarkerAt, Straight
@@ -17,10 +17,6 @@ from pose_lift.core.views.evidence import LEGS, exchanged, hidden
 
 POSES = dance()[100::130]
 (FRONT, CAMERA), (SIDE, SIDE_CAMERA), (BACK, _) = (photograph(POSES, azimuth=each) for each in (15, 95, 220))
-REACHING = dance(1)[600]
-REACHING.wxyz[:, BONE_INDEX["spine_lower"]] = (0.87, 0.5, 0, 0)
-REACHING.wxyz[:, BONE_INDEX["left_upper_arm"]] = (0.8, 0, -0.6, 0)
-REACHING.wxyz[:, BONE_INDEX["right_thigh"]] = (0.87, 0, 0.5, 0)
 
 
 def lifted(first, *views, **hints):
@@ -56,7 +52,7 @@ def test_exchanged_legs_and_a_wrong_arm_are_outvoted():
 
 
 def test_a_picture_of_another_pose_is_refused_or_among_many_left_out():
-    other = photograph(REACHING, azimuth=95)[0]
+    other = photograph(reaching(), azimuth=95)[0]
     with pytest.raises(api.InputError, match=r"^view 2: it does not show the same pose as view 1"):
         lifted(FRONT[0], other)
     with pytest.raises(api.InputError, match=r"^view 1: it does not show the same pose as view 2, view 3"):

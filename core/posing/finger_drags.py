@@ -22,7 +22,7 @@ _STILL = 0.01  # pixels: markers are stored in single precision
 _SLIGHT = np.radians(8)  # a forearm that turns no further leaves its wrist within its limits
 
 
-def _moved(landmarks: Landmarks, aims: Aims) -> set[str]:
+def moved_markers(landmarks: Landmarks, aims: Aims) -> set[str]:
     """The markers that are new, gone or elsewhere."""
     rows = zip(landmarks.names, landmarks.points[0].tolist(), landmarks.weights[0].tolist(), strict=True)
     now = {name: complex(*point) for name, point, weight in rows if weight}
@@ -51,7 +51,7 @@ def _with_guesses(start: Solution, landmarks: Landmarks) -> Solution:
 
 def followed(request: Request, start: Solution, markers: Landmarks, aims: Aims) -> Solution:
     """As `request.follow`. The request has the landmarks to aim at; `markers` are where the user has put them."""
-    moved, start = _moved(markers, aims), _with_guesses(start, markers)
+    moved, start = moved_markers(markers, aims), _with_guesses(start, markers)
     hands, hints = start.motion.hands, request.hints
     assert hands is not None
     only_fingers = moved and moved <= OF_HANDS

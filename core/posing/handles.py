@@ -43,7 +43,19 @@ _CROWDED = 17.0
 @dataclass(frozen=True)
 class Handle:
     kind: Literal[
-        "marker", "flip", "roll", "corner", "horizon", "joint", "back", "floor", "drop", "offer", "pose", "close"
+        "marker",
+        "flip",
+        "roll",
+        "corner",
+        "horizon",
+        "joint",
+        "back",
+        "floor",
+        "drop",
+        "offer",
+        "pose",
+        "close",
+        "view",
     ]
     """From `joint` to `drop` they are on the character."""
     name: str

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import lifting
+from ..body.camera import Camera
 from ..body.edits import OnFloor
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
@@ -88,7 +89,7 @@ class Request:
         """The pose near `start` that fits the markers."""
         motion = with_bones(start.motion, self.source, self.hints.locked)
         motion = motion if self.landmarks.has_fingers else replace(motion, hands=None)
-        camera = replace(start.camera, centre=start.camera.centre - self.crop[:2])
+        camera = with_corner(start.camera, self.crop, -1)
         return self._finished(self._lift(replace(self.hints, start=motion, camera=camera, alternatives=0)))
 
     def _finished(self, solution: Solution) -> Solution:
@@ -96,9 +97,18 @@ class Request:
         return Solution(with_bones(solution.motion, self.source, self.hints.locked), solution.camera)
 
     def _lift(self, hints: Hints) -> Solution:
-        left, top, right, bottom = self.crop
-        corner, seen = np.array([left, top]), self.landmarks.weights[..., None] > 0
-        size = self.landmarks.image_size and (round(right - left), round(bottom - top))
-        cropped = replace(self.landmarks, points=(self.landmarks.points - corner) * seen, image_size=size)
-        found = lifting.solve(cropped, hints, self.prior, self.method)
-        return found.each(lambda one: replace(one, camera=replace(one.camera, centre=one.camera.centre + corner)))
+        found = lifting.solve(cropped(self.landmarks, self.crop), hints, self.prior, self.method)
+        return found.each(lambda one: replace(one, camera=with_corner(one.camera, self.crop)))
+
+
+def cropped(landmarks: Landmarks, crop: tuple[float, float, float, float]) -> Landmarks:
+    left, top, right, bottom = crop
+    size = landmarks.image_size and (round(right - left), round(bottom - top))
+    return replace(
+        landmarks, points=(landmarks.points - (left, top)) * (landmarks.weights[..., None] > 0), image_size=size
+    )
+
+
+def with_corner(camera: Camera, crop: tuple[float, float, float, float], sign: int = 1) -> Camera:
+    """From a crop's pixels to the whole picture's or, with a sign of −1, back."""
+    return replace(camera, centre=camera.centre + sign * np.array(crop[:2]))

@@ -40,8 +40,6 @@ _HELD = 1e-4
 _SPREADS = {"root": 0.1, "size": 0.1, "camera_turn": 0.3, "camera_zoom": 0.5}
 _FIRST = {("camera_turn", 0): _HELD, ("camera_shift", 0): _HELD}
 """In metres, radians and natural logarithms. The first camera fixes the world."""
-_DRAGGED = {"camera_turn": 0.03, "camera_shift": 0.03}
-"""While a marker is dragged, the other pictures should hardly swim."""
 _DRAGGED_NOISE, _ENOUGH = 0.015, 0.05
 """In metres; and the share by which a drag's cost must still fall."""
 _BELIEF, _BELIEF_SLOPE = 0.95, 3.0
@@ -154,15 +152,15 @@ def _guessed(
 
 
 def _unknowns(views: Sequence[Landmarks], hints: Hints, is_measured: bool) -> tuple[PosePrior, tuple[Group, ...]]:
-    is_drag = hints.start is not None
-    spreads: dict[Any, float] = {**_SPREADS, **_FIRST, **(_DRAGGED if is_drag else {})}
+    """The cameras stay during a drag, or a marker that is still to be moved in another view would pull them askew."""
+    spreads: dict[Any, float] = {**_SPREADS, **_FIRST}
     lenses = [hints.focal or views[0].focal, *(view.focal for view in views[1:])]
     spreads |= {("camera_zoom", number): _HELD for number, focal in enumerate(lenses) if focal}
     free: tuple[Group, ...] = ("root", "lengths") if hints.lengths is None else ("root",)
     if is_measured:
         free, spreads = (*free, "size", "camera_shift"), {**_SPREADS, "camera_shift": SLACK}
-    else:
-        free += ("camera_turn", "camera_shift") if is_drag else ("camera_turn", "camera_shift", "camera_zoom")
+    elif hints.start is None:
+        free += ("camera_turn", "camera_shift", "camera_zoom")
     return PosePrior(tuple(_TURNS), spreads=spreads), (*free, "floor") if hints.on_floor else free
 
 
@@ -201,7 +199,7 @@ def fit_together(
     prior, free = _unknowns(views, hints, is_measured)
     terms: list[Term] = [prior, Collision()]
     terms += [seen_in(number, view, noise[number], hints.fidelity, leniency) for number, view in enumerate(views)]
-    if not is_measured:
+    if not known:
         terms.append(Distance(guess.motion.root[:, 2], DEPTH_SHARE))
     if orders is not None and (flips := commands(orders)).any():
         terms.append(DepthOrder(flips))

@@ -28,6 +28,7 @@ from .engine_file import from_source, read_source
 from .engines import Origin, export, frame_span, parents_of
 from .files import OUTPUT_SUFFIXES, linked_files, open_empty, open_rig, quiet, save_blend
 from .scene_camera import place_camera
+from .view_cameras import add_view_cameras
 
 
 def check_rig(rig: Path, bone_map: Path | None = None, armature: str | None = None) -> BoneMap:
@@ -112,6 +113,11 @@ def _key_and_save(
         _fit_frame_range(scene, actions, keep=is_users_scene)
         # A loop's last key repeats its first.
         scene.frame_end -= options.loop and not is_users_scene
+    if keyed and takes[0].views and not options.mirror:
+        if takes[0].image_size and not is_users_scene:
+            scene.render.resolution_x, scene.render.resolution_y = takes[0].image_size
+        cameras = add_view_cameras(scene, keyed[0], to_scene)
+        scene.camera = scene.camera or next(iter(cameras), None)
     if not scene.camera and not options.mirror:
         _add_camera(scene, keyed[0].take if keyed else takes[0], to_scene, set_size=not is_users_scene)
     rigs = [obj for obj in scene.objects if obj.animation_data and obj.animation_data.action in actions]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...core.body.camera import FULL_FRAME_MM, Camera
+from ...core.posing.picture import turned_size
 from ...core.rigs.rest_rig import transforms
 
 
@@ -24,3 +26,20 @@ def place_camera(obj: Any, camera: Camera, to_scene: np.ndarray, image_size: tup
     else:
         data.type, data.ortho_scale = "ORTHO", scale * longest * float(camera.nominal_depth[0]) / focal
     data.clip_start, data.clip_end = 0.05 * scale, scale * (100 + 2 * float(np.linalg.norm(camera.translation[0])))
+
+
+def frame_size(scene: Any, size: tuple[int, int]) -> np.ndarray:
+    """The smallest frame of the scene's shape that holds a picture, in the picture's pixels."""
+    render = scene.render
+    frame = np.array([render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y])
+    return frame * (np.array(size) / frame).max()
+
+
+def place_over_picture(
+    scene: Any, obj: Any, camera: Camera, to_scene: np.ndarray, size: tuple[int, int], orientation: int
+) -> None:
+    """For a picture of any shape, which is the camera's background and has this EXIF orientation."""
+    frame = frame_size(scene, size)
+    place_camera(obj, replace(camera, centre=camera.centre + (frame - size) / 2), to_scene, tuple(frame))
+    for background in obj.data.background_images[:1]:
+        background.scale = (turned_size(size, orientation) / frame).max()

@@ -1,6 +1,7 @@
 """Keying a whole landmark file or movie."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import degrees
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,18 @@ def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "Lift
     return LiftOptions(reading, hints, prior(scene), scene.pose_lift.method)
 
 
+def _with_views(options: "LiftOptions", settings: Any) -> "LiftOptions":
+    from ...core.views.view import View
+
+    views = tuple(
+        View(bpy.path.abspath(view.path), view.offset if view.use_offset else None)
+        for view in settings.views
+        if view.path
+    )
+    calibration = Path(bpy.path.abspath(settings.calibration)) if views and settings.calibration else None
+    return replace(options, views=views, calibration=calibration)
+
+
 def _key_options(scene: bpy.types.Scene, **overrides: Any) -> "KeyOptions":
     from ...core.rigs.keys.takes import KeyOptions
 
@@ -64,10 +77,15 @@ def _key(
 ) -> list["Keyed"]:
     """And tell the user what was keyed, and what they should know about it."""
     from ..armature.keying import key_takes
+    from ..armature.rig_handle import rig_handle
+    from ..export.view_cameras import add_view_cameras
 
     findings: list[Any] = []
     keyed: list[Keyed] = []
+    to_scene = rig_handle(rig).to_scene(takes[0].solution.motion.lengths[0], options)
     actions = key_takes(rig, takes, options, findings, keyed)
+    if keyed and not options.mirror:
+        add_view_cameras(bpy.context.scene, keyed[0], to_scene)
     first, last = actions[0].frame_range
     done = (
         f'keyed "{actions[0].name}", frames {first:.0f} to {last:.0f}' if keyed else f"saved {len(actions)} pose assets"
@@ -102,14 +120,21 @@ def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
 
 def _solved_again(job: Job, reference: Reference, options: "LiftOptions") -> Steps:
     """The landmarks that a clip's reference keeps, with their numbers."""
-    from dataclasses import replace
-
     from ...core.pipeline import lift
     from ..reference.clip import store
 
     clip = store.clip_of(reference)
     lifted = yield from job.apart("Solving", lift, clip.track.landmarks, options)
     return replace(lifted, person=replace(lifted.person, source_frames=clip.numbers))
+
+
+def _as_solved(reference: Reference) -> "Lifted":
+    """A clip keeps only its first view's landmarks, which alone would give a worse motion."""
+    from ...core.pipeline import Lifted, Person
+    from ..reference.clip import store
+
+    clip = store.clip_of(reference)
+    return Lifted(replace(Person.from_landmarks(clip.track.landmarks), source_frames=clip.numbers), clip.track.solution)
 
 
 def _key_reference(
@@ -122,8 +147,6 @@ def _key_reference(
     **overrides: Any,
 ) -> Steps:
     """With the panel's options and the reference's edits. `fps` is the rate at which the landmarks' frames play."""
-    from dataclasses import replace
-
     from ..reference.clip import attaching
 
     options = _key_options(scene, **overrides)
@@ -154,6 +177,7 @@ def key_movie(
     start_frame += int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first
     frames = {"start_frame": start_frame, "frame_range": (first, last) if landmarks.is_sequence else None}
     yield from _key_reference(job, scene, reference, rig, lifted, scene.render.fps / scene.render.fps_base, **frames)
+    reference.clip.has_views = False
 
 
 class POSE_LIFT_OT_key_again(Job, bpy.types.Operator):
@@ -181,7 +205,10 @@ class POSE_LIFT_OT_key_again(Job, bpy.types.Operator):
         if frame_range and not (settings.loop or layout.options.loop):
             row = min(numbers.searchsorted(frame_range[0]), len(numbers) - 1)
             start = round(float(times.scene_frames(reference, row)))
-        lifted = yield from _solved_again(self, reference, _lift_options(scene, reference.horizon_angle))
+        if reference.clip.has_views:
+            lifted = _as_solved(reference)
+        else:
+            lifted = yield from _solved_again(self, reference, _lift_options(scene, reference.horizon_angle))
         frames = {"start_frame": start, "frame_range": frame_range, "name": layout.options.name}
         yield from _key_reference(self, scene, reference, rig, lifted, layout.fps, **frames)
 
@@ -210,10 +237,14 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             raise InputError("Choose a landmark file first")
         path = Path(bpy.path.abspath(self.filepath or settings.path))
         rig_handle(rig)
-        options, first = _lift_options(scene), 1 if settings.everyone else settings.person
+        options, first = _with_views(_lift_options(scene), settings), 1 if settings.everyone else settings.person
         if settings.everyone:
             people = yield from self.apart("Solving", lift_all, path, options, progress=True)
-        elif is_video(path) and not options.read.stills and (known := attaching.with_source(scene, path, first)):
+        elif (
+            is_video(path)
+            and not (options.read.stills or options.views)
+            and (known := attaching.with_source(scene, path, first))
+        ):
             people = [(yield from _solved_again(self, known, options))]
         else:
             people = [(yield from self.apart("Solving", lift, path, options, first, progress=True))]
@@ -228,8 +259,14 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
         for number, lifted in enumerate(people, first):
             clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number))
         yield 1, "Keying"
-        takes = [each.take(each.clip.track.landmarks.fps) for each in clips.values()]
+        takes = [
+            replace(each.take(each.clip.track.landmarks.fps), views=lifted.views, is_calibrated=lifted.is_calibrated)
+            for each, lifted in zip(clips.values(), people, strict=True)
+        ]
         attaching.attach_file(context, path, clips, _key(self, rig, takes, key_options, people[0].notes))
+        for number in clips:
+            if reference := attaching.with_source(scene, path, number):
+                reference.clip.has_views = bool(options.views)
 
 
 CLASSES = (POSE_LIFT_OT_key_file, POSE_LIFT_OT_key_again)

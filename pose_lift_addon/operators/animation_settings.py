@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import (
     BoolProperty,
+    CollectionProperty,
     EnumProperty,
     FloatProperty,
     IntProperty,
@@ -19,10 +20,29 @@ from ..properties import PATH_OPTIONS, axes_property, choices, layout_property
 _FIXED: dict[str, Any] = {"options": set()}
 
 
+class FileView(bpy.types.PropertyGroup):
+    path: StringProperty(
+        name="View", description="Another camera's landmarks or movie", subtype="FILE_PATH", options=PATH_OPTIONS
+    )
+    use_offset: BoolProperty(
+        name="Known Offset", description="Say when it started, where the motion does not", **_FIXED
+    )
+    offset: FloatProperty(
+        name="Offset", description="The seconds by which it started after the first file", precision=3, **_FIXED
+    )
+
+
 class AnimationSettings(bpy.types.PropertyGroup):
     path: StringProperty(
         name="Landmarks",
         description="A landmark file, a folder with one file for each frame, or a movie",
+        subtype="FILE_PATH",
+        options=PATH_OPTIONS,
+    )
+    views: CollectionProperty(name="Views", description="Further files of the same take", type=FileView)
+    calibration: StringProperty(
+        name="Calibration",
+        description="The cameras, as the TOML file of Pose2Sim, Anipose or FreeMoCap. Without it they are found",
         subtype="FILE_PATH",
         options=PATH_OPTIONS,
     )
@@ -138,7 +158,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (AnimationSettings,)
+CLASSES = (FileView, AnimationSettings)
 
 
 def register() -> None:

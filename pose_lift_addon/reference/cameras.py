@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -10,9 +9,9 @@ import numpy as np
 
 from ...core.body.camera import Camera
 from ...core.posing import picture
-from ..export.scene_camera import place_camera
+from ..export.scene_camera import frame_size, place_over_picture
 from ..properties import Reference, in_scene
-from .pictures import free_part, stored_size
+from .pictures import free_part
 
 _LENS = ("type", "lens", "ortho_scale", "shift_x", "shift_y")
 
@@ -54,19 +53,9 @@ def discard(reference: Reference) -> None:
         bpy.data.cameras.remove(lens)
 
 
-def _frame_size(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
-    """The smallest frame of the scene's shape that holds the picture, in the picture's pixels."""
-    render = scene.render
-    frame = np.array([render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y])
-    return frame * (np.array(reference.size) / frame).max()
-
-
 def place(scene: bpy.types.Scene, reference: Reference, camera: Camera, to_scene: np.ndarray) -> None:
-    frame, size = _frame_size(scene, reference), np.array(reference.size)
-    place_camera(reference.camera, replace(camera, centre=camera.centre + (frame - size) / 2), to_scene, tuple(frame))
+    place_over_picture(scene, reference.camera, camera, to_scene, tuple(reference.size), reference.orientation)
     reference.camera.data.display_size = 0.1 * np.linalg.norm(to_scene[:3, 0])  # it stands in front of the character
-    for background in reference.camera.data.background_images[:1]:
-        background.scale = (stored_size(reference) / frame).max()
 
 
 def look_through(context: bpy.types.Context, area: bpy.types.Area, reference: Reference) -> None:
@@ -77,7 +66,7 @@ def look_through(context: bpy.types.Context, area: bpy.types.Area, reference: Re
     space.use_local_camera = context.scene.camera != reference.camera
     space.camera = reference.camera
     region, offset, room = free_part(area)
-    frame, extent = _frame_size(context.scene, reference), np.array([region.width, region.height])
+    frame, extent = frame_size(context.scene, tuple(reference.size)), np.array([region.width, region.height])
     crop = np.reshape(reference.crop, (2, 2))
     per_pixel = 0.94 * (room / (crop[1] - crop[0])).min()
     # At a zoom factor of 1 the frame's longer side spans the region's; Blender stores the factor's root.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ...core.methods.registry import DEFAULT_METHOD
 from ..properties import Reference
 from . import markers
 from .clip.change import ClipChange
@@ -17,6 +18,10 @@ def begin(context: bpy.types.Context, reference: Reference, rig: bpy.types.Objec
         return ClipChange(context, reference)
     if markers.is_close_up(reference):
         return CloseUpChange(context, reference, rig)
+    if reference.other_views and context.scene.pose_lift.method == DEFAULT_METHOD:
+        from .views_change import ViewsChange
+
+        return ViewsChange(context, reference, rig)
     return (FreeChange if reference.is_free else Change)(context, reference, rig)
 
 

@@ -18,6 +18,8 @@ from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
 from . import markers
 
 _EXIF_ORIENTATION = 0x0112
+CLEARANCE = 0.55
+"""From a character's middle to a picture beside it, as a share of its height."""
 _PLACEMENT = ("facing", "support")
 _BURIED_PIXELS = 200
 """At a UI scale of 1. On a figure that is smaller in the viewport, the handles of a limb run into each other."""
@@ -125,7 +127,7 @@ def add_reference(context: bpy.types.Context, empty: bpy.types.Object, size: tup
     return reference
 
 
-def _body_box(rig: bpy.types.Object | None) -> tuple[Vector, float, Vector]:
+def body_box(rig: bpy.types.Object | None) -> tuple[Vector, float, Vector]:
     """Where the character stands, how tall it is, and the way it faces."""
     if not rig:
         return Vector((0, 0, 0)), 1.8, Vector((0, -1, 0))
@@ -148,7 +150,7 @@ def _upright_axes(front: Vector) -> Matrix:
 
 def stand_beside_rig(context: bpy.types.Context, reference: Reference) -> None:
     """Stand the picture upright on the floor, beside the character and a little taller."""
-    foot, height, front = _body_box(reference.rig)
+    foot, height, front = body_box(reference.rig)
     width, tall = np.array(reference.size) * min(1.5 * height / reference.size[1], 2.2 * height / reference.size[0])
     axes, turn = _upright_axes(front), np.eye(3)
     turn[:2, :2] = picture.uprighting(reference.orientation)
@@ -156,7 +158,7 @@ def stand_beside_rig(context: bpy.types.Context, reference: Reference) -> None:
     empty = reference.empty
     empty.empty_display_size = max(width, tall)
     empty.rotation_euler = (axes @ Matrix(turn)).to_euler()
-    empty.location = foot + axes @ Vector((-width / 2 - 0.55 * height, tall / 2, 0))
+    empty.location = foot + axes @ Vector((-width / 2 - CLEARANCE * height, tall / 2, 0))
     if not reference.image:
         empty.scale = (width / max(width, tall), tall / max(width, tall), 1)
     context.view_layer.update()
@@ -285,7 +287,7 @@ def align_view(context: bpy.types.Context, reference: Reference, box: tuple[floa
         up = -plane[:3, 1] / np.linalg.norm(plane[:3, 1])
         axes = np.column_stack([np.cross(up, front), up, front])
     points = picture.mapped(plane, picture.corners(box or tuple(reference.crop))) @ axes
-    foot, height, _ = _body_box(in_scene(context.scene, reference.rig))
+    foot, height, _ = body_box(in_scene(context.scene, reference.rig))
     body = np.array([foot, foot + Vector((0, 0, 1.2 * height))]) @ axes
     body[:, 0] += (-height / 2, height / 2)
     both = np.concatenate([points, body])

@@ -237,8 +237,8 @@ class Change:
     def _support(self) -> staging.Support:
         return "HIPS" if adjusting.HEIGHT in self.adjusted else self.reference.support
 
-    def _turn(self, solution: Solution) -> float:
-        reference, camera = self.reference, self.scene.camera
+    def _turn(self, solution: Solution, reference: Reference | None = None) -> float:
+        reference, camera = reference or self.reference, self.scene.camera
         if reference.facing == "CAMERA" and camera and camera != reference.camera:
             viewer = np.array(camera.matrix_world.translation) - (self.to_scene @ (*self.found.root[0], 1))[:3]
         elif reference.facing == "PICTURE" and reference.empty:

@@ -24,16 +24,17 @@ def prior(scene: bpy.types.Scene) -> Prior:
     return Prior(library=Path(bpy.path.abspath(library)) if library else None)
 
 
+def focal(reference: Reference) -> float | None:
+    """In pixels, if it is known."""
+    left, top, right, bottom = reference.crop
+    typed = reference.lens / FULL_FRAME_MM * max(right - left, bottom - top)
+    return {"ESTIMATE": 0, "EXIF": reference.exif_focal, "TYPED": typed}[reference.lens_source] or None
+
+
 def build(
     scene: bpy.types.Scene, reference: Reference, handle: RigHandle, source: Motion, locked: frozenset[str]
 ) -> Request:
     """The `locked` bones are taken from `source`."""
-    left, top, right, bottom = reference.crop
-    focal = {
-        "ESTIMATE": 0,
-        "EXIF": reference.exif_focal,
-        "TYPED": reference.lens / FULL_FRAME_MM * max(right - left, bottom - top),
-    }
     # A rig without clavicles cannot shrug its way onto the markers.
     lacking = set(both_sides("clavicle")) - handle.bone_map.bones.keys() if reference.fits_rig else set()
     # Pins are places in the rig's world, and are met there.
@@ -43,14 +44,14 @@ def build(
         edits=tuple(said) if scene.pose_lift.method == DEFAULT_METHOD else (),
         locked=locked | lacking,
         lengths=handle.lengths if reference.fits_rig else None,
-        focal=focal[reference.lens_source] or None,
+        focal=focal(reference),
         fidelity=1 - reference.naturalness,
         horizon=reference.horizon_angle,
         fingers=scene.pose_lift.use_fingers,
     )
     return Request(
         markers.read(reference),
-        (left, top, right, bottom),
+        tuple(reference.crop),
         hints,
         source,
         prior(scene),

@@ -35,7 +35,7 @@ class Snapshot:
         self.depths = [(depth.name, depth.order, depth.chosen) for depth in reference.depths]
         self.anchors = anchors.snapshot(reference)
         self.pose: tuple[int, Any] | None = None
-        self.camera = cameras.snapshot(reference)
+        self.cameras = [cameras.snapshot(view) for view in reference.all_views]
         if rig := in_scene(context.scene, reference.rig) or any_rig(context):
             try:
                 self.pose = rig.session_uid, rig_handle(rig).snapshot()
@@ -52,6 +52,7 @@ class Snapshot:
             depth = reference.depths.add()
             depth.name, depth.order, depth.chosen = state
         anchors.restore(reference, self.anchors)
-        cameras.restore(reference, self.camera)
+        for view, camera in zip(reference.all_views, self.cameras, strict=False):
+            cameras.restore(view, camera)
         if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
             rig_handle(reference.rig).restore(self.pose[1])

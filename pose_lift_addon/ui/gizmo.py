@@ -27,7 +27,7 @@ class POSE_LIFT_GT_markers(bpy.types.Gizmo):
     bl_idname = "POSE_LIFT_GT_markers"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..viewport import body_overlay, overlay
+        from ..viewport import body_overlay, other_views, overlay
 
         if not (reference := active_reference(context)):
             return
@@ -35,6 +35,7 @@ class POSE_LIFT_GT_markers(bpy.types.Gizmo):
         hovered = dragging.hovered if self.is_highlight or gesture else ("", "")
         if context.scene.pose_lift.show_markers:
             overlay.draw(context, reference, ("", "") if gesture and gesture.caption else hovered)
+            other_views.draw(context, reference, gesture.handle.key if gesture else hovered)
         if not gesture or gesture.handle.kind in ("pose", "close"):
             body_overlay.draw(context, reference, hovered, dragging.near)
         elif gesture.region == context.region.as_pointer():
@@ -78,6 +79,9 @@ class POSE_LIFT_MT_handle(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, reference, (kind, name) = self.layout, required_reference(context), dragging.hovered
+        if kind == "view":
+            layout.label(text="Click a marker to work in its view")
+            return
         if kind == "marker":
             layout.operator("pose_lift.hide_marker", text=f"Hide {label(name)}", icon="HIDE_ON").marker = name
         elif kind == "flip":

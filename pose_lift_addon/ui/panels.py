@@ -15,6 +15,7 @@ from ..operators.pose import LIMB_SEGMENTS
 from ..operators.references import selected_picture
 from ..properties import ROLLED_BONES, Reference, active_reference, any_rig, in_scene, required_reference, target_rig
 from .edit_lists import draw_edits
+from .view_lists import draw_add_view, draw_file_views
 
 
 def wrapped(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
@@ -72,9 +73,10 @@ class POSE_LIFT_UL_references(bpy.types.UIList):
         row = layout.split(factor=0.75)
         icon = "IMAGE_REFERENCE" if in_scene(context.scene, item.empty) else "LIBRARY_DATA_BROKEN"
         icon = "SEQUENCE" if item.is_clip else "POSE_HLT" if item.is_free else icon
-        row.prop(item, "name", text="", emboss=False, icon=icon)
+        row.prop(item, "name", text="", emboss=False, icon=icon if item.all_views[0] == item else "CAMERA_STEREO")
         frame = row.row()
-        frame.enabled = not item.is_clip  # a clip goes where its keys go
+        # A clip goes where its keys go, and a pose's views where the one in use goes.
+        frame.enabled = not item.is_clip and (item.leads_views or not item.other_views)
         frame.prop(item, "frame", text="", emboss=False)
 
 
@@ -125,6 +127,7 @@ class POSE_LIFT_PT_main(Sidebar, bpy.types.Panel):
             row = layout.row(align=True)
             row.prop(reference, "rig", text="", icon="OUTLINER_OB_ARMATURE", placeholder="Rig")
             row.operator("pose_lift.view_reference", text="", icon="ZOOM_ALL")
+            draw_add_view(layout, reference)
         if not target_rig(context):
             layout.operator("pose_lift.add_mannequin", icon="OUTLINER_OB_ARMATURE")
 
@@ -282,6 +285,7 @@ class POSE_LIFT_PT_animation(Sidebar, bpy.types.Panel):
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.pose_lift_animation
         layout.prop(settings, "path", text="", placeholder="Landmark file or folder")
+        draw_file_views(layout, settings)
         column = _split(layout)
         person = column.row()
         person.active = not settings.everyone

@@ -34,7 +34,7 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     extent = max(np.ptp(placed[:, :2], axis=0).max(), 1)
     _draw_crop(pen, reference, to_view)
     hand_overlay.draw_sticks(pen, hand_overlay.shown_hands(reference, to_view, pen.scale))
-    _draw_sticks(pen, {name: joint.at for name, joint in joints.items()}, {n for n in joints if not joints[n].value})
+    draw_sticks(pen, {name: joint.at for name, joint in joints.items()}, {n for n in joints if not joints[n].value})
     chosen = {edit.segment for edit in edits.read(reference) if isinstance(edit, Flip | Lean)}
     for handle in reversed(handles):
         grown = 1.3 if hovered == (handle.kind, handle.name) else 1
@@ -80,7 +80,7 @@ def _draw_crop(pen: Pen, reference: Reference, to_view: np.ndarray) -> None:
     pen.outline(inner, faded(WHITE, 0.7))
 
 
-def _draw_sticks(pen: Pen, points: Mapping[str, np.ndarray], guessed: set[str], width: float = 2) -> None:
+def draw_sticks(pen: Pen, points: Mapping[str, np.ndarray], guessed: set[str], width: float = 2) -> None:
     sticks: dict[str, list[np.ndarray]] = {side: [] for side in SIDES}
     for start, end in STICKS:
         if start in points and end in points:
@@ -91,7 +91,7 @@ def _draw_sticks(pen: Pen, points: Mapping[str, np.ndarray], guessed: set[str], 
         pen.lines(lines, SIDES[side][0], width)
 
 
-def _draw_joint(pen: Pen, name: str, at: np.ndarray, radius: float, is_solid: bool) -> None:
+def draw_joint(pen: Pen, name: str, at: np.ndarray, radius: float, is_solid: bool) -> None:
     colour, sides, turn = SIDES[side_of(name)]
     corners = pen.polygon(at, radius * (1.25 if sides == 4 else 1), sides, turn)
     pen.shape(corners, *((colour, DARK) if is_solid else (faded(DARK, 0.6), colour)))
@@ -105,7 +105,7 @@ def _draw_marker(pen: Pen, handle: Handle, grown: float, extent: float) -> None:
         pen.lines([handle.at, handle.anchor], colour, 1.5)
         pen.shape(pen.polygon(handle.anchor, 2.2, 10), colour, SHADOW, 0.7)
     is_sure = handle.value >= DOUBTFUL
-    _draw_joint(pen, handle.name, handle.at, radius, is_sure)
+    draw_joint(pen, handle.name, handle.at, radius, is_sure)
     if is_main and handle.value:
         letter = side_of(handle.name)[:1].upper() if is_sure else "?"
         pen.text(letter, handle.at, (0, 0, 0, 1) if is_sure else WHITE, 9 * grown)
@@ -151,9 +151,9 @@ def _draw_guide(context: bpy.types.Context, pen: Pen, reference: Reference, name
     crown = corner + size * (0.5, 0.78)
     points = {each: crown + np.array(DIAGRAM[each]) * (1, -1) * 0.68 * size[1] for each in order}
     pen.outline(pen.polygon(points["head"] - (0, 3 * pen.scale), 10), faded(WHITE, 0.4))
-    _draw_sticks(pen, points, set(), 1.2)
+    draw_sticks(pen, points, set(), 1.2)
     for each, at in points.items():
-        _draw_joint(pen, each, at, 2.8, each in seen)
+        draw_joint(pen, each, at, 2.8, each in seen)
     pen.outline(pen.polygon(points[name], 8), GOOD, 2.2)
     pen.text(label(name), corner + size * (0.5, 0.93), WHITE, 13)
     pen.text(f"{order.index(name) + 1} of {len(order)}", corner + size * (0.5, 0.85), faded(WHITE, 0.6), 10)

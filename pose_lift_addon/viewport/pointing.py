@@ -12,7 +12,7 @@ from ...core.posing import figure, handles, offers, record, thumbnails
 from ...core.posing.handles import Handle
 from ..properties import Reference
 from ..reference import edits, other_poses, pictures
-from . import character, gestures
+from . import character, gestures, other_views
 from .body_gestures import BackGesture, FloorGesture, JointGesture
 from .gesture_base import Gesture, ui_scale
 
@@ -59,7 +59,8 @@ def handle_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[
     if card := handles.nearest(on_cards(context, reference), mouse, scale):
         return card
     marker = gestures.handle_at(context, reference, mouse) if context.scene.pose_lift.show_markers else None
-    rivals = [*filter(None, [marker]), *on_offer(context, reference), *on_character(context, reference)]
+    of_view = other_views.handle_at(context, reference, mouse) if context.scene.pose_lift.show_markers else None
+    rivals = [*filter(None, [marker, of_view]), *on_offer(context, reference), *on_character(context, reference)]
     return handles.nearest(rivals, mouse, scale)
 
 
@@ -88,6 +89,8 @@ def begin(context: bpy.types.Context, reference: Reference, event: bpy.types.Eve
     mouse = np.array([event.mouse_region_x, event.mouse_region_y], float)
     if not (handle := handle_at(context, reference, mouse.tolist())):
         return None
+    if handle.kind == other_views.KIND:
+        reference, handle = other_views.take_up(context, handle)
     if handle.kind in ("offer", "pose", "close"):
         return Choice(context, reference, handle, mouse)
     if handle.kind in _ON_BODY and (shown := character.figure_of(context, reference)):

@@ -2,6 +2,7 @@
 
 import bpy
 from bpy.props import (
+    BoolProperty,
     CollectionProperty,
     FloatVectorProperty,
     IntProperty,
@@ -54,6 +55,9 @@ class ClipState(bpy.types.PropertyGroup):
     probes: StringProperty(name="Probes", description="A few of those keys, by which they are found when retimed")
     retimed: FloatVectorProperty(
         name="Retimed", description="How the keys have been scaled and moved", size=2, default=(1, 0)
+    )
+    has_views: BoolProperty(
+        name="Several Views", description="It was solved from more than the landmarks that it keeps"
     )
     row: IntProperty(name="Row", description="The one that the markers show; -1 for none", default=-1)
 
