@@ -89,6 +89,20 @@ def test_a_cut_restarts_the_motion():
     assert rotations.norm(shapes(solve(joined))[40:] - shapes(solve(second))).max() < 0.03
 
 
+@pytest.mark.parametrize(
+    ("fps", "confidence", "shift", "shots"), [(30, 1, 0, 2), (10, 1, 0, 1), (30, 0.3, 0, 1), (10, 0.3, 400, 2)]
+)
+def test_a_figure_that_is_only_read_anew_is_no_cut(fps, confidence, shift, shots):
+    held = filmed(stepping(1)[[0] * 20], fps)[0]
+    ways = (
+        np.exp(1j * np.linspace(0, 2 * np.pi, len(held.names), endpoint=False) * 5)
+        * 0.8
+        * held.centre_and_spread()[1][0]
+    )
+    held.points[10:] += np.column_stack([ways.real + shift, ways.imag])
+    assert find_shots(replace(held, weights=held.weights * confidence))[-1] + 1 == shots
+
+
 @pytest.mark.parametrize("method", ["network", "sparse"])
 @pytest.mark.parametrize("frames", [[1, 2], [1, 2, 3, 10**9, 10**9 + 1]])
 def test_every_row_gets_a_pose_however_short_or_gappy(frames, method):

@@ -14,6 +14,8 @@ LONGEST_GAP = 14
 """A longer absence is shortened to this many steps on the clock, and stretched out again afterwards."""
 _WITNESSES = 4
 _CUT_JUMP, _CUT_CONTRAST = 0.55, 4.0
+_CUT_ZOOM, _SURE, _BRISK = 1.3, 0.6, 20.0
+"""A ratio of sizes that no one step gives; a mean confidence; and frames a second at which no body outruns them."""
 
 
 def _jumps(landmarks: Landmarks, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -28,6 +30,15 @@ def _jumps(landmarks: Landmarks, before: np.ndarray, after: np.ndarray) -> np.nd
     return np.nan_to_num(np.minimum(*moves), posinf=0) / np.minimum(spread[before], spread[after])
 
 
+def _caution(pair: Landmarks) -> float:
+    """A figure that keeps its place and size may only be read anew, by a detector in doubt or after a long frame."""
+    centres, spreads = pair.centre_and_spread()
+    if rotations.norm(centres[1] - centres[0]) > _CUT_JUMP * spreads.min() or spreads.max() > _CUT_ZOOM * spreads.min():
+        return 1.0
+    confidence = pair.weights.sum(1) / (pair.weights > 0).sum(1)
+    return float(max(_SURE / confidence.min(), 1) * max(_BRISK / (pair.fps or _BRISK), 1))
+
+
 def find_shots(landmarks: Landmarks) -> np.ndarray:
     """(F,) a number that rises wherever the figure jumps, far more than it moves before and after, and stays there."""
     rows, last = np.arange(1, len(landmarks)), len(landmarks) - 1
@@ -40,7 +51,9 @@ def find_shots(landmarks: Landmarks) -> np.ndarray:
         if _WITNESSES <= row <= last + 1 - _WITNESSES and speeds[row - 1] > _CUT_CONTRAST * np.median(around):
             near = landmarks[row - _WITNESSES : row + _WITNESSES]
             earlier, later = np.divmod(np.arange(_WITNESSES**2), _WITNESSES)
-            is_cut[row] = _jumps(near, earlier, later + _WITNESSES).min() > 0.8 * _CUT_JUMP
+            is_cut[row] = _jumps(near, earlier, later + _WITNESSES).min() > 0.8 * _CUT_JUMP * _caution(
+                landmarks[row - 1 : row + 1]
+            )
     return np.cumsum(is_cut)
 
 
