@@ -94,12 +94,8 @@ def test_a_cut_restarts_the_motion():
 )
 def test_a_figure_that_is_only_read_anew_is_no_cut(fps, confidence, shift, shots):
     held = filmed(stepping(1)[[0] * 20], fps)[0]
-    ways = (
-        np.exp(1j * np.linspace(0, 2 * np.pi, len(held.names), endpoint=False) * 5)
-        * 0.8
-        * held.centre_and_spread()[1][0]
-    )
-    held.points[10:] += np.column_stack([ways.real + shift, ways.imag])
+    centre = held.centre_and_spread()[0][0]
+    held.points[10:] = (held.points[10:] - centre) @ rotations.about_z(0.9)[:2, :2] + centre + np.array([shift, 0])
     assert find_shots(replace(held, weights=held.weights * confidence))[-1] + 1 == shots
 
 
