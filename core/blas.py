@@ -3,8 +3,28 @@
 from __future__ import annotations
 
 import operator
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 import numpy as np
+
+
+@cache
+def _libraries(has_scipy: bool) -> Any:
+    """Those that are loaded. SciPy brings one more."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small products, on which threads gain nothing. On a busy machine they wait for each other."""
+    with _libraries("scipy.linalg" in sys.modules).limit(limits=1):
+        yield
 
 
 def through_scipy(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
 
+from .blas import one_thread
 from .body.edits import Depth, MarkerAt, Pin, Swap, described
 from .body.horizon import turned_camera, turned_picture
 from .body.landmarks import MIN_LANDMARKS, Landmarks
@@ -50,9 +52,10 @@ def solve_as_given(
     if not callable(method) and method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     hints, prior = hints or Hints(), prior or Prior()
-    if hints.edits:
-        return _solve_edited(landmarks, hints, prior, method, landmarks.frames if numbers is None else numbers)
-    return _solve(landmarks, hints, prior, method)
+    with one_thread() if _is_default(method) and len(landmarks) > 1 else nullcontext():
+        if hints.edits:
+            return _solve_edited(landmarks, hints, prior, method, landmarks.frames if numbers is None else numbers)
+        return _solve(landmarks, hints, prior, method)
 
 
 def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method, numbers: np.ndarray) -> Solution:

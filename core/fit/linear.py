@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blas import product
+from ..blas import one_thread, product
 from ..body.frames import chunks
 from ..body.rotations import apply
 
@@ -124,7 +124,9 @@ def solve_banded(blocks: Sequence[Block], diagonal: np.ndarray, target: np.ndarr
 
     border = with_shared[:, :own].reshape(count * own, size - own)
     sides = np.column_stack([right[:, :own].ravel(), border])
-    solved = solveh_banded(band.reshape(count * own, -1).T, sides, overwrite_ab=True, lower=True, check_finite=False)
+    with one_thread():  # SciPy may have been loaded just now
+        lower = band.reshape(count * own, -1).T
+        solved = solveh_banded(lower, sides, overwrite_ab=True, lower=True, check_finite=False)
     corner = with_shared[:, own:].sum(0, float) + np.diag(squares[:, own:].sum(0))
     reduced = border.T.astype(float) @ solved
     shared = np.linalg.solve(corner - reduced[:, 1:], right[:, own:].sum(0) - reduced[:, 0])

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.blas import one_thread
 from ...core.body import rotations
 from ...core.body.motion import Motion
 from ...core.errors import InputError
@@ -83,6 +84,7 @@ class Keyed:
     object_basis: np.ndarray
 
 
+@one_thread()
 def key_takes(
     obj: Any,
     takes: Sequence[Take],

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.blas import one_thread
 from ...core.errors import InputError, setting
 from ...core.io.outputs import RESULTS, guarded
 from ...core.rigs.keys.takes import KeyOptions, Take
@@ -37,6 +38,7 @@ def check_rig(rig: Path, bone_map: Path | None = None, armature: str | None = No
         return open_character(rig, bone_map, armature).bone_map
 
 
+@one_thread()
 def write_scene(
     takes: Sequence[Take],
     output: Path,

@@ -16,13 +16,14 @@ from ...library.prior import Prior
 from ...sequence.shot_by_shot import solve_in_shots
 from ...sequence.shots import Clock
 from ...sequence.smoothing import moving_mean
+from ...threads import mapped
 from .coding import FRAMING_WINDOWS, NOMINAL_FPS
 from .evidence import Fit
 from .grounding import grounded
 from .layers import reach
 from .proposal import Proposal, lens, propose
 
-_CHUNK = 1024
+_CHUNK = 1700
 _USUAL_LENS, _USUAL_SHARE = 0.8, 0.15
 """A phone's focal length over the picture's longer side, and how much that counts beside the body's perspective."""
 _ROLLED, _MOVING = 8.0, 0.15
@@ -69,14 +70,16 @@ class Shot:
 
     def _proposal(self, focal: float | None, lengths: np.ndarray | None) -> Proposal:
         """In overlapping pieces that give the same result as one pass."""
-        parts, margin = [], reach("sequences") + 1
-        for rows in chunks(len(self.orders), _CHUNK):
+        margin = reach("sequences") + 1
+
+        def piece(rows: slice) -> Proposal:
             wide = slice(max(rows.start - margin, 0), rows.stop + margin)
             focals = None if focal is None else np.full(len(self.orders[wide]), focal)
             framing = self.framing[0][wide], self.framing[1][wide]
             found = propose(self.landmarks[wide], self.orders[wide], focals, lengths, framing=framing)
-            parts.append(found[rows.start - wide.start : rows.stop - wide.start])
-        return Proposal.concatenate(parts)
+            return found[rows.start - wide.start : rows.stop - wide.start]
+
+        return Proposal.concatenate([*mapped(piece, chunks(len(self.orders), _CHUNK), 4)])
 
 
 def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> Solution:
