@@ -167,3 +167,14 @@ def test_stills_may_mix_bodies_and_hands_alone():
     solution = solve(landmarks)
     assert solution.motion.hands.alone.tolist() == [False, True, False]
     assert solution[2].hands_in_view() == pytest.approx(solve(landmarks[2]).hands_in_view(), abs=1e-3)
+
+
+@pytest.mark.parametrize("wrong", [slice(20, 22), slice(20, 40)])
+def test_a_wrist_does_not_flail_where_a_detector_turns_the_hand_over(wrong):
+    twists = np.full((60, 2), -0.6)
+    true = holding(np.tile(OPEN, (60, 2, 1)), twists)
+    twists[wrong] = 2.2
+    misread = photographed(holding(np.tile(OPEN, (60, 2, 1)), twists), noise=0.002, fps=30.0)
+    wrists = with_hands(without_hands(true), [misread]).wxyz[:, WRISTS]
+    steps = np.degrees(rotations.angle_between(wrists[1:], wrists[:-1]))
+    assert steps.max() < (3 if wrong.stop - wrong.start < 5 else 25)

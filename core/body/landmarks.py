@@ -141,7 +141,10 @@ class Landmarks(Frames):
     def solvable(self) -> np.ndarray:
         """(F,) the frames that have enough landmarks of the body or of a hand, not all in one place."""
         if self.has_fingers:
-            return np.any([part.solvable() for part in (self.body(), *map(self.hand, HAND_MARKS))], 0)
+            has_body = self.body().solvable()
+            return (
+                has_body if has_body.all() else has_body | self.hand("left").solvable() | self.hand("right").solvable()
+            )
         return ((self.weights > 0).sum(1) >= MIN_LANDMARKS) & (self.centre_and_spread()[1] > 1e-6)
 
     def principal_point(self) -> np.ndarray:

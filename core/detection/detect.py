@@ -17,7 +17,7 @@ from ..threads import mapped
 from .consensus import studied
 from .evidence import Detected, assembled, evidence
 from .hand_evidence import hand_evidence
-from .hands import Pair, by_side, hands_of, instead_of, large_hands, with_wrists_at
+from .hands import Pair, by_side, hands_of, instead_of, with_wrists_at
 from .isolation import on_a_usable_runtime
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .sighting import Sighting
@@ -146,9 +146,7 @@ def studied_whole(
 
 def _opens_on_a_hand(footage: media.Footage) -> bool:
     picture = next((pixels for _, pixels in footage.frames()), None)
-    return bool(
-        picture is not None and large_hands(picture, is_thorough=False) and instead_of(main_person(picture), picture)
-    )
+    return picture is not None and bool(instead_of(first_impression(picture), picture, is_thorough=False))
 
 
 def _filmed_hand(footage: media.Footage, progress: Progress | None) -> Detected | None:

@@ -134,10 +134,10 @@ def large_hands(picture: np.ndarray, is_thorough: bool) -> list[HandSighting]:
     return []
 
 
-def instead_of(figure: Sighting | None, picture: np.ndarray) -> list[HandSighting]:
+def instead_of(figure: Sighting | None, picture: np.ndarray, is_thorough: bool = True) -> list[HandSighting]:
     """The hands that a picture is of, if it has no figure or one that the network has drawn on a hand."""
     if figure is None:
-        return large_hands(picture, is_thorough=True)
+        return large_hands(picture, is_thorough)
     if figure.sharpness[POINT_INDEX["nose"]] >= _SURE_FACE or figure.quality >= _SURE_BODY:
         return []
     return [hand for hand in large_hands(picture, False) if hand.region.size > _TOO_LARGE * figure.height]

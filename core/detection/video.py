@@ -26,7 +26,7 @@ from .tracking import LOST, Tracker
 _LOOKS_A_SECOND = 30  # the steps of the default method's clock
 _STEPS_A_STRIDE = 3  # from one tracked frame to the next: in a tenth of a second a person stays within their region
 _LONGEST_STEP = 8  # frames: a stride's frames wait in memory
-_HANDLESS = 4  # hands cost nearly half as much as the body, so they are left out of one step in this many
+_HANDLESS = 3  # hands cost nearly half as much as the body, so they are left out of one step in this many
 _SAME_PERSON = 0.4  # heights that a body can be from where it was less than a stride before or after
 
 

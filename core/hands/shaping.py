@@ -53,6 +53,15 @@ class Reading(Frames):
         errors = np.where(sight.is_seen()[:, None], proposal.shape.errors, _UNSEEN)
         return cls(sight, replace(proposal, shape=replace(proposal.shape, errors=errors)))
 
+    def again(self, rows: np.ndarray, like: np.ndarray, within: np.ndarray) -> Reading:
+        """With these rows read anew, near other depths."""
+        if not len(rows):
+            return self
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        anew = Reading.of(self.sight[rows], like, within).proposal
+        return replace(self, proposal=Proposal.concatenate([self.proposal, anew])[order])
+
     def masked(self, is_kept: np.ndarray) -> Reading:
         return replace(self, sight=self.sight.masked(is_kept))
 
@@ -129,7 +138,7 @@ def fitted(
         seen = reprojection(each.sight.landmarks, _SMALLER * each.proposal.noise, fidelity, each.leniency)
         terms.append(replace(seen, errors=seen.errors / _SMALLER, view=view))
     free: tuple[Group, ...] = ("camera_shift",) if is_clip or is_one_view else ("camera_shift", "lengths")
-    iterations = 1 + (fidelity > 0.5 or not is_one_view) + is_clip
+    iterations = 1 + (fidelity > 0.5 or not is_one_view)
     scene = fit(Scene(motion, cameras), terms, Limits(free, is_clip=is_clip, iterations=iterations)).scene
     found = scene.motion
     shape = replace(start, palms=found.wxyz[:, 0], angles=to_angles(found.wxyz[:, 1:]), lengths=found.lengths)
