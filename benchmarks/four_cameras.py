@@ -12,10 +12,10 @@ from ..core.body import rotations
 from ..core.body.vocabulary import both_sides
 from .data import data_path
 
-_LIMBS = both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+LIMBS = both_sides("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 
 
-def _triangulated(people: list[api.Landmarks], projections: list[np.ndarray]) -> np.ndarray:
+def triangulated(people: list[api.Landmarks], projections: list[np.ndarray]) -> np.ndarray:
     """(F, 12, 3) by weighted linear least squares. The lenses' distortion, under 0.1%, is left out."""
     equations = [
         (person.points[..., None] * matrix[2] - matrix[:2]) * person.weights[..., None, None]
@@ -25,7 +25,7 @@ def _triangulated(people: list[api.Landmarks], projections: list[np.ndarray]) ->
     return solution[..., :3] / solution[..., 3:]
 
 
-def _millimetres(found: np.ndarray, truth: np.ndarray, turn: bool) -> float:
+def millimetres(found: np.ndarray, truth: np.ndarray, turn: bool) -> float:
     """The mean distance after each frame's best shift and scale and, if `turn`, rotation."""
     found, truth = found - found.mean(1, keepdims=True), truth - truth.mean(1, keepdims=True)
     if turn:
@@ -43,15 +43,15 @@ def main() -> None:
         camera = cameras[f"cam_0{number}"]
         rotation = rotations.to_matrix(rotations.from_rotvec(np.array(camera["rotation"])))
         lifted = api.lift(folder / "pose2sim_balancing_4cam" / f"cam0{number}_json", options)
-        results.append(lifted.joints()[:, [api.JOINT_NAMES.index(name) for name in _LIMBS]] @ rotation)
-        people.append(lifted.person.landmarks.named(_LIMBS))
+        results.append(lifted.joints()[:, [api.JOINT_NAMES.index(name) for name in LIMBS]] @ rotation)
+        people.append(lifted.person.landmarks.named(LIMBS))
         projections.append(np.array(camera["matrix"]) @ np.column_stack([rotation, camera["translation"]]))
-    reference = _triangulated(people, projections)
+    reference = triangulated(people, projections)
     pairs = {f"{a + 1} and {b + 1}": (results[a], results[b]) for a, b in combinations(range(4), 2)}
     pairs |= {f"{place + 1} and the triangulation": (each, reference) for place, each in enumerate(results)}
     print("| Cameras | Aligned, mm | Turned by the calibration only, mm |\n|---|---|---|")
     for title, pair in pairs.items():
-        print(f"| {title} |", *(f"{_millimetres(*pair, turn):.0f} |" for turn in (True, False)))
+        print(f"| {title} |", *(f"{millimetres(*pair, turn):.0f} |" for turn in (True, False)))
 
 
 if __name__ == "__main__":

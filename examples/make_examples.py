@@ -1,4 +1,4 @@
-"""Makes this folder's files: a kick posed in code, filmed as landmarks, and one frame of it rendered.
+"""Makes this folder's files: a kick posed in code, filmed as landmarks from two sides, and one frame rendered.
 
 python examples/make_examples.py
 """
@@ -20,9 +20,12 @@ from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_NAMES
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
 from pose_lift.core.io.landmarks.csv_writer import write_landmarks
+from pose_lift.core.sequence.resampling import resampled
 
 FOLDER = Path(__file__).parent
 SIZE, FPS, SHOWN_FRAME = (960, 1080), 30.0, 36
+SECOND_FPS, SECOND_START = 25.0, 0.19
+"""Of the second camera, which starts this many seconds late."""
 
 # Each bone's rotation vector, in degrees.
 GUARD = {
@@ -64,8 +67,8 @@ def kick() -> Motion:
     return motion
 
 
-def camera_for(frames: int) -> Camera:
-    rotation = orbit_rotation(np.radians(np.full(frames, -58.0)), np.radians(np.full(frames, 8.0)))
+def camera_for(frames: int, azimuth: float) -> Camera:
+    rotation = orbit_rotation(np.radians(np.full(frames, azimuth)), np.radians(np.full(frames, 8.0)))
     translation = (0, 0, 4.2) - rotation @ (-0.1, -0.15, 0.9)
     return Camera(rotation, translation, np.full(frames, 2000.0), np.tile(np.array(SIZE) / 2, (frames, 1)))
 
@@ -98,15 +101,22 @@ def render(motion: Motion, camera: Camera, path: Path) -> None:
     bpy.ops.render.render(write_still=True)
 
 
-def main() -> None:
-    motion = kick()
-    camera = camera_for(len(motion))
+def film(name: str, motion: Motion, azimuth: float, fps: float, shown: Motion) -> None:
+    camera = camera_for(len(motion), azimuth)
     points = camera.project(motion.marks(MAIN_LANDMARKS))
     jittered = (points + np.random.default_rng(0).normal(0, 1.5, points.shape)).round(1)
-    write_landmarks(FOLDER / "kick.csv", Landmarks.from_points(MAIN_LANDMARKS, jittered, fps=FPS, image_size=SIZE))
-    row = SHOWN_FRAME - 1
-    write_landmarks(FOLDER / "kick_markers.csv", Landmarks.from_points(MAIN_LANDMARKS, points[row], image_size=SIZE))
-    render(motion[row], camera[row], FOLDER / "kick.jpg")
+    write_landmarks(FOLDER / f"{name}.csv", Landmarks.from_points(MAIN_LANDMARKS, jittered, fps=fps, image_size=SIZE))
+    markers = Landmarks.from_points(MAIN_LANDMARKS, camera[0].project(shown.marks(MAIN_LANDMARKS)), image_size=SIZE)
+    write_landmarks(FOLDER / f"{name}_markers.csv", markers)
+    render(shown, camera[0], FOLDER / f"{name}.jpg")
+
+
+def main() -> None:
+    motion = kick()
+    times, shown = np.arange(len(motion)) / FPS, motion[SHOWN_FRAME - 1]
+    film("kick", motion, -58.0, FPS, shown)
+    later = resampled(motion, times, np.arange(SECOND_START, times[-1], 1 / SECOND_FPS))[0]
+    film("kick_second", later, 32.0, SECOND_FPS, shown)
 
 
 if __name__ == "__main__":

@@ -123,6 +123,12 @@ def test_the_handles_on_the_character_in_a_window(blender):
 
 
 @pytest.mark.executable
+def test_two_views_in_a_window(blender):
+    window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
+    assert "The session ran to its end" in blender(*window, SCRIPTS / "views_session.py", "--", EXAMPLES)
+
+
+@pytest.mark.executable
 def test_the_fingers_in_a_window(blender):
     window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
     assert "The session ran to its end" in blender(*window, SCRIPTS / "hand_session.py", "--", EXAMPLES)

@@ -33,7 +33,7 @@ ROLLS = {"head": ("neck", "head"), **{f"{s}_hand": (f"{s}_elbow", f"{s}_wrist") 
 """Bone: the marker before it, and the one that its handle circles."""
 
 ROLL_RADIUS = 22.0
-_REACH = {"marker": 11.0, "flip": 8.0, "roll": 7.0, "corner": 9.0, "horizon": 9.0}
+_REACH = {"marker": 11.0, "flip": 8.0, "roll": 7.0, "corner": 9.0, "horizon": 9.0, "view": 11.0}
 _REACH |= {"joint": 10.0, "back": 10.0, "floor": 8.0, "drop": 10.0, "offer": 9.0, "pose": 56.0, "close": 10.0}
 _NEAR = 80.0
 """In pixels. The character's handles show this far from the mouse."""

@@ -38,12 +38,11 @@ def _points(reference: Reference, to_view: np.ndarray) -> dict[str, np.ndarray]:
 def handle_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[float]) -> Handle | None:
     references = context.scene.pose_lift.references[:]
     found = [
-        Handle("marker", f"{references.index(other)} {name}", at, at)
+        Handle(KIND, f"{references.index(other)} {name}", at, at)
         for other, to_view in _shown(context, reference)
         for name, at in _points(other, to_view).items()
     ]
-    nearest = handles.nearest(found, mouse, ui_scale(context))
-    return nearest and replace(nearest, kind=KIND)
+    return handles.nearest(found, mouse, ui_scale(context))
 
 
 def take_up(context: bpy.types.Context, handle: Handle) -> tuple[Reference, Handle]:
