@@ -16,6 +16,7 @@ from pose_lift.core.body.hands import Hands
 from pose_lift.core.clips import edit_list, layout, retiming, stored
 from pose_lift.core.clips.clip import Clip, Repair, Track, joined_landmarks, windows
 from pose_lift.core.clips.overview import overview
+from pose_lift.core.clips.repairing import solved_clip
 from pose_lift.core.errors import InputError
 from pose_lift.core.pipeline import lift
 from pose_lift.core.rigs.keys.takes import KeyOptions
@@ -140,3 +141,11 @@ def test_retimed_keys_are_found(scale, shift, seed):
     found = retiming.retiming(probes, moved, (1, 0))
     assert retiming.retiming(probes, moved + (keys[:, :1] > 280) * (9, 0), (1, 0)) is None
     assert np.abs(keys[:, 0] * found[0] + found[1] - moved[:, 0]).max() < 1.5
+
+
+def test_frames_in_which_nobody_is_seen_are_in_doubt(clip):
+    landmarks = clip.track.landmarks.named(clip.track.landmarks.names)
+    for rows in (slice(10, 11), slice(28, 40)):
+        landmarks.weights[rows] = landmarks.points[rows] = 0
+    blind = solved_clip(landmarks, lift(landmarks).solution, clip.numbers)
+    assert overview(blind, [], 0, 72).stretches.tolist() == [[30, 38]]

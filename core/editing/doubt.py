@@ -16,7 +16,17 @@ _MISFIT_SHARE, _STRAY = 0.5, 0.15
 """How much a lasting distance from a landmark adds to that, and the most that one frame's counts for in metres."""
 _LASTING, _OUT_OF_SIGHT = 0.23, 2.0
 """In seconds. A joint that is not seen for that long is out of the picture, and no edit would mend it."""
+_BLIND = (0.04, 0.15)
+"""In seconds from the nearest frame in which the person is seen: where doubt begins, and where it is whole."""
 _MAIN = [JOINT_NAMES.index(name) for name in MAIN_LANDMARKS]
+
+
+def _blind_seconds(landmarks: Landmarks) -> np.ndarray:
+    """(F,) how far each frame is from one that has enough landmarks."""
+    times = landmarks.frames / (landmarks.fps or 1)
+    seen = np.concatenate([[-np.inf], times[landmarks.solvable()], [np.inf]])
+    after = seen.searchsorted(times)
+    return np.minimum(seen[after] - times, times - seen[after - 1])
 
 
 def doubt(solution: Solution, landmarks: Landmarks) -> np.ndarray:
@@ -27,4 +37,5 @@ def doubt(solution: Solution, landmarks: Landmarks) -> np.ndarray:
     is_in_sight = moving_mean(seen.weights, odd_window(_OUT_OF_SIGHT, fps)) > 0
     expected = 0 * metres if solution.uncertainty is None else solution.uncertainty[:, _MAIN] * is_in_sight
     errors = expected.max(1) + _MISFIT_SHARE * moving_mean(metres.clip(max=_STRAY), odd_window(_LASTING, fps)).max(1)
-    return np.where(is_in_sight.any(1), np.interp(moving_mean(errors, odd_window(_LASTING, fps)), _ERRORS, (0, 1)), 1)
+    of_pose = np.interp(moving_mean(errors, odd_window(_LASTING, fps)), _ERRORS, (0, 1))
+    return np.maximum(of_pose, np.interp(_blind_seconds(seen), _BLIND, (0, 1)))

@@ -13,6 +13,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....core.blas import one_thread
 from ....core.body.edits import Edit, described
 from ....core.body.motion import Motion
 from ....core.clips.clip import Clip, Repair, windows
@@ -114,8 +115,9 @@ def set_edits(scene: bpy.types.Scene, reference: Reference, edits: Sequence[Edit
     if edits != old.edits:
         if reason := obstacle(scene, reference):
             raise InputError(reason)
-        new = _Version(clip, layout, repairs_for(clip, edits, old.repairs), edits)
-        _key_difference(reference, rig_handle(reference.rig), old, new)
+        with one_thread():
+            new = _Version(clip, layout, repairs_for(clip, edits, old.repairs), edits)
+            _key_difference(reference, rig_handle(reference.rig), old, new)
         store.write_edits(reference, edits, new.repairs)
         times.follow_keys(reference)
         solved = (new.repairs[name] for name in new.repairs.keys() - old.repairs.keys())
