@@ -23,6 +23,7 @@ from ..core.io.landmarks.containers import (
 )
 from ..core.io.landmarks.layouts import known_layouts, layout_path, read_layout
 from ..core.io.landmarks.series import find_series, natural_order
+from ..core.io.outputs import BONE_MAP, EDITS, kind_of
 from ..core.io.sources import source_files
 
 REPORT_NAME = "pose-lift-report.json"
@@ -51,6 +52,11 @@ def _clips(folder: Path, names: list[str], counts: Collection[int]) -> Iterator[
     yield from ((folder / name, Path(name).stem) for name in names if name not in taken)
 
 
+def _accompanies(path: Path) -> bool:
+    """Whether it is an edits file or a bone map, which users keep beside their clips."""
+    return os.access(path, os.R_OK) and path.is_file() and kind_of(path) in (EDITS, BONE_MAP)
+
+
 def _footage(folder: Path, names: list[str]) -> Iterator[tuple[Path, str | None]]:
     yield from ((folder / name, Path(name).stem) for name in names if media.is_video(folder / name))
     if media.pictures_in(folder):
@@ -76,6 +82,7 @@ def _search(root: Path, output_dir: Path, counts: Collection[int]) -> Iterator[t
         (folder, clip)
         for folder, _ in folders
         for clip in _clips(folder, [name for name in landmark_files(folder) if name != REPORT_NAME], counts)
+        if not _accompanies(clip[0])
     ]
     # Pictures and videos that lie among landmark files are what those were made from.
     for folder, (source, name) in found or [(each, clip) for each, names in folders for clip in _footage(each, names)]:
@@ -117,6 +124,8 @@ def passed_over(inputs: Sequence[Path], output_dir: Path, plan: Plan) -> dict[Pa
     def reason(path: Path) -> str:
         if media.is_media(path):
             return "pictures and videos that lie among landmark files are taken only when named"
+        if _accompanies(path):
+            return "an edits file or a bone map is no clip"
         if path.suffix.lower() in LANDMARK_SUFFIXES:
             return "not among the frames of the folder's clip"
         return "not a kind of file that is read"

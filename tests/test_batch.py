@@ -159,6 +159,12 @@ def test_notes_and_what_was_passed_over_are_told(tmp_path, capsys):
     assert "30 a second" in said.err and "passed over b.xlsx" in said.err and "3 passed over" in said.out
 
 
+def test_edits_and_bone_maps_among_the_clips_are_no_clips(tmp_path, capsys):
+    write(tmp_path / "in", {"a.csv": own_csv(), "a.json": {"version": 1, "edits": []}, "hero.json": {"bones": {}}})
+    assert batch(tmp_path)[0] == 0
+    assert "passed over a.json, hero.json: an edits file or a bone map" in capsys.readouterr().err
+
+
 def test_a_video_that_brings_a_frame_rate_is_noticed(tmp_path):
     write(tmp_path / "in" / "a.csv", own_csv())
     batch(tmp_path, kind="bvh")
