@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import operator
-from contextlib import AbstractContextManager
-from functools import cache
-from importlib import import_module
-from typing import Any
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,16 +38,3 @@ def through_scipy(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 product = through_scipy if __name__.startswith("bl_ext.") else operator.matmul
-
-
-@cache
-def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    import_module("scipy.linalg")  # only what is loaded can be found
-    return ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """For many small products. On a busy machine, threads that wait for each other make those several times slower."""
-    return _libraries().limit(limits=1, user_api="blas")
