@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 from typing import Literal
 
@@ -21,6 +22,16 @@ MAX_COORDINATE = 1e7
 _AT_HANDS = OF_HANDS.union(both_sides("wrist", "thumb", "index", "middle", "pinky"))
 KNOWN_NAMES = OF_HANDS.union(LANDMARK_NAMES)
 NAMES_IN_WORDS = ", ".join(LANDMARK_NAMES) + ", and for each side left_hand_root and left_thumb_1 to left_pinky_4"
+
+
+@lru_cache(maxsize=256)
+def _columns(names: tuple[str, ...], wanted: tuple[str, ...]) -> np.ndarray:
+    return np.array([names.index(name) if name in names else -1 for name in wanted], int)
+
+
+@lru_cache(maxsize=256)
+def _among(names: tuple[str, ...], group: tuple[str, ...] | frozenset[str]) -> np.ndarray:
+    return np.array([name in group for name in names], bool)
 
 
 @dataclass(frozen=True)
@@ -79,8 +90,7 @@ class Landmarks(Frames):
 
     def named(self, names: tuple[str, ...]) -> Landmarks:
         """Just these landmarks, in this order. Those that are absent come out hidden."""
-        places = dict(zip(self.names, range(len(self.names)), strict=True))
-        columns = np.array([places.get(name, -1) for name in names])
+        columns = _columns(self.names, tuple(names))
         present = columns >= 0
         points, weights = self.points[:, columns] * present[:, None], self.weights[:, columns] * present
         return replace(self, names=names, points=points, weights=weights)
@@ -102,7 +112,11 @@ class Landmarks(Frames):
 
     def _shows_more_than_hands(self) -> np.ndarray:
         """(F, 1)"""
-        return self.weights[:, [name not in _AT_HANDS for name in self.names]].any(1, keepdims=True)
+        return self.weights[:, ~_among(self.names, _AT_HANDS)].any(1, keepdims=True)
+
+    def shows_fingers(self, side: str) -> np.ndarray:
+        """(F,)"""
+        return (self.weights @ _among(self.names, HAND_MARKS[side][1:])) > 0
 
     def hand(self, side: str) -> Landmarks:
         """One hand, named by `HAND_POINTS`. All is hidden in a frame that has no more of it than the wrist."""
@@ -131,7 +145,7 @@ class Landmarks(Frames):
         """
         seen = self.weights > 0
         if self.has_fingers:
-            of_body = seen & [name not in OF_HANDS for name in self.names] & self._shows_more_than_hands()
+            of_body = seen & ~_among(self.names, OF_HANDS) & self._shows_more_than_hands()
             seen = np.where(of_body.sum(1, keepdims=True) >= MIN_LANDMARKS, of_body, seen)
         share = seen / np.maximum(seen.sum(1, keepdims=True), 1)
         centre = np.einsum("fn,fni->fi", share, self.points)

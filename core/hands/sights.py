@@ -10,9 +10,11 @@ from ..body import rotations
 from ..body.camera import NEAREST_DEPTH, Camera
 from ..body.frames import Frames
 from ..body.hands import MIRRORS
+from ..body.kinematics import body_points
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
 from ..body.skeleton import ARMS, SIDES, STATURE
+from ..body.vocabulary import both_sides
 
 _DETECTED_DEPTH_ERROR = 0.008
 """In metres, how far a detector's depth is off along one bone."""
@@ -35,10 +37,11 @@ class Arms(Frames):
 
     @classmethod
     def both(cls, motion: Motion) -> list[Arms]:
-        world, heads, size = motion.world_rotations(), motion.bone_heads(), motion.lengths @ STATURE
+        world, size = motion.world_rotations(), motion.lengths @ STATURE
+        wrists = motion.root[:, None] + body_points(both_sides("wrist")).positions(world, motion.lengths)
         return [
             cls(
-                heads[:, hand] * flip,
+                wrists[:, side] * flip,
                 world[:, forearm] * np.outer(flip, flip),
                 mirrored(motion.wxyz[:, hand], side),
                 size,

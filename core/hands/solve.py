@@ -105,7 +105,7 @@ def with_hands(
     views = [(replace(seen, frames=clock.frames, fps=clock.fps), camera) for seen, camera in views if seen.has_fingers]
     if not views or not hints.fingers:
         return motion
-    known = np.column_stack([np.any([seen.hand(side).weights.any(1) for seen, _ in views], 0) for side in SIDES])
+    known = np.column_stack([np.any([seen.shows_fingers(side) for seen, _ in views], 0) for side in SIDES])
     if not known.any():
         return motion
     if clock.is_sequence:
@@ -115,9 +115,8 @@ def with_hands(
             _in_stills(motion[rows], [(a[rows], b[rows]) for a, b in views], hints.of_frames(rows, len(motion)))
             for rows in chunks(len(motion), _CHUNK)
         ]
-        sides = [
-            Held.concatenate([part[side * len(part) // 2 :][: len(part) // 2] for part in parts]) for side in (0, 1)
-        ]
+        halves = [(part[: len(part) // 2], part[len(part) // 2 :]) for part in parts]
+        sides = [Held.concatenate(side) if len(side) > 1 else side[0] for side in zip(*halves, strict=True)]
     wxyz, kept = motion.wxyz.copy(), _kept_turns(clock, hints, contacts)
     for side, (held, hand) in enumerate(zip(sides, ARMS[:, 2], strict=True)):
         share = held.trust[:, :1] * (1 - kept[:, side, None])
