@@ -37,8 +37,8 @@ def _cut_video(source: Path, target: Path, cut: int) -> None:
 
     with av.open(str(target), "w") as video:
         stream = video.add_stream("h264", _FPS, {"crf": "16", "preset": "veryfast"})
+        stream.codec_context.height, stream.codec_context.width = media.first_picture(source).shape[:2]
         for number, pixels in media.open_video(source, cut + 1).frames():
-            stream.height, stream.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
             frame.pts = number - cut - 1
             video.mux(stream.encode(frame))
@@ -67,9 +67,7 @@ def real(folder: Path) -> None:
     for cut, marks, video in zip(_CUTS, landmarks, videos, strict=True):
         _cut_folder(marks, folder / marks.name, cut)
         _cut_video(video, folder / video.name, cut)
-    print(
-        "| Input | Worst offset, frames | Worst angle, ° | Aligned, mm | In the camera's axes, mm | From OpenPose's, mm |"
-    )
+    print("| Input | Worst offset, frames | Worst angle, ° | Aligned, mm | Unturned, mm | From OpenPose's, mm |")
     print("|---|--:|--:|--:|--:|--:|")
     for title, sources, own, options in (
         ("Landmarks", landmarks, openpose, api.LiftOptions(read)),

@@ -29,7 +29,7 @@ from .survey import Survey, begun, surveyed
 from .track import Sync, Track, landmarks_at, seconds
 from .view import Matched, MismatchError, Sighted
 
-_ROUGH, _FINE = 5, 5
+_ROUGH, _FINE = 4, 3
 """The survey's iterations, before the views have voted and after."""
 _MISFIT, _MISFIT_IN_HAND = 0.036, 0.027
 """In metres. Views of one take miss the common body by a third to two thirds of this, on average."""

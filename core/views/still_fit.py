@@ -44,7 +44,7 @@ _DRAGGED_NOISE, _ENOUGH = 0.015, 0.05
 """In metres; and the share by which a drag's cost must still fall."""
 _BELIEF, _BELIEF_SLOPE = 0.95, 3.0
 """Short of a command, and nearly that sure from 30° out of the picture on."""
-_TRUSTING, _WARY, _DRAGGING = (4, 2.5), (8, 1.0), (3, 4.0)
+_TRUSTING, _WARY, _DRAGGING = (4, 2.5), (5, 1.0), (3, 4.0)
 """Iterations and leniency: at first, where a view may be wrong, and for a drag, which is never an outlier."""
 
 
@@ -193,6 +193,7 @@ def fit_together(
     guess = replace(guess, resting=edits.resting(guess.resting)) if edits else guess
     placed = stand_upright(guess.motion, cameras[0], guess.up)
     iterations, leniency = _DRAGGING if starts else _WARY if is_wary else _TRUSTING
+    iterations -= len(views) == 2 and not (starts or is_wary)  # with two, a further step mostly fits their noise
     noise = [evened(proposal.noise, view) for proposal, view in zip(proposals, views, strict=True)]
     if starts:
         noise = [_DRAGGED_NOISE / np.maximum(view.weights, 0.05) for view in views]

@@ -16,7 +16,7 @@ from .still_fit import Joined, fit_together, replacing
 
 _OUTLIER, _FARTHEST = 3.0, 8.0
 """In standard errors: where the wary fit lets go of a landmark, and beyond which one counts as no more wrong."""
-_DOUBTFUL, _ANOTHER_POSE = 3.0, 5.2
+_DOUBTFUL, _ANOTHER_POSE = 3.4, 5.5
 """The discord at which a second look is taken, and at which a view is left out. Views of one pose have about 1.7."""
 FAR_OFF = 4.5
 """In standard errors. One landmark that misses by this calls for a second look too."""

@@ -23,7 +23,7 @@ from .measured import SLACK, as_measured
 from .placed import Placed, evenly, in_hand, shared_times
 from .track import Sync
 
-SAMPLE = 90
+SAMPLE = 72
 """The moments that the views are compared at, however long the take is."""
 _TURNS = 2.5 * TURN_SPREAD * np.where(np.arange(len(TURN_SPREAD)), 1, 3)
 """Looser than for one view, and looser still for the pelvis, whose turn depends on the lens that is being sought."""
