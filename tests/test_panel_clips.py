@@ -283,7 +283,7 @@ def test_the_command_repeats_the_panels_edits(bpy, keyed, tmp_path):
     for frame, step in ((40, {"other": "left_hip"}), (160, {})):
         bpy.context.scene.frame_set(frame)
         (bpy.ops.pose_lift.touch if step else bpy.ops.pose_lift.pin)(part="left_hand", **step)
-    reference.clip.listed[2].last = 1170
+    reference.clip.listed[-1].last = 1170
     corrected, names = played(bpy), [bone.name for bone in bones_of(reference.rig).values()]
     bpy.ops.pose_lift.save_edits(filepath=str(edits := tmp_path / "edits.json"))
     bpy.ops.wm.save_as_mainfile(filepath=str(rig := tmp_path / "shot.blend"))

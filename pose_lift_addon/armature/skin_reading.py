@@ -59,14 +59,18 @@ def sample_skin(
         shown = mesh.evaluated_get(depsgraph)
         vertices, matrix = shown.data.vertices, np.array(to_armature @ shown.matrix_world)
         places = read_floats(vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
-        normals = read_floats(shown.data.vertex_normals, "vector", 3)
+        # Chosen on the unposed mesh where that can be done, the sample is the same whatever pose the rig is in.
+        is_plain = not within and len(mesh.data.vertices) == len(vertices) and not mesh.data.is_editmode
+        source = mesh.data if is_plain and _is_skinned(mesh, obj) else shown.data
+        spots = (read_floats(source.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]) / spacing
+        normals = read_floats(source.vertex_normals, "vector", 3)
         is_inside = [rotations.norm(places - centre) < radius for centre, radius in within]
         inside = np.flatnonzero(np.any(is_inside, 0)) if within else np.arange(len(places))
-        cells = np.column_stack([np.hstack([normals, -normals])[inside].argmax(1), np.floor(places[inside] / spacing)])
+        cells = np.column_stack([np.hstack([normals, -normals])[inside].argmax(1), np.floor(spots[inside])])
         triangles = np.empty((0 if within else len(shown.data.loop_triangles), 3), np.int32)
         if not within:
             shown.data.loop_triangles.foreach_get("vertices", triangles.ravel())
-        corners, mix = _spread(places / spacing, inside[_one_in_each(cells)], triangles)
+        corners, mix = _spread(spots, inside[_one_in_each(cells)], triangles)
         chosen, corners = np.unique(corners, return_inverse=True)
         shares, bones = (
             np.zeros((len(chosen), len(rig.names) + 1)),
