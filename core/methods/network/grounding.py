@@ -29,6 +29,7 @@ from ...fit.terms.planted import Planted
 from ...fit.terms.pose_prior import PosePrior
 from ...fit.terms.smoothness import Smoothness
 from ...sequence.contacts import falls, steady, without_slips
+from ...sequence.hanging import on_hands
 from ...sequence.shots import Clock
 from ...sequence.smoothing import envelope, moving_mean, without_flips
 from ...sequence.travel import kept_in_place
@@ -89,6 +90,9 @@ def likely_contacts(
         proposal = replace(proposal, wxyz=wxyz, velocity=proposal.velocity * ~stands[:, None])
         for contacts in (resting, planted):
             contacts[:, support_columns("heel", "toe")] |= stands[:, None]
+    hangs = on_hands(landmarks, clock.fps)
+    resting[hangs], planted[hangs] = resting[hangs] & ~IS_FOOT, planted[hangs] & ~IS_FOOT
+    planted[:, support_columns("hand")] |= hangs[:, None]
     return proposal, resting, planted & ~clock.shortened[:, None]
 
 
