@@ -144,5 +144,5 @@ def test_everybody_in_a_video_is_seen_through_one_lens():
     from pose_lift.core.reading import Person
 
     people = [photograph(walking(40), azimuth=70, distance=each, fps=30)[0] for each in (4, 9, 14)]
-    results = pipeline._lifted([(Person.from_landmarks(each), ()) for each in people], api.LiftOptions(), None)
+    results = pipeline._lifted([(Person.from_landmarks(each), ()) for each in people], api.LiftOptions(), None, None)
     assert np.ptp([each.solution.camera.focal[0] for each in results]) < 1e-6
