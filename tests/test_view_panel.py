@@ -184,3 +184,28 @@ def test_the_panel_keys_a_take_from_several_files_and_keeps_it_so(bpy, tmp_path,
         assert operator() == {"FINISHED"} and len(bpy.data.cameras) == 2
         check_cameras(bpy, take, rig)
         assert off(heads(bpy, rig), take["front"][2][87]) < 22
+
+
+def test_the_rest_of_the_panel_works_in_a_further_view(bpy, tmp_path):
+    from pose_lift.core.body.edits import Straight, Touch
+    from pose_lift.pose_lift_addon.reference import changes, edits, markers
+
+    front, side, _ = two_views(bpy, tmp_path)
+    operators, before = bpy.ops.pose_lift, heads(bpy, front.rig)
+    operators.alternative()
+    operators.mirror()
+    assert front.mirrored and gap(heads(bpy, front.rig), before) > 0.1
+    operators.mirror()
+    assert gap(heads(bpy, front.rig), before) < 0.01
+    side.locks = {"left_leg"}
+    operators.flip(segment="right_shin")
+    for edit in (Straight("right_arm"), Touch("left_hand", "head")):
+        with changes.begin(bpy.context, side) as change:
+            change.put(edit)
+    assert edits.read(front) == edits.read(side)[1:] and len(edits.read(front)) == 2
+    edits.write(side, ())
+    operators.clear_markers()
+    for name, point in zip(SIDE.names, SIDE.points[0], strict=True):  # as when picking
+        markers.place(side, name, point)
+        changes.solve_if_ready(bpy.context, side)
+    assert gap(heads(bpy, front.rig), before) < 0.05 and operators.key_pose() == {"FINISHED"}

@@ -25,7 +25,7 @@ from .evidence import EVERYTHING, exchanged
 from .hand_held import fitted_in_hand
 from .pairing import SURE, Pairing, own_lens, paired
 from .placed import Placed, shared_times
-from .survey import Survey, begun, surveyed
+from .survey import STEADIER, UNSTEADY, Survey, begun, surveyed
 from .track import Sync, Track, landmarks_at, seconds
 from .view import Matched, MismatchError, Sighted
 
@@ -33,8 +33,6 @@ _ROUGH, _FINE = 4, 3
 """The survey's iterations, before the views have voted and after."""
 _MISFIT, _MISFIT_IN_HAND = 0.036, 0.027
 """In metres. Views of one take miss the common body by a third to two thirds of this, on average."""
-_UNSTEADY, _STEADIER = 0.018, 0.68
-"""Beyond this misfit the cameras are tried as moving, and they do move if that leaves less than this share of it."""
 _MISCALIBRATED = 0.12
 """In metres at the body."""
 _KEPT = 0.8
@@ -154,15 +152,15 @@ def _surveyed(
 ) -> tuple[Survey, list[str]]:
     """With the cameras on tripods unless they clearly move. A view that strays to somebody else can look like that."""
     still = surveyed(start, _ROUGH)
-    moving = None if start.is_measured or _misfit(still) < _UNSTEADY else surveyed(start.in_hand(), _ROUGH)
-    if moving is None or np.mean(moving.misfits) > _STEADIER * np.mean(still.misfits):
+    moving = None if start.is_measured or _misfit(still) < UNSTEADY else surveyed(start.in_hand(), _ROUGH)
+    if moving is None or np.mean(moving.misfits) > STEADIER * np.mean(still.misfits):
         return _settled(still, views, pairings, hints)
     with suppress(MismatchError):
         survey, notes = _settled(still, views, pairings, hints)
         is_whole = (
             survey.sees(start.views[0].track.times).mean() > _KEPT * start.sees(start.views[0].track.times).mean()
         )
-        if is_whole and _STEADIER * np.mean(survey.misfits) < np.mean(moving.misfits):
+        if is_whole and STEADIER * np.mean(survey.misfits) < np.mean(moving.misfits):
             return survey, notes
     return _settled(moving.in_hand(), views, pairings, hints)
 

@@ -12,7 +12,7 @@ from ..errors import setting
 from ..sequence.sides import with_sides_mended
 from .evidence import EVERYTHING, exchanged, hidden
 from .placed import Placed, on_tripod
-from .survey import SAMPLE, begun, surveyed
+from .survey import SAMPLE, STEADIER, UNSTEADY, Survey, begun, surveyed
 from .timing import Comparison, Likeness
 from .track import Sync, Track, seconds
 from .view import Sighted
@@ -28,8 +28,8 @@ _SLIGHT = 0.08
 """In metres. One view alone can be off by half of this, so a smaller movement may show no offset."""
 _RIVALS, _RIVAL_SHARE = 3, 0.7
 """The readings that are held against the pictures, and the share of the best one's score that they need."""
-_TRIAL_STEPS, _TIE = 5, 1.04
-"""Iterations for each; and the ratio of their misfits within which the pictures do not decide."""
+_TRIAL_STEPS, _TIE, _TIE_IN_HAND = 5, 1.08, 1.3
+"""Iterations for each; and the ratio of their misfits within which the pictures do not decide, also for moving cameras."""
 _OTHER_READING = 0.9
 """The share of its score that is left to another rate, or to exchanged sides."""
 _STRETCHES = ((0, 0.5), (0.25, 0.75), (0.5, 1))
@@ -103,11 +103,13 @@ def _candidates(first: Track, view: Sighted, tracks: dict[int, Track]) -> list[C
         ]
     )
     clearness = found[0].likeness.clearness if found else 0
+    # In a short take, a rate that is only a little off still looks clear.
+    is_in_doubt = clearness < SURE * (2 if first.times[-1] < _NTSC_SHOWS else 1)
     found += [
         Candidate(track, each, who)
         for who, track in tracks.items()
         for pace in ([] if view.is_rate_known else _other_paces(first, track))
-        if clearness < 2 * SURE or abs(pace - 1) < 0.01
+        if is_in_doubt or abs(pace - 1) < 0.01
         for each in _offsets(first, track, view.offset, pace)
     ]
     found = _ranked(found)
@@ -155,8 +157,16 @@ def _motionless(first: Track, view: Sighted, hints: Hints, tracks: dict[int, Tra
 def _by_the_pictures(first: Placed, rivals: list[Pairing], view: Sighted) -> Pairing:
     """The one whose landmarks go best with the first view's or, among equals, the likeliest."""
     trials = [begun((first, each.placed), view.camera is not None) for each in rivals]
-    misfits = np.array([np.mean(surveyed(each, _TRIAL_STEPS, SAMPLE // 2).misfits) for each in trials])
-    chosen, *tied = (rivals[each] for each in np.flatnonzero(misfits <= _TIE * misfits.min()))
+
+    def misfits_of(surveys: list[Survey]) -> np.ndarray:
+        return np.array([np.mean(surveyed(each, _TRIAL_STEPS, SAMPLE // 2).misfits) for each in surveys])
+
+    misfits, tie = misfits_of(trials), _TIE
+    if misfits[0] > UNSTEADY and not view.camera:  # taken for a tripod, a camera that pans fits a short overlap best
+        moving = misfits_of([each.in_hand() for each in trials])
+        if moving.min() < STEADIER * misfits.min():
+            misfits, tie = moving, _TIE_IN_HAND
+    chosen, *tied = (rivals[each] for each in np.flatnonzero(misfits <= tie * misfits.min()))
     offset = chosen.placed.sync.offset
     others = [
         f"{each.placed.sync.offset:.2f}"

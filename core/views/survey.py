@@ -25,6 +25,8 @@ from .track import Sync
 
 SAMPLE = 72
 """The moments that the views are compared at, however long the take is."""
+UNSTEADY, STEADIER = 0.018, 0.68
+"""Beyond this misfit, in metres, the cameras are tried as moving, and they move if less than this share is left."""
 _TURNS = 2.5 * TURN_SPREAD * np.where(np.arange(len(TURN_SPREAD)), 1, 3)
 """Looser than for one view, and looser still for the pelvis, whose turn depends on the lens that is being sought."""
 HELD = 1e-5

@@ -60,8 +60,9 @@ def place(scene: bpy.types.Scene, reference: Reference, camera: Camera, to_scene
 
 def look_through(context: bpy.types.Context, area: bpy.types.Area, reference: Reference) -> None:
     """Show the camera in one viewport, with the picture filling it. The scene's own camera stays as it is."""
-    if reference.empty and "pose_lift" in reference.empty:
-        reference.empty.show_empty_image_perspective = False  # it would stand in the shot
+    for empty in (view.empty for view in reference.all_views):
+        if empty and "pose_lift" in empty:
+            empty.show_empty_image_perspective = False  # it would stand in the shot
     space = area.spaces.active
     space.use_local_camera = context.scene.camera != reference.camera
     space.camera = reference.camera

@@ -36,6 +36,8 @@ def stand_beside_others(context: bpy.types.Context, reference: Reference) -> Non
 
 
 def look_at_all(context: bpy.types.Context, reference: Reference) -> None:
+    for view in _shown(context, reference.other_views):
+        view.empty.show_empty_image_perspective |= "pose_lift" in view.empty
     plane = pictures.on_empty(reference)[:3]
     corners = np.vstack([_corners(each) for each in _shown(context, reference.all_views)])
     pixels = np.linalg.lstsq(plane[:, :2], (corners - plane[:, 2]).T, rcond=None)[0].T
