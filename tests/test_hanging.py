@@ -1,4 +1,4 @@
-"""A body that its hands carry leaves the floor."""
+"""A body that its hands carry, or that leaps on to something, leaves the floor."""
 
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX, HINGE_AXES
 from pose_lift.core.lifting import solve
+from pose_lift.core.sequence.contacts import leaps
 from pose_lift.core.sequence.hanging import on_hands
 
 
@@ -54,3 +55,13 @@ def test_hidden_hands_hold_nothing():
     weights = landmarks.weights.copy()
     weights[20:-20, np.char.endswith(landmarks.names, "wrist")] = 0
     assert not on_hands(replace(landmarks, weights=weights), 30).any()
+
+
+@pytest.mark.parametrize(
+    ("rise", "away", "levels"), [(1, 0, (0, 1)), (-1, 0, (1, 0)), (0.3, 0, (0, 0)), (1, 4, (0, 0))]
+)
+def test_a_leap_changes_the_ground_unless_it_is_small_or_a_tilt_explains_it(rise, away, levels):
+    share = np.interp(np.arange(100), (40, 60), (0, 1))
+    is_resting = (share == 0) | (share == 1)
+    assert leaps(rise * share, is_resting, away * share, 21)[[0, -1]] == pytest.approx(levels)
+    assert not leaps(rise * share, np.ones(100, bool), away * share, 21).any()

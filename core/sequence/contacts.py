@@ -21,7 +21,7 @@ _CLIMBING = 0.1
 """In metres a second."""
 _TILT = 0.25
 """The slope that a floor can seem to have, towards or away from the camera, through a wrong vertical."""
-_LEAST_STEP, _LEAST_STAIRS = 0.12, 0.4
+_LEAST_STEP, _LEAST_STAIRS, _LEAST_LEAP = 0.12, 0.4, 0.5
 """In metres."""
 
 
@@ -66,6 +66,20 @@ def along_contacts(heights: np.ndarray, weights: np.ndarray, window: int) -> np.
         return np.full(len(heights), np.quantile(heights.min(1), 0.1))
     mean = (heights * weights)[known].sum(1) / weights[known].sum(1)
     return moving_mean(np.interp(np.arange(len(heights)), known, mean), window)
+
+
+def leaps(seen: np.ndarray, is_resting: np.ndarray, depth: np.ndarray, window: int) -> np.ndarray:
+    """(T,) the height of what a body leaps or climbs on to, where it lands far over or under where it took off.
+
+    The gait knows little of a body in the air, so this is by a still camera's picture alone, smoothed over `window`.
+    """
+    changes, steps = np.zeros(len(seen)), np.diff(seen, prepend=seen[:1])
+    for start, stop in spells(~is_resting):
+        first, last = max(start - window // 2 - 1, 0), min(stop + window // 2, len(seen) - 1)
+        if abs(seen[last] - seen[first]) - _TILT * abs(depth[last] - depth[first]) > _LEAST_LEAP:
+            changes[first + 1 : last + 1] = steps[first + 1 : last + 1]
+    levels = np.cumsum(changes)
+    return levels - levels.min()
 
 
 def ground_levels(seen: np.ndarray, walked: np.ndarray, depth: np.ndarray, fps: float, is_seen: bool) -> np.ndarray:

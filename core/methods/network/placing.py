@@ -19,7 +19,7 @@ from ...fit.terms.balance import Balance
 from ...fit.terms.floor import Floor
 from ...fit.terms.level_camera import LevelCamera
 from ...fit.terms.pose_prior import PosePrior
-from ...sequence.contacts import along_contacts, ground_levels
+from ...sequence.contacts import along_contacts, ground_levels, leaps
 from ...sequence.shots import Clock
 from ...sequence.smoothing import moving_mean
 from ...sequence.travel import Travel
@@ -99,7 +99,9 @@ def on_ground(
     seen, ground = along_contacts(heights, resting, window), np.zeros(len(root))
     if len(root) > window:
         walked = along_contacts(heights + (np.cumsum(placed.steps, 0) - root)[:, 2:], resting, window)
-        ground = ground_levels(seen, walked, root[:, 1], fps, is_seen=placed.tripod is not None)
+        if is_seen := placed.tripod is not None:
+            ground = leaps(seen, resting.any(1), root[:, 1], window)
+        ground = ground + ground_levels(seen - ground, walked, root[:, 1], fps, is_seen)
     placed = placed.moved(np.eye(3), -np.quantile(seen - ground, 0.3) * UP)
     if placed.tripod is not None and resting[::_SURVEY_STRIDE].any():
         placed = _levelled(placed, resting & (ground == 0)[:, None], balanced, hints, fit)
