@@ -151,7 +151,7 @@ def test_nearest_places_are_nearest(seed, is_ball):
     best = np.linalg.norm(
         (one[0] + tried * (one[1] - one[0]))[:, None] - (other[0] + tried * (other[1] - other[0])), axis=-1
     )
-    s, t = nearest_places(one, other)
+    s, t = nearest_places(np.vstack([one, other]))
     assert np.linalg.norm(one[0] + s * (one[1] - one[0]) - other[0] - t * (other[1] - other[0])) < best.min() + 1e-5
 
 

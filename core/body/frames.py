@@ -15,7 +15,10 @@ class Frames:
         return {name: value for name, value in vars(self).items() if isinstance(value, _PER_FRAME)}
 
     def __len__(self) -> int:
-        return len(next(value for value in vars(self).values() if isinstance(value, _PER_FRAME)))
+        for value in vars(self).values():
+            if isinstance(value, _PER_FRAME):
+                return len(value)
+        raise TypeError("no field has frames")
 
     def __getitem__(self, rows: int | slice | np.ndarray | list[int]) -> Self:
         """These frames. A single index gives a batch of one."""

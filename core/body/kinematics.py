@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..blas import product
 from .parts import PART_POINTS
 from .skeleton import BODY, PARENTS, Skeleton, offset_basis
 from .surface import SUPPORT_POINTS, SUPPORTS
@@ -72,8 +71,8 @@ class BodyPoints:
     term_lengths: np.ndarray
     membership: np.ndarray
     """(N, T): 1 where a term is part of a point."""
-    turning: np.ndarray
-    """(B · 9, T · 3): takes flattened world rotations to the turned vectors."""
+    vectors: np.ndarray
+    """(T, 3) at rest."""
 
     @classmethod
     def fixed_to(cls, skeleton: Skeleton, bones: np.ndarray, bases: np.ndarray) -> BodyPoints:
@@ -91,30 +90,18 @@ class BodyPoints:
         membership = np.zeros((len(bones), len(terms)), np.float32)
         for term, points in enumerate(terms.values()):
             membership[list(points), term] = 1
-        return cls.of_terms(bones, term_bones, term_lengths, vectors, membership, len(skeleton.bones))
-
-    @classmethod
-    def of_terms(
-        cls,
-        bones: np.ndarray,
-        term_bones: np.ndarray,
-        term_lengths: np.ndarray,
-        vectors: np.ndarray,
-        membership: np.ndarray,
-        bone_count: int,
-    ) -> BodyPoints:
-        turning = np.zeros((bone_count, 3, 3, len(vectors), 3), vectors.dtype)
-        for axis in range(3):
-            turning[term_bones, axis, :, range(len(vectors)), axis] = vectors
-        return cls(bones, term_bones, term_lengths, membership, turning.reshape(bone_count * 9, -1))
+        return cls(bones, term_bones, term_lengths, membership, vectors)
 
     def turned_vectors(self, world: np.ndarray) -> np.ndarray:
         """(..., T, 3): each term for a length of one."""
-        return product(world.reshape(-1, len(self.turning)), self.turning).reshape(*world.shape[:-3], -1, 3)
+        count = len(self.vectors)
+        rows = world.reshape(-1, *world.shape[-3:]).swapaxes(0, 1).take(self.term_bones, 0).reshape(count, -1, 3)
+        turned = (rows @ self.vectors[..., None]).reshape(count, -1, 3)
+        return turned.swapaxes(0, 1).reshape(*world.shape[:-3], count, 3)
 
     def positions(self, world: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """(..., N, 3) from the root, given world rotations (..., B, 3, 3) and lengths (..., L)."""
-        return self.membership @ (self.turned_vectors(world) * lengths[..., self.term_lengths, None])
+        return self.membership @ (self.turned_vectors(world) * lengths.take(self.term_lengths, -1)[..., None])
 
 
 @lru_cache(maxsize=128)

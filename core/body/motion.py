@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,16 @@ from .skeleton import ARMS, BODY, BONES, IS_MARK, MEAN_LENGTHS, MIRRORED_BONES, 
 from .vocabulary import JOINT_NAMES
 
 _CHUNK = 2048
+
+
+def _world(wxyz: np.ndarray, skeleton: Skeleton) -> np.ndarray:
+    return to_world(rotations.to_matrix(wxyz), skeleton.parents)
+
+
+@lru_cache(maxsize=8)
+def _one_world(values: bytes, kind: np.dtype, skeleton: Skeleton) -> np.ndarray:
+    """A step of a drag asks for each of a few poses many times. They are known by their values, so none goes stale."""
+    return _world(np.frombuffer(values, kind).reshape(1, -1, 4), skeleton)
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,9 @@ class Motion(Frames):
 
     def world_rotations(self) -> np.ndarray:
         """(F, B, 3, 3)."""
-        return to_world(rotations.to_matrix(self.wxyz), self.skeleton.parents)
+        if len(self.wxyz) == 1:
+            return _one_world(self.wxyz.tobytes(), self.wxyz.dtype, self.skeleton).copy()
+        return _world(self.wxyz, self.skeleton)
 
     def _placed(self, points: BodyPoints, lengths: np.ndarray) -> np.ndarray:
         if len(self) > _CHUNK:

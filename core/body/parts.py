@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .rotations import dot
 from .skeleton import BODY, Offset, Vector, mirrored_name, mirrored_offset
 from .surface import SUPPORT_NAMES, SUPPORTS
 
@@ -103,21 +102,28 @@ PART_POINTS |= {
 }
 
 
-def nearest_places(one: np.ndarray, other: np.ndarray, along: np.ndarray | float = np.nan) -> np.ndarray:
-    """(..., 2) how far along each of two segments (..., 2, 3) they come nearest. `along` fixes that for the other."""
-    first, second, between = (
-        one[..., 1, :] - one[..., 0, :],
-        other[..., 1, :] - other[..., 0, :],
-        one[..., 0, :] - other[..., 0, :],
-    )
-    # A faint pull to the middles decides for spheres and for parallel parts.
-    a, b, c = dot(first, first) + _FAINT, dot(first, second), dot(second, second) + _FAINT
-    d, e = _FAINT / 2 - dot(first, between), _FAINT / 2 + dot(second, between)
-    on_one = ((c * d + b * e) / (a * c - b * b)).clip(0, 1)
-    on_other = np.where(np.isnan(along), ((e + b * on_one) / c).clip(0, 1), along)
-    return np.stack([((d + b * on_other) / a).clip(0, 1), on_other], -1)
+_SPANS = np.array([[-1.0, 1, 0, 0], [0, 0, 1, -1], [-1, 0, 1, 0]])
+"""From two segments' ends: how the vector between them changes along each, and what it must make up for."""
+_TO_MIDDLES = _FAINT * np.array([[1, 0, 0.5], [0, 1, 0.5]])
+"""Decides for spheres and for parallel parts."""
+
+
+def _on_segment(places: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(places, 0.0), 1.0)
+
+
+def nearest_places(ends: np.ndarray, along: np.ndarray | float = np.nan) -> np.ndarray:
+    """(..., 2) how far along two segments, with these ends (..., 4, 3), they come nearest. `along` fixes the second."""
+    spans = _SPANS @ ends
+    sums = spans[..., :2, :] @ spans.swapaxes(-1, -2) + _TO_MIDDLES
+    a, b, c, d, e = sums[..., 0, 0], sums[..., 0, 1], sums[..., 1, 1], sums[..., 0, 2], sums[..., 1, 2]
+    places = np.empty((*a.shape, 2), a.dtype)
+    on_one = _on_segment((c * d - b * e) / (a * c - b * b))
+    places[..., 1] = np.where(np.isnan(along), _on_segment((e - b * on_one) / c), along)
+    places[..., 0] = _on_segment((d - b * places[..., 1]) / a)
+    return places
 
 
 def end_shares(places: np.ndarray) -> np.ndarray:
     """(..., 4) the mix of two parts' ends that runs from the second's place to the first's."""
-    return np.stack([1 - places[..., 0], places[..., 0], places[..., 1] - 1, -places[..., 1]], -1)
+    return places @ _SPANS[:2] - _SPANS[2]

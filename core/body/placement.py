@@ -14,6 +14,7 @@ from .solution import Solution
 from .surface import RADII, SUPPORT_NAMES, SUPPORT_POINTS
 
 UP = np.array([0.0, 0, 1])
+_LEVEL_CAMERA, _Z_THEN_X = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), np.eye(3)[[2, 0], None]
 _FROM_ABOVE = 16
 """Seen from straight above, roll means nothing. It fades with this power of the elevation's sine."""
 _USUAL_HEIGHT = 0.3
@@ -67,14 +68,19 @@ def moved(solution: Solution, rotation: np.ndarray, shift: np.ndarray | float = 
     return replace(solution, motion=solution.motion.moved(rotation, shift), camera=camera)
 
 
+def shifted(solution: Solution, shift: np.ndarray) -> Solution:
+    """As `moved`, with no turn."""
+    motion, camera = solution.motion, solution.camera
+    camera = replace(camera, translation=camera.translation - rotations.apply(camera.rotation, shift))
+    return replace(solution, motion=replace(motion, root=motion.root + shift), camera=camera)
+
+
 def levelling_rotation(up: np.ndarray) -> np.ndarray:
     """(F, 3, 3) world to camera, given the vertical in camera space; the camera looks along +Y as far as it can."""
-    level_camera = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
     elevation = np.arctan2(-up[:, 2], np.hypot(up[:, 0], up[:, 1]))
     roll = np.arctan2(up[:, 0], -up[:, 1] + 0.5 * up[:, 2] ** _FROM_ABOVE)
-    about_x, about_z = np.eye(3)[0] * elevation[:, None], np.eye(3)[2] * roll[:, None]
-    rough = rotations.multiply(rotations.from_rotvec(about_z), rotations.from_rotvec(about_x))
-    rotation = rotations.to_matrix(rough) @ level_camera
+    about_z, about_x = rotations.to_matrix(rotations.from_rotvec(np.array([roll, elevation])[..., None] * _Z_THEN_X))
+    rotation = about_z @ about_x @ _LEVEL_CAMERA
     return rotations.swing(rotation[..., 2], up) @ rotation
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
+
 import numpy as np
 
 IDENTITY_WXYZ = np.array([1.0, 0.0, 0.0, 0.0])
 _CONJUGATE = np.array([1, -1, -1, -1], np.int8)
+_einsum = inspect.unwrap(np.einsum)
+"""Without the search for other libraries' array types, which is a third of its time on one pose."""
 
 
 def _quaternion_tables() -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +25,7 @@ def _quaternion_tables() -> tuple[np.ndarray, np.ndarray]:
 
 # One matrix product per operation keeps a single pose fast as well as a large batch.
 _PRODUCT, _TO_MATRIX = _quaternion_tables()
+_FROM_MATRIX = (_TO_MATRIX.T + _TO_MATRIX.T.reshape(9, 4, 4).swapaxes(1, 2).reshape(9, 16)) / 2
 _SKEW = np.cross(np.eye(3)[:, None], np.eye(3)[None]).swapaxes(1, 2).reshape(3, 9).astype(np.float32)
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)[None]).reshape(9, 3).astype(np.float32)
 
@@ -31,12 +36,12 @@ def _linear(values: np.ndarray, table: np.ndarray, *shape: int) -> np.ndarray:
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Dot product along the last axis."""
-    return np.einsum("...i,...i->...", a, b)
+    return _einsum("...i,...i->...", a, b)
 
 
 def norm(vectors: np.ndarray) -> np.ndarray:
     """Length along the last axis."""
-    return np.sqrt(dot(vectors, vectors))
+    return np.sqrt(_einsum("...i,...i->...", vectors, vectors))
 
 
 def normalised(vectors: np.ndarray) -> np.ndarray:
@@ -51,18 +56,18 @@ def skew(vectors: np.ndarray) -> np.ndarray:
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`np.cross`, without its overhead on a single pose."""
-    outer = np.einsum("...i,...j->...ij", a, b)
+    outer = _einsum("...i,...j->...ij", a, b)
     return _linear(outer, _CROSS, *outer.shape[:-2], 3)
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Each vector (..., n) through its matrix (..., m, n)."""
-    return np.einsum("...ij,...j->...i", matrices, vectors)
+    return _einsum("...ij,...j->...i", matrices, vectors)
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rotation b, then a."""
-    outer = np.einsum("...i,...j->...ij", a, b)
+    outer = _einsum("...i,...j->...ij", a, b)
     return _linear(outer, _PRODUCT, *outer.shape[:-2], 4)
 
 
@@ -72,27 +77,34 @@ def inverse(wxyz: np.ndarray) -> np.ndarray:
 
 def to_matrix(wxyz: np.ndarray) -> np.ndarray:
     """Matrices of unit quaternions."""
-    return _linear(np.einsum("...i,...j->...ij", wxyz, wxyz), _TO_MATRIX, *wxyz.shape[:-1], 3, 3)
+    return _linear(_einsum("...i,...j->...ij", wxyz, wxyz), _TO_MATRIX, *wxyz.shape[:-1], 3, 3)
+
+
+def _signed(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """Negative where `like` is, which −0 is not."""
+    return np.copysign(values, like + 0.0)
 
 
 def from_matrix(matrices: np.ndarray) -> np.ndarray:
     """Unit quaternions with w ≥ 0."""
     # This is 4 q qᵀ; its row with the largest diagonal is the best-conditioned multiple of q.
-    outer = _linear(matrices, (_TO_MATRIX.T + _TO_MATRIX.T.reshape(9, 4, 4).swapaxes(1, 2).reshape(9, 16)) / 2, -1, 16)
-    outer[:, ::5] += 1
-    wxyz = outer.reshape(-1, 4, 4)[np.arange(len(outer)), outer[:, ::5].argmax(1)]
-    return aligned(normalised(wxyz), IDENTITY_WXYZ).reshape(*matrices.shape[:-2], 4)
+    outer = _linear(matrices, _FROM_MATRIX, -1, 16)
+    diagonal = outer[:, ::5]
+    diagonal += 1
+    wxyz = outer.reshape(-1, 4).take(np.arange(0, 4 * len(outer), 4) + diagonal.argmax(1), 0)
+    return (wxyz / _signed(norm(wxyz), wxyz[:, 0])[:, None]).reshape(*matrices.shape[:-2], 4)
 
 
 def from_rotvec(rotvec: np.ndarray) -> np.ndarray:
     """Quaternions of axis × angle (radians)."""
-    half = norm(rotvec)[..., None] / 2
-    return np.concatenate([np.cos(half), rotvec * np.sinc(half / np.pi) / 2], -1)
+    angle = np.maximum(norm(rotvec)[..., None], 1e-12)
+    half = angle / 2
+    return np.concatenate([np.cos(half), rotvec * (np.sin(half) / angle)], -1)
 
 
 def from_gibbs(gibbs: np.ndarray) -> np.ndarray:
     """Quaternions of axis × tan(angle / 2), which need no trigonometry."""
-    return normalised(np.concatenate([np.ones_like(gibbs[..., :1]), gibbs], -1))
+    return normalised(np.concatenate([np.ones((*gibbs.shape[:-1], 1), gibbs.dtype), gibbs], -1))
 
 
 def gibbs_axes(gibbs: np.ndarray, changes: np.ndarray) -> np.ndarray:
@@ -102,8 +114,9 @@ def gibbs_axes(gibbs: np.ndarray, changes: np.ndarray) -> np.ndarray:
 
 def to_rotvec(wxyz: np.ndarray) -> np.ndarray:
     """Axis × angle, the short way round."""
-    wxyz = aligned(wxyz, IDENTITY_WXYZ)
-    return normalised(wxyz[..., 1:]) * 2 * np.arctan2(norm(wxyz[..., 1:]), wxyz[..., 0])[..., None]
+    w, axis = wxyz[..., :1], wxyz[..., 1:]
+    sine = np.maximum(norm(axis)[..., None], 1e-12)
+    return axis * _signed(2 * np.arctan2(sine, np.abs(w)) / sine, w)
 
 
 def about_z(angles: np.ndarray | float) -> np.ndarray:
@@ -161,7 +174,9 @@ def frame(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The rotation whose first column is along `first` and whose second is nearest to `second`."""
     x = normalised(first)
     y = normalised(second - x * dot(x, second)[..., None])
-    return np.stack(np.broadcast_arrays(x, y, cross(x, y)), -1)
+    axes = np.empty((*y.shape, 3), y.dtype)
+    axes[..., 0], axes[..., 1], axes[..., 2] = x, y, cross(x, y)
+    return axes
 
 
 def nearest_rotation(matrices: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..body.skeleton import BODY, STATURE
 from ..body.solution import Solution
 from ..body.vocabulary import both_sides
 
+_ALL_ENDS, _NUMBERS = part_ends(*PART_NAMES), {name: number for number, name in enumerate(PART_NAMES)}
 _TARGETS = (
     *both_sides("hand", "forearm", "upper_arm", "shoulder", "hip", "thigh", "knee", "shin", "foot"),
     "waist",
@@ -50,8 +51,7 @@ class Meeting(NamedTuple):
 
 
 def part_numbers(parts: Sequence[str] | Sequence[tuple[str, str]]) -> np.ndarray:
-    names = np.array(parts, str)
-    return np.array([PART_NAMES.index(name) for name in names.ravel().tolist()], int).reshape(names.shape)
+    return np.array([_NUMBERS[p] if isinstance(p, str) else [_NUMBERS[name] for name in p] for p in parts], int)
 
 
 def part_radii(motion: Motion, parts: np.ndarray) -> np.ndarray:
@@ -60,19 +60,20 @@ def part_radii(motion: Motion, parts: np.ndarray) -> np.ndarray:
 
 
 def _meeting(ends: np.ndarray, reach: np.ndarray) -> Meeting:
-    places = nearest_places(ends[..., :2, :], ends[..., 2:, :])
+    places = nearest_places(ends)
     shares = end_shares(places)[..., None] * ends
     return Meeting(shares.sum(-2), -shares[..., 2:, :].sum(-2), places[..., 1], reach)
 
 
 def _all_ends(motion: Motion) -> np.ndarray:
     """(F, P, 2, 3)"""
-    return motion.joints(part_ends(*PART_NAMES)).reshape(len(motion), -1, 2, 3)
+    return motion.joints(_ALL_ENDS).reshape(len(motion), -1, 2, 3)
 
 
 def meeting(motion: Motion, pairs: Sequence[tuple[str, str]]) -> Meeting:
     numbers = part_numbers(pairs)
-    return _meeting(_all_ends(motion)[:, numbers].reshape(len(motion), -1, 4, 3), part_radii(motion, numbers).sum(-1))
+    ends = _all_ends(motion).take(numbers, 1).reshape(len(motion), -1, 4, 3)
+    return _meeting(ends, part_radii(motion, numbers).sum(-1))
 
 
 def sides_of(motion: Motion, pairs: Sequence[tuple[str, str]], between: np.ndarray) -> np.ndarray:

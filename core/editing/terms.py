@@ -32,7 +32,7 @@ TOLERANCE, _ANY_GAP = 0.002, 1.0
 _CHOSEN_PLACE, _NAMED_PLACE = 0.008, 0.1
 """In metres, how closely a touch keeps to a place that was given, and to the side that a part's name means."""
 _PALM_ON_BODY, _ON_SURFACE = np.radians([8, 3])
-_HANDS = BODY.of_kind("hand")
+_IS_HAND = BODY.per_bone(0, hand=1) > 0
 _SLACK = BODY.per_bone(0, head=0.15, forearm=0.15, hand=0.4, shin=0.1, foot=0.25, toe=0.25)
 """In metres, how far a part may be from its pin before the whole body goes there."""
 
@@ -59,7 +59,7 @@ def touch_terms(
     sides = np.where(is_chosen, table.sides / _CHOSEN_PLACE, named / _NAMED_PLACE)
     terms: list[Term] = [Touching(pairs, table.touching / tolerance, reach, sides, table.along)]
     bones = PART_BONES[part_numbers(pairs)]
-    if (has_palm := table.touching & np.isin(bones[:, 0], _HANDS)).any():
+    if (has_palm := table.touching & _IS_HAND[bones[:, 0]]).any():
         normals = with_sides(table, start).sides
         terms.append(Facing(tuple(map(tuple, bones.tolist())), normals * has_palm[..., None] / _PALM_ON_BODY))
     return terms

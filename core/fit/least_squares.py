@@ -62,19 +62,21 @@ def minimise(
     x, best, stopped = start, start, np.zeros_like(start)
     best_cost = np.full(1, np.inf)
     row_damping = np.full((1, 1), damping, x.dtype)
+    is_stiff = np.count_nonzero(stiffness) > 0
     for remaining in range(iterations, -1, -1):
         blocks = evaluate(x)
-        cost = sum(block.cost for block in blocks) + (dot(stiffness * x, x) if np.any(stiffness) else np.zeros(1))
+        cost = sum([block.cost for block in blocks], dot(stiffness * x, x) if is_stiff else np.zeros(1))
         better = (cost <= best_cost)[:, None]
         has_settled = bool(enough) and (np.abs(best_cost - cost) < enough * (1 + cost)).all()
         best, best_cost = np.where(better, x, best), np.fmin(cost, best_cost)
         if not remaining or has_settled:
             break
-        diagonal = np.broadcast_to(stiffness + row_damping + _AT_BOUND * stopped, x.shape)
+        diagonal = stiffness + row_damping + _AT_BOUND * stopped
         step = solve(blocks, diagonal, -x * stiffness / diagonal) if better.any() else 0
         x = np.where(better, x + step, best + _BACK_TO * (x - best)).astype(start.dtype, copy=False)
         if bounds is not None:
             # The next step must do without whatever pushes at a bound.
-            stopped, x = ((x < bounds[0]) | (x > bounds[1])).astype(x.dtype), x.clip(*bounds)
+            within = np.minimum(np.maximum(x, bounds[0]), bounds[1])
+            stopped, x = (within != x).astype(x.dtype), within
         row_damping = np.where(better, row_damping / _EASING, row_damping * _TIGHTENING)
     return best, best_cost

@@ -97,8 +97,7 @@ class Parameters:
         self.moves_bone[:, self.turns] = skeleton.lineage[:, self.turn_bones]
         self.moves_point = self.moves_bone[self.points.bones]
         self.term_lengths = np.equal.outer(self.points.term_lengths, range(self._widths["lengths"])).astype(np.float32)
-        self._least = np.radians([freedom.least for _, freedom in turns])
-        self._most = np.radians([freedom.most for _, freedom in turns])
+        self._range = np.radians([[[freedom.least for _, freedom in turns]], [[freedom.most for _, freedom in turns]]])
         self._is_hinge = hinges[self.turn_bones].any(1)
 
     def _lay_out(self, groups: tuple[Group, ...], cameras: int) -> None:
@@ -136,9 +135,10 @@ class Parameters:
         lower = np.full((len(start), self.size), -np.inf, start.wxyz.dtype)
         upper = -lower
         turned = rotations.dot(rotations.to_rotvec(start.wxyz)[:, self.turn_bones], self.turn_axes)
-        back, forth = self._least - turned, self._most - turned
-        lower[:, self.turns] = np.where(self._is_hinge, 2 * np.tan(back.clip(-3, 3) / 2), np.minimum(back, 0))
-        upper[:, self.turns] = np.where(self._is_hinge, 2 * np.tan(forth.clip(-3, 3) / 2), np.maximum(forth, 0))
+        back, forth = room = self._range - turned
+        of_hinges = 2 * np.tan(room.clip(-3, 3) / 2)
+        lower[:, self.turns] = np.where(self._is_hinge, of_hinges[0], np.minimum(back, 0))
+        upper[:, self.turns] = np.where(self._is_hinge, of_hinges[1], np.maximum(forth, 0))
         if columns := self.columns.get("lengths"):
             lower[:, columns] = -np.maximum(start.lengths[:, self._is_length] / 2, _SHORTEST)
         for key in self.columns.keys() & {"size", *(key for key in self.columns if key[0] == "camera_zoom")}:

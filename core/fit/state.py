@@ -14,7 +14,7 @@ from ..body.kinematics import to_world
 from ..body.placement import UP, in_other_world
 from .parameters import Parameters, Scene
 
-_EYE = np.eye(3)
+_EYE, _LEVEL = np.eye(3), np.array([1.0, 1, 0])
 
 
 class State:
@@ -22,7 +22,7 @@ class State:
 
     def __init__(self, start: Scene, parameters: Parameters, x: np.ndarray) -> None:
         self.start, self.parameters, self.x = start, parameters, x
-        self.motion = parameters.motion(start.motion, x)
+        self.motion = parameters.motion(start.motion, x) if np.count_nonzero(x) else start.motion
 
     @cached_property
     def world(self) -> np.ndarray:
@@ -37,10 +37,16 @@ class State:
     def offsets(self) -> np.ndarray:
         """(F, N + B, 3) from the pelvis: the named points, then the bones' heads."""
         points = self.parameters.points
-        return points.membership @ (self._vectors * self.motion.lengths[:, points.term_lengths, None])
+        return points.membership @ (self._vectors * self.motion.lengths.take(points.term_lengths, 1)[..., None])
 
     def points(self, numbers: np.ndarray) -> np.ndarray:
-        return self.motion.root[:, None] + self.offsets[:, numbers]
+        return self.motion.root[:, None] + self.offsets.take(numbers, 1)
+
+    def _offsets_of(self, numbers: np.ndarray) -> np.ndarray:
+        """(F, R, 3) of points given as (R,) or (F, R)."""
+        if numbers.ndim == 1:
+            return self.offsets.take(numbers, 1)
+        return self.offsets[np.arange(len(self.x))[:, None], numbers]
 
     def value(self, key: str | tuple[str, int]) -> np.ndarray | None:
         columns = self.parameters.columns.get(key)
@@ -50,11 +56,11 @@ class State:
     def _twists(self) -> np.ndarray:
         """(F, 6, D) the axis that each unknown turns about, and the velocity that it gives the pelvis's place."""
         layout = self.parameters
-        gibbs = layout.gibbs(self.x)[:, layout.turn_bones]
-        axes = rotations.apply(self.world[:, layout.turn_bones], rotations.gibbs_axes(-gibbs, layout.turn_axes))
+        gibbs = layout.gibbs(self.x).take(layout.turn_bones, 1)
+        axes = rotations.apply(self.world.take(layout.turn_bones, 1), rotations.gibbs_axes(-gibbs, layout.turn_axes))
         twists = np.zeros((len(self.x), 6, layout.size), axes.dtype)
         twists[:, :3, layout.turns] = axes.swapaxes(1, 2)
-        heads = self.offsets[:, len(layout.names) + layout.turn_bones]
+        heads = self.offsets.take(len(layout.names) + layout.turn_bones, 1)
         twists[:, 3:, layout.turns] = rotations.cross(heads, axes).swapaxes(1, 2)
         if columns := layout.columns.get("root"):
             twists[:, 3:, columns] = _EYE
@@ -63,12 +69,12 @@ class State:
     def jacobian(self, numbers: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(F, R, D) the derivative of each point, given as (R,) or (F, R), along its direction (F, R, 3)."""
         layout, directions = self.parameters, directions.astype(self.offsets.dtype, copy=False)
-        offsets = self.offsets[np.arange(len(self.x))[:, None], numbers]
+        offsets = self._offsets_of(numbers)
         result = np.concatenate([rotations.cross(offsets, directions), directions], -1) @ self._twists
-        result *= layout.moves_point[numbers]
+        result *= layout.moves_point.take(numbers, 0)
         size = self.value("size")
         if columns := layout.columns.get("lengths"):
-            along = (directions @ self._vectors.swapaxes(1, 2)) * layout.points.membership[numbers]
+            along = (directions @ self._vectors.swapaxes(1, 2)) * layout.points.membership.take(numbers, 0)
             result[..., columns] = along @ layout.term_lengths * (1 if size is None else np.exp(size)[..., None])
         if size is not None:
             result[..., layout.columns["size"].start] = rotations.dot(offsets, directions)
@@ -102,16 +108,18 @@ class State:
         """(F, 3) the floor's normal."""
         floor = self.value("floor")
         if floor is None:
-            return np.broadcast_to(UP, (len(self.x), 3))
-        return rotations.normalised(floor * (1, 1, 0) + UP)
+            return UP[None].repeat(len(self.x), 0)
+        return rotations.normalised(floor * _LEVEL + UP)
 
     @cached_property
     def _on_floor(self) -> np.ndarray:
         floor = self.value("floor")
-        return 0 * self.up if floor is None else self._pivot("floor") * (1, 1, 0) + floor[:, 2:] * UP
+        return 0 * self.up if floor is None else self._pivot("floor") * _LEVEL + floor[:, 2:] * UP
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         """(F, N) of points (F, N, 3) over the floor."""
+        if "floor" not in self.parameters.columns:
+            return points[..., 2]
         return rotations.dot(points - self._on_floor[:, None], self.up[:, None])
 
     def add_tilt(self, jacobian: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -126,7 +134,7 @@ class State:
         """(F, R, D) the derivative of the weighted (F, R) heights of points (F, R)."""
         result = self.jacobian(numbers, weights[..., None] * self.up[:, None])
         if columns := self.parameters.columns.get("floor"):
-            points = self.offsets[np.arange(len(self.x))[:, None], numbers] + self.motion.root[:, None]
+            points = self._offsets_of(numbers) + self.motion.root[:, None]
             self.add_tilt(result, weights[..., None] * (points - self._on_floor[:, None]))
             result[..., columns.stop - 1] = -weights * self.up[:, 2:]
         return result
@@ -178,6 +186,6 @@ class State:
         if self.value("floor") is None:
             return Scene(self.motion, self.cameras, clocks)
         rotation = rotations.swing(self.up, UP)
-        shift = self._pivot("floor") * (1, 1, 0) - rotations.apply(rotation, self._on_floor)
+        shift = self._pivot("floor") * _LEVEL - rotations.apply(rotation, self._on_floor)
         cameras = tuple(in_other_world(camera, rotation, shift) for camera in self.cameras)
         return Scene(self.motion.moved(rotation, shift), cameras, clocks)

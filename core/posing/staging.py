@@ -9,7 +9,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.motion import Motion
-from ..body.placement import UP, lowest_height, moved
+from ..body.placement import UP, lowest_height, moved, shifted
 from ..body.skeleton import BODY, SIDES
 from ..body.solution import Solution
 from ..body.surface import SUPPORT_POINTS
@@ -59,7 +59,7 @@ def stage(solution: Solution, current: Motion, turn: float, support: Support) ->
         shift = (current.joints(_ANKLES) - motion.joints(_ANKLES))[0, planted].mean(0)
     elif support == "FLOOR":
         shift[2] = -lowest_height(motion)[0]
-    staged = moved(turned, np.eye(3), shift)
+    staged = shifted(turned, shift)
     return replace(staged, motion=_keep_feet(staged.motion, current, planted)) if planted else staged
 
 
@@ -78,7 +78,7 @@ def settled(staged: Solution, contacts: Contacts, flesh: Flesh, locked: frozense
     if np.ptp(skin_heights(tilted.motion, flesh)[0, resting]) > _LEVEL_ENOUGH:
         turned = met_on_rig(tilted.motion, contacts, flesh, locked=locked | _NOT_ENDS)
         tilted = replace(tilted, motion=replace(tilted.motion, wxyz=turned.wxyz))
-    return moved(tilted, np.eye(3), -gap_to_floor(tilted.motion, flesh)[:, None] * UP)
+    return shifted(tilted, -gap_to_floor(tilted.motion, flesh)[:, None] * UP)
 
 
 def _planted(motion: Motion, current: Motion) -> list[int]:

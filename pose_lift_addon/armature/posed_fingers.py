@@ -58,12 +58,16 @@ def parse_prints(text: str | bytes) -> Prints:
 
 def _offsets(obj: Any, handles: Mapping[str, list[str]]) -> dict[str, np.ndarray]:
     """By finger, how far its bones are from rest (N, 3, 4), with locations in the length of the first."""
-    bones, offsets = obj.pose.bones, {}
+    bones, values, lengths, rows = obj.pose.bones, list[float](), list[float](), {}
     for finger, names in handles.items():
-        values = [value for name in names for row in bones[name].matrix_basis[:3] for value in row]
-        offsets[finger] = np.reshape(values, (-1, 3, 4)) - _UNPOSED
-        offsets[finger][..., 3] /= bones[names[0]].bone.length if names else 1
-    return offsets
+        rows[finger] = slice(len(lengths), len(lengths) + len(names))
+        lengths += [bones[names[0]].bone.length] * len(names) if names else []
+        for name in names:
+            x, y, z, _ = bones[name].matrix_basis
+            values += x[:] + y[:] + z[:]
+    offsets = np.reshape(values, (-1, 3, 4)) - _UNPOSED
+    offsets[..., 3] /= np.array(lengths)[:, None]
+    return {finger: offsets[own] for finger, own in rows.items()}
 
 
 def _fingerprint(offsets: np.ndarray) -> float:
@@ -95,7 +99,7 @@ def animators_own(obj: Any, handles: Mapping[str, list[str]], for_clip: bool) ->
     for finger, offsets in _offsets(obj, handles).items():
         mark = _fingerprint(offsets)
         is_ours = any(abs(mark - each) < _SAME for each in prints.get(finger, {}).values())
-        if np.abs(offsets).max(initial=0) > _AT_REST and not is_ours:
+        if not is_ours and np.abs(offsets).max(initial=0) > _AT_REST:
             unknown.append(finger)
     if not unknown:
         return set()

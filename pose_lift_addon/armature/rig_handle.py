@@ -163,23 +163,19 @@ class RigHandle:
         handle.obj = duplicate
         return handle
 
-    def _pose_bones(self) -> list[Any]:
-        bones = self.obj.pose.bones[:]
-        return [bones[place] for place in self._order]
-
     def ik_objects(self) -> dict[int, Any]:
         """The limbs' IK targets and poles that are objects of their own, by their numbers."""
         owners = {number: ik_object_owner(number) for number in self.retargeter.ik_objects}
         bones = self.obj.pose.bones
         return {number: find_ik_object(bones[self._order[b]], bool(pole)) for number, (b, pole) in owners.items()}
 
-    def _owners(self) -> dict[int, Any]:
-        return dict(enumerate(self._pose_bones())) | {OBJECT: self.obj} | self.ik_objects()
+    def _owners(self, numbers: Iterable[int]) -> list[Any]:
+        bones, names, objects = self.obj.pose.bones, self.rig.names, {OBJECT: self.obj} | self.ik_objects()
+        return [objects[number] if number < 0 else bones[names[number]] for number in numbers]
 
     def owners(self, channels: Iterable[Channel]) -> list[Any]:
         """The pose bone, or the object, that has each channel."""
-        owners = self._owners()
-        return [owners[channel.bone] for channel in channels]
+        return self._owners(channel.bone for channel in channels)
 
     def state(self) -> RigState:
         obj, bases = self.obj, read_matrices(self.obj.pose.bones, "matrix_basis")[self._order]
@@ -243,14 +239,14 @@ class RigHandle:
 
     def current_channels(self, options: KeyOptions) -> list[Channel]:
         """The present values of the channels that a pose sets."""
-        retargeter, owners, channels = self.retargeter, self._owners(), []
+        retargeter, channels = self.retargeter, []
         carrier = {"root": [retargeter.root] * (retargeter.root >= 0), "object": [OBJECT]}.get(options.root_motion, [])
         # A helper that a pose has put at rest must stay there, if it has keys elsewhere.
         helpers = (
             animated_bones(self.obj, self.rig.index, True).keys() & retargeter.helpers if retargeter.helpers else ()
         )
-        for bone in [*retargeter.controls, *helpers, *carrier, *self._posed_finger_controls()]:
-            owner = owners[bone]
+        bones = [*retargeter.controls, *helpers, *carrier, *self._posed_finger_controls()]
+        for bone, owner in zip(bones, self._owners(bones), strict=True):
             settings = transform_settings(owner) if bone < 0 else retargeter.mechanism.settings[bone]
             is_keyed = curves.has_curve(self.obj, owner.path_from_id(LOCATION))
             moves = bone in retargeter.moving or bone in carrier or any(owner.location) or is_keyed

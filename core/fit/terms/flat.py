@@ -18,7 +18,7 @@ from ..state import State
 from .rows import active
 
 FLAT_BONES = BODY.of_kind("hand", "foot")
-_HEELS_TOES_PALMS = [support_columns(part) for part in ("heel", "toe", "hand")]
+_HEELS_TOES_PALMS = np.array([support_columns(part) for part in ("heel", "toe", "hand")])
 _UPSIDE_DOWN = 0.02
 """Keeps the residual finite for a palm that faces straight up."""
 _TOLERANCE = np.radians(2)
@@ -47,12 +47,12 @@ class Flat(Term):
 
     def _weights(self, first: State) -> np.ndarray:
         """(F, 4) for each of `FLAT_BONES`, from 0 to 1 as it carries weight."""
+        heels, toes, palms = self.resting.take(_HEELS_TOES_PALMS, 1).swapaxes(0, 1)
         uprightness, heights = first.world[..., 2, 2], first.offsets[:, len(first.parameters.names) :, 2]
         hands = np.interp(heights[:, ARMS[:, 0]] - heights[:, ARMS[:, 2]], _SHOULDER_OVER_WRIST, (0, 1))
         feet = np.interp(uprightness[:, LEGS[:, 2]], _SOLE_UPRIGHT, (0, 1))
         feet *= np.interp(uprightness[:, LEGS[:, 1]], _SHIN_UPRIGHT, (0, 1))
-        heels, toes, palms = (self.resting[:, columns] for columns in _HEELS_TOES_PALMS)
-        weights = np.hstack([hands * palms, feet * np.minimum(heels, toes)])
+        weights = np.concatenate([hands * palms, feet * np.minimum(heels, toes)], 1)
         return weights * np.interp(uprightness[:, FLAT_BONES], _LEVEL, (0, 1)) if self.only_level else weights
 
     def bind(self, first: State) -> Evaluate:

@@ -15,7 +15,8 @@ from ..state import State
 def active(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An index that takes (F, K) to (F, R): each frame's entries that are not zero, padded with ones that are."""
     is_zero = weights == 0
-    chosen = np.argsort(is_zero, 1, kind="stable")[:, : (~is_zero).sum(1).max()]
+    most = np.count_nonzero(weights) if len(weights) == 1 else (~is_zero).sum(1).max()
+    chosen = is_zero.argsort(1, kind="stable")[:, :most]
     return np.arange(len(weights))[:, None], chosen
 
 

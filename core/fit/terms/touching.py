@@ -44,7 +44,7 @@ class Touching(Term):
         firmness, sides = rotations.norm(self.sides[rows]) * (weights > 0), rotations.normalised(self.sides[rows])
 
         def shares_of(ends: np.ndarray, along: np.ndarray | float = np.nan) -> np.ndarray:
-            return end_shares(nearest_places(ends[:, :, :2], ends[:, :, 2:], along))
+            return end_shares(nearest_places(ends, along))
 
         held = shares_of(first.offsets[rows[0][..., None], numbers], self.along[rows])
 

@@ -10,7 +10,7 @@ from ...body import rotations
 from ...body.camera import Camera
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion
-from ...body.placement import UP, lowest_height, moved, stand_upright
+from ...body.placement import UP, lowest_height, shifted, stand_upright
 from ...body.skeleton import BONE_NAMES
 from ...body.solution import Hints, Solution
 from ...editing.readings import implied_orders
@@ -34,7 +34,7 @@ def in_world_of(start: Start, in_view: Motion, edits: EditTable | None, hints: H
     if not (edits and hints.on_floor):
         return solution
     # The fit may have met an edit by moving the floor.
-    return moved(solution, np.eye(3), -(lowest_height(solution.motion) * edits.shapes())[:, None] * UP)
+    return shifted(solution, -(lowest_height(solution.motion) * edits.shapes())[:, None] * UP)
 
 
 @dataclass(frozen=True)

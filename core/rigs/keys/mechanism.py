@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +68,13 @@ class Placed(NamedTuple):
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> Placed:
-        scales = np.maximum(rotations.norm(matrix[:3, :3].T), 1e-12)
-        return cls(matrix[:3, :3] / scales, matrix[:3, 3], float(scales.prod()) ** (1 / 3))
+        return cls.of_each(matrix[None])[0]
+
+    @classmethod
+    def of_each(cls, matrices: np.ndarray) -> list[Placed]:
+        scales = np.maximum(rotations.norm(matrices[:, :3, :3].swapaxes(1, 2)), 1e-12)
+        sizes = np.cbrt(scales.prod(1)).tolist()
+        return [*map(cls, matrices[:, :3, :3] / scales[:, None], matrices[:, :3, 3], sizes)]
 
     @classmethod
     def of_frames(cls, matrices: np.ndarray) -> Placed:
@@ -77,7 +83,7 @@ class Placed(NamedTuple):
         return cls(axes, matrices[:, :3, 3], cls.of(matrices[0]).scale)
 
     def point(self, offset: np.ndarray) -> np.ndarray:
-        offset = offset * self.scale
+        offset = offset if self.scale == 1 else offset * self.scale
         return self.position + (self.rotation @ offset if offset.ndim == 1 else rotations.apply(self.rotation, offset))
 
     def then(self, inner: Placed) -> Placed:
@@ -93,6 +99,7 @@ class Placed(NamedTuple):
 
 
 _UNMOVED, _AT_REST = Placed(np.eye(3), np.zeros(3)), np.eye(4)
+_REST_VALUES = _AT_REST.tolist()
 
 
 class Goal(NamedTuple):
@@ -140,9 +147,14 @@ class Mechanism:
             if (bones := self.rig.lineage(owner)[0 if chain.use_tail else 1 :][: chain.length or None])
         ]
 
+    @cached_property
+    def in_parents(self) -> list[Placed]:
+        """`offsets` as frames."""
+        return [*map(Placed, self.offsets[:, :3, :3].copy(), self.offsets[:, :3, 3].copy())]
+
     def space_under(self, bone: int, parent: Placed) -> Placed:
         """The frame that a bone's rotation is measured in, if only its parent moves it."""
-        space = parent.then(Placed(self.offsets[bone, :3, :3], self.offsets[bone, :3, 3]))
+        space = parent.then(self.in_parents[bone])
         return (
             space if self.settings[bone].inherits_rotation else space._replace(rotation=self.rig.matrices[bone, :3, :3])
         )
@@ -164,10 +176,18 @@ class Posing:
         self.solved: dict[int, Placed] = {}
         """The new channels, by bone."""
         self._moved = {-1: _UNMOVED}
-        self._is_posed = (np.abs(bases - _AT_REST) > 1e-6).any((1, 2)).tolist()
+        bones = [bone for bone in self.goals if bone >= 0]
+        self._now = dict(zip(bones, self._channels(bones), strict=True)) if bones else {}
+
+    def _channels(self, bones: list[int]) -> list[Placed]:
+        bases = self.bases[bones]
+        is_posed = (np.abs(bases - _AT_REST).max((1, 2)) > 1e-6).tolist()
+        return [each if posed else _UNMOVED for each, posed in zip(Placed.of_each(bases), is_posed, strict=True)]
 
     def _current(self, bone: int) -> Placed:
-        return Placed.of(self.bases[bone]) if self._is_posed[bone] else _UNMOVED
+        if bone in self._now:
+            return self._now[bone]
+        return _UNMOVED if self.bases[bone].tolist() == _REST_VALUES else self._channels([bone])[0]
 
     def moved_from_rest(self, bone: int) -> Placed:
         if bone not in self._moved:
@@ -190,7 +210,7 @@ class Posing:
 
     def _frames(self, bone: int) -> tuple[Placed, Placed]:
         """The frames that a bone's rotation and its location are measured in."""
-        mechanism, offset = self.mechanism, self.mechanism.offsets[bone, :3, :3]
+        mechanism, offset = self.mechanism, self.mechanism.in_parents[bone].rotation
         settings = mechanism.settings[bone]
         if bone in self.spaces:
             space = self.spaces[bone](self)
@@ -202,33 +222,33 @@ class Posing:
         return space, space._replace(rotation=parent.rotation @ offset if settings.local_location else parent.rotation)
 
     def _solve(self, bone: int, turns_in: Placed, moves_in: Placed) -> Placed:
-        goal, settings = self.goals[bone], self.mechanism.settings[bone]
+        goal, settings, current = self.goals[bone], self.mechanism.settings[bone], self._current(bone)
         rotation = np.eye(3) if goal.rotation is None else turns_in.rotation.swapaxes(-1, -2) @ goal.rotation
         if any(settings.locked_rotation):
-            angles = free_angles(rotation, self._current(bone).rotation, settings)
+            angles = free_angles(rotation, current.rotation, settings)
             rotation = euler.to_matrix(angles, settings.euler_order)
         location = _UNMOVED.position
         if goal.position is not None:
             location = moves_in.offset_of(goal.position + self.place(goal.anchor).position)
-        if any(settings.locked_location) and (goal.position is not None or self._is_posed[bone]):
+        if any(settings.locked_location) and (goal.position is not None or current is not _UNMOVED):
             location = np.where(settings.locked_location, self.bases[bone, :3, 3], location)
-        self.solved[bone] = Placed(rotation, location, self._current(bone).scale)
+        self.solved[bone] = Placed(rotation, location, current.scale)
         return self.solved[bone]
 
 
 def free_angles(wanted: np.ndarray, current: np.ndarray, settings: BoneSettings) -> np.ndarray:
     """Euler angles near the wanted rotation, in which the locked ones keep their current values."""
-    locked, order = np.array(settings.locked_rotation), settings.euler_order
-    held = np.zeros(3)
+    locks, order, held = settings.locked_rotation, settings.euler_order, np.zeros(3)
+    locked = np.array(locks)
+    if sum(locks) == 2:
+        free = locks.index(False)
+        j, k = (free + 1) % 3, (free + 2) % 3
+        if current[free, free] > 0 and max(abs(current[j, free]), abs(current[k, free])) <= 1e-4:
+            # The turn shows best in whichever of the other two axes stays square to the free one.
+            trust = (1 - wanted[..., free, :] ** 2) ** 8
+            trusted = wanted * trust[..., None, :]
+            angle = np.arctan2(trusted[..., k, j] - trusted[..., j, k], trusted[..., j, j] + trusted[..., k, k])
+            return np.where(locked, held, angle[..., None])
     if current is not _UNMOVED.rotation:
         held = euler.nearest_on(euler.from_matrix(current, order), order, held, locked)
-    if locked.sum() != 2 or np.abs(held[locked]).max() > 1e-4:
-        angles = euler.nearest_on(euler.from_matrix(wanted, order), order, held, locked)
-    else:
-        free = int(locked.argmin())
-        j, k = (free + 1) % 3, (free + 2) % 3
-        # The turn shows best in whichever of the other two axes stays square to the free one.
-        trust_j, trust_k = ((1 - wanted[..., free, axis] ** 2) ** 8 for axis in (j, k))
-        sine = trust_j * wanted[..., k, j] - trust_k * wanted[..., j, k]
-        angles = np.arctan2(sine, trust_j * wanted[..., j, j] + trust_k * wanted[..., k, k])[..., None]
-    return np.where(locked, held, angles)
+    return np.where(locked, held, euler.nearest_on(euler.from_matrix(wanted, order), order, held, locked))

@@ -21,7 +21,8 @@ from ..keys.takes import KeyOptions, RootMotion
 from ..mapping.anatomy import LIMBS, NECK, SPINE, Z, measure
 from ..mapping.bone_map import BoneMap
 from .control_choice import choose_controls
-from .controls import Control, control_preset, known_hinges
+from .control_places import ControlPlaces
+from .controls import control_preset, known_hinges
 from .ik_objects import IkObject, ik_object_channels
 from .ik_stretch import stretchy_chains
 from .rig_body import RigBody
@@ -29,7 +30,6 @@ from .skin import BodyPose, Skin
 from .spaces import Space
 
 _CHUNK, _DEFAULTS = 2048, KeyOptions()
-_POLE_DISTANCE = 0.6  # leg lengths from the limb: clear of the joint, and near enough to find
 _EVEN = 0.005  # share by which a scale may be off before it is keyed
 _LEAST_IK_FLEXION = np.radians(1)
 
@@ -123,8 +123,7 @@ class Retargeter:
         self.size = 1.0
         """Of the body as its bones are scaled in Pose Mode, over its size at rest."""
 
-        axes = [bone if control.axes_of is None else control.axes_of for bone, control in self.controls.items()]
-        self._rest = self.anatomy.facing.T @ self.rig.matrices[axes, :3, :3]
+        self._places = ControlPlaces(self.rig, self.figure, self.controls)
         steered = [control.pivot_node for control in self.controls.values() if control.anchor]
         self._ik_hinges = [lower for lower in LIMBS[:, 1] if lower in steered]
         self.in_ik = {bone for _, _, bones in mechanism.ik_chains() for bone in bones}
@@ -228,9 +227,9 @@ class Retargeter:
     def _even_scales(self, state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
         """A bone that is scaled more along one axis would skew the directions of all that hangs from it."""
         scales, bases = rotations.norm(state.bases[self.bones, :3, :3].swapaxes(1, 2)), state.bases.copy()
-        wanted = np.where(np.isin(self.bones, self.unscaled), 1, scales.prod(1) ** (1 / 3))
+        wanted = np.where([bone in self.unscaled for bone in self.bones], 1, np.cbrt(scales.prod(1)))
         stretchy, channels = {chain.upper for chain in self.stretchy}, []
-        for row in np.flatnonzero(np.abs(scales - wanted[:, None]).max(1) > _EVEN * wanted):
+        for row in np.flatnonzero(np.abs(scales - wanted[:, None]).max(1) > _EVEN * wanted).tolist():
             if (bone := self.bones[row]) not in stretchy and not self.mechanism.settings[bone].locked_scale:
                 bases[bone, :3, :3] *= wanted[row] / np.maximum(scales[row], 1e-12)
                 channels.append(Channel(bone, SCALE, np.full((frames, 3), wanted[row]), self.mechanism.settings[bone]))
@@ -238,7 +237,7 @@ class Retargeter:
 
     def put_at_rest(self, bones: list[int], state: RigState, frames: int) -> tuple[RigState, list[Channel]]:
         """The state with these bones back at rest, and the channels that put them there."""
-        is_posed = np.abs(state.bases[bones] - np.eye(4)).max((1, 2), initial=0) > 1e-5
+        is_posed = (np.abs(state.bases[bones] - np.eye(4)).max((1, 2)) > 1e-5).tolist() if bones else []
         posed = [bone for bone, off in zip(bones, is_posed, strict=True) if off or bone in state.animated]
         if not posed:
             return state, []
@@ -276,20 +275,11 @@ class Retargeter:
         self, plan: Plan, body: BodyPose, spaces: Spaces | None = None, others: Mapping[int, Goal] | None = None
     ) -> Posing:
         """Solve for the controls that go with this body, and for the `others`. `spaces` replace the predicted ones."""
-        turns, positions, goals = body.turns, body.positions, dict(others or {})
-        for (bone, control), rest in zip(self.controls.items(), self._rest, strict=True):
-            turn = turns[control.node] @ self._twist(control, turns) if control.twist else turns[control.node]
-            rotation = (turn.reshape(-1, 3) @ rest).reshape(turn.shape) if control.pole is None else None
-            if bone not in self.moving:
-                goals[bone] = Goal(rotation, None, by_ik=bone in self.in_ik)
-                continue
-            pivot = turns[control.pivot_node] @ (control.pivot - self.figure.points[control.pivot_node])
-            head = positions[control.pivot_node] + body.scale * (pivot + turn @ control.offset)
-            anchor, start = (control.anchor[0], positions[control.anchor[1]]) if control.anchor else (-1, 0.0)
-            if control.pole is not None:
-                head = start + self._pole(control, head - start, turn, body.scale)
-            if anchor in self._plain_anchors:
-                goals[bone] = Goal(rotation, head - start, anchor)
+        goals = dict(others or {})
+        for bone, (rotation, head) in self._places.of(body, self.moving).items():
+            anchor, node = self.controls[bone].anchor or (-1, 0)
+            if head is not None and anchor in self._plain_anchors:
+                goals[bone] = Goal(rotation, head - body.positions[node], anchor)
             else:
                 goals[bone] = Goal(rotation, head, by_ik=bone in self.in_ik)
         bases, spaces = plan.state.bases, {**self._spaces(body), **(spaces or {})}
@@ -310,19 +300,3 @@ class Retargeter:
         flexion = np.maximum(rotations.twist_angle(wxyz[:, self._ik_hinges], axes), _LEAST_IK_FLEXION)
         wxyz[:, self._ik_hinges] = rotations.from_rotvec(flexion[..., None] * axes)
         return replace(motion, wxyz=wxyz)
-
-    def _twist(self, control: Control, turns: np.ndarray) -> np.ndarray:
-        assert control.twist
-        node, share = control.twist
-        axis = rotations.normalised(self.figure.points[control.node + 1] - self.figure.points[control.node])
-        relative = rotations.from_matrix(turns[self.figure.parents[node]].swapaxes(1, 2) @ turns[node])
-        return rotations.to_matrix(rotations.from_rotvec(share * rotations.twist_angle(relative, axis)[:, None] * axis))
-
-    def _pole(self, control: Control, to_tip: np.ndarray, turn: np.ndarray, scale: float) -> np.ndarray:
-        """From the chain's first joint, a place for the pole that leaves the chain turned as it is."""
-        assert control.pole is not None
-        side = turn @ control.pole
-        if control.hinge is not None:
-            at_rest = rotations.frame(control.pivot - self.figure.points[control.node], control.hinge)
-            side = rotations.frame(to_tip, turn @ control.hinge) @ (control.pole @ at_rest)
-        return to_tip / 2 + _POLE_DISTANCE * scale * self.anatomy.leg * rotations.frame(to_tip, side)[..., 1]

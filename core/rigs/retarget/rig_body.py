@@ -84,7 +84,7 @@ class RigBody:
     @cached_property
     def _nodes(self) -> BodyPoints:
         steps, count = self.points - self.points[self.parents], len(self.bones)
-        return BodyPoints.of_terms(np.arange(count), self.parents, np.zeros(count, int), steps, self.lineage, count)
+        return BodyPoints(np.arange(count), self.parents, np.zeros(count, int), self.lineage, steps)
 
     def canonical_spine(self, world: np.ndarray, turns: np.ndarray) -> np.ndarray:
         """(F, 3, 3, 3) the spine nearest to that in `world` (F, C, 3, 3) that turns the rig's so (F, S, 3, 3)."""
