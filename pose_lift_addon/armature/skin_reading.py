@@ -15,6 +15,8 @@ from .rig_reading import read_floats
 
 _TRIES, _MOST_IN_A_FACE = 3, 100
 """Points for each unit of a large face's area. A face that needs more is a prop's."""
+_FAINT = 1e-10
+"""Far below any bone's squared scale, and far above rounding."""
 
 
 def _is_skinned(mesh: Any, armature: Any) -> bool:
@@ -32,17 +34,49 @@ def _one_in_each(cells: np.ndarray) -> np.ndarray:
     return np.unique(cells @ 4096.0 ** np.arange(cells.shape[1]), return_index=True)[1]
 
 
+def _mixed(values: np.ndarray, corners: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """(P, N) from each vertex's values (V, N), at points that are a mix (P, 3) of three."""
+    return np.einsum("vc,vcn->vn", mix.astype(values.dtype, copy=False), values.take(corners, 0))
+
+
 def _spread(places: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """These vertices, and a point in each unit cube that has only faces, each as three vertices and their shares."""
-    edges = places[triangles] - places[np.roll(triangles, 1, 1)]
-    areas = rotations.norm(rotations.cross(edges[:, 0], edges[:, 1])) / 2
-    counts = np.ceil(_TRIES * areas * (rotations.norm(edges).max(1) > 1)).clip(max=_MOST_IN_A_FACE)
-    corners = np.vstack([vertices[:, None].repeat(3, 1), triangles.repeat(counts.astype(int), 0)])
+    ends = places.astype(np.float32).take(triangles.T, 0)
+    edges = ends - np.roll(ends, 1, 0)
+    is_large = (rotations.dot(edges, edges) > 1).any(0)
+    areas = rotations.norm(rotations.cross(edges[0, is_large], edges[1, is_large])) / 2
+    counts = np.ceil(_TRIES * areas).clip(max=_MOST_IN_A_FACE).astype(int)
+    corners = np.vstack([vertices[:, None].repeat(3, 1), triangles[is_large].repeat(counts, 0)])
     mix = np.random.default_rng(0).dirichlet(np.ones(3), len(corners))
     mix[: len(vertices)] = 1, 0, 0
-    cells = np.floor(np.einsum("vc,vci->vi", mix, places[corners]))
-    kept = np.union1d(np.arange(len(vertices)), _one_in_each(cells))
+    kept = np.arange(len(corners)) < len(vertices)
+    kept[_one_in_each(np.floor(_mixed(places, corners, mix)))] = True
     return corners[kept], mix[kept]
+
+
+def _shares(mesh: Any, vertices: Any, chosen: np.ndarray, rig: RestRig) -> tuple[np.ndarray, np.ndarray]:
+    """The bones (N,) that deform the chosen vertices of a skinned mesh, and their weights (V, N)."""
+    read = [
+        value
+        for row, vertex in enumerate(chosen.tolist())
+        for each in vertices[vertex].groups[:]
+        for value in (row, each.group, each.weight)
+    ]
+    rows, groups, weights = np.reshape(read, (-1, 3)).T
+    of_groups = np.array([*(rig.index.get(group.name, -1) for group in mesh.vertex_groups), -1])
+    bones = of_groups.take(groups.astype(int), mode="clip")
+    counts = (bones >= 0) & (True if rig.deforms is None else rig.deforms[bones])
+    used, columns = np.unique(bones[counts], return_inverse=True)
+    shares = np.zeros((len(chosen), len(used)))
+    shares[rows[counts].astype(int), columns] = weights[counts]
+    return used, shares
+
+
+def _at_rest(places: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Each place (V, 3) taken back through its move (V, 4, 4), which may squash it flat."""
+    turns = moves[:, :3, :3].swapaxes(1, 2)
+    sides = rotations.apply(turns, places - moves[:, :3, 3])[..., None]
+    return np.linalg.solve(turns @ moves[:, :3, :3] + _FAINT * np.eye(3), sides)[..., 0]
 
 
 def sample_skin(
@@ -72,24 +106,17 @@ def sample_skin(
             shown.data.loop_triangles.foreach_get("vertices", triangles.ravel())
         corners, mix = _spread(spots, inside[_one_in_each(cells)], triangles)
         chosen, corners = np.unique(corners, return_inverse=True)
-        shares, bones = (
-            np.zeros((len(chosen), len(rig.names) + 1)),
-            [rig.index.get(g.name, -1) for g in mesh.vertex_groups],
-        )
-        if not _is_skinned(mesh, obj):
-            shares[:, rig.index.get(mesh.parent_bone, -1)] = 1
+        if _is_skinned(mesh, obj):
+            bones, shares = _shares(mesh, vertices, chosen, rig)
         else:
-            for row, vertex in enumerate(chosen.tolist()):
-                for each in vertices[vertex].groups:
-                    shares[row, bones[each.group] if each.group < len(bones) else -1] = each.weight
-            shares[:, :-1] *= True if rig.deforms is None else rig.deforms
-        shares, is_deformed = shares[:, :-1], shown.is_evaluated and poses is not None
+            bones = np.array([rig.index[mesh.parent_bone]] if mesh.parent_bone in rig.index else [], int)
+            shares = np.ones((len(chosen), len(bones)))
         kept = shares.any(1)[corners := corners.reshape(-1, 3)].all(1)
         shares, places = shares / np.maximum(shares.sum(1, keepdims=True), 1e-12), places[chosen]
-        if is_deformed:
-            moves = np.tensordot(shares, poses @ np.linalg.inv(rig.matrices), 1)
-            places = rotations.apply(np.linalg.pinv(moves[:, :3, :3]), places - moves[:, :3, 3])
-        points.append(np.einsum("vc,vci->vi", mix[kept], places[corners[kept]]))
-        weights.append(np.einsum("vc,vcb->vb", mix[kept], shares[corners[kept]]))
+        if shown.is_evaluated and poses is not None:
+            places = _at_rest(places, np.tensordot(shares, poses[bones] @ np.linalg.inv(rig.matrices[bones]), 1))
+        points.append(_mixed(places, corners[kept], mix[kept]))
+        weights.append(np.zeros((len(points[-1]), len(rig.names)), np.float32))
+        weights[-1][:, bones] = _mixed(shares.astype(np.float32), corners[kept], mix[kept])
         kinds.append(mix[kept, 0] == 1)
     return Mesh(*map(np.concatenate, (points, weights, kinds))) if sum(map(len, points)) else None

@@ -14,6 +14,7 @@ from ...body.motion import Motion
 from ...body.placement import UP, standing_height
 from ...body.skeleton import ARMS, BODY, BONES, LEGS, LENGTH_NAMES, PARENTS, TIP_BASIS, Skeleton
 from ...body.surface import IS_FOOT, RADII, SUPPORT_POINTS
+from ..rest_rig import transforms
 from .rig_body import RigBody
 
 _ENDS = BODY.of_kind("head", "hand", "toe")
@@ -23,6 +24,8 @@ _THICKEST = BODY.per_bone(0.1, hips=0.14, spine=0.14, head=0.35, upper_arm=0.07,
 """As a share of the height. What is further from its bone is a weapon, a cape or a skirt, and carries no weight."""
 _SOLE_DEPTHS = (0.02, 0.3)
 """In leg lengths under the ankle: where the armature's own floor may be, to count as one."""
+_SELECTIONS = 16
+"""So many parts of a skin are kept at hand: enough for the floor and several touches."""
 
 
 @dataclass(frozen=True)
@@ -88,30 +91,49 @@ class Flesh:
             return rotations.norm(offsets - along[..., None] * reach)
 
         # An unmapped bone moves with the hand or head above it, or else with the part that its vertices are on.
-        carriers = distances(mesh.weights.T @ points / (mesh.weights.sum(0)[:, None] + 1e-12)).argmin(1)
+        used = np.flatnonzero(mesh.weights.any(0))
+        weights = mesh.weights.take(used, 1)
+        carriers = distances(weights.T @ points / weights.sum(0)[:, None]).argmin(1)
         mapped = {bone: part for part, bone in enumerate(anatomy.bones.tolist()) if bone >= 0}
-        for bone in np.flatnonzero(mesh.weights.any(0)).tolist():
+        for column, bone in enumerate(used.tolist()):
             above = bone
             while above >= 0 and above not in mapped:
                 above = rig_parents[above]
             if above == bone or (above >= 0 and mapped[above] in _ENDS):
-                carriers[bone] = mapped[above]
-        weights = mesh.weights @ np.eye(len(BONES))[carriers]
+                carriers[column] = mapped[above]
+        weights = product(weights, np.eye(len(BONES), dtype=weights.dtype)[carriers])
         main = weights.argmax(1)
         is_body = distances(points, main[:, None])[:, 0] < _THICKEST[main] * standing_height(anatomy.lengths)
         points, weights = points[is_body], weights[is_body]
 
-        local = np.einsum("cji,vcj->vci", anatomy.rest, points[:, None] - heads)
-        in_t_pose = np.einsum("vc,vci->vi", weights, local + self._t_pose.bone_heads())
-        gaps = rotations.norm(in_t_pose[:, None] - self._t_pose.joints(SUPPORT_POINTS)) - anatomy.lengths @ RADII
+        # Each point in each bone's own axes, with a fourth coordinate of 1, times its weight.
+        to_local = np.linalg.inv(transforms(anatomy.rest, heads)).reshape(-1, 4).T.astype(np.float32)
+        surface = product(np.insert(points, 3, 1, 1).astype(np.float32), to_local) * weights.repeat(4, 1)
         # The lowest point of a face is always a vertex.
-        order = np.argsort(gaps.argmin(1), kind="stable")
-        order = order[mesh.is_vertex[is_body][order]]
-        skinning = np.concatenate([local, np.ones_like(local[..., :1])], -1) * weights[..., None]
-        surface = skinning.reshape(len(points), -1).T.astype(np.float32)
+        vertices = surface[mesh.is_vertex[is_body]]
+        to_t_pose = transforms(np.tile(np.eye(3), (len(BONES), 1, 1)), self._t_pose.bone_heads()[0])
+        in_t_pose = product(vertices, to_t_pose[:, :3].swapaxes(1, 2).reshape(-1, 3).astype(np.float32))
+        gaps = rotations.norm(in_t_pose[:, None] - self._t_pose.joints(SUPPORT_POINTS)) - anatomy.lengths @ RADII
+        order = np.argsort(groups := gaps.argmin(1), kind="stable")
         return replace(
-            self, skinning=surface[:, order], groups=gaps.argmin(1)[order], surface=surface, carriers=main[is_body]
+            self, skinning=vertices[order].T, groups=groups[order], surface=surface.T, carriers=main[is_body]
         )
+
+    @cached_property
+    def _selections(self) -> dict[tuple[str, bytes], np.ndarray]:
+        return {}
+
+    def _selected(self, name: str, wanted: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """The columns of `skinning` or `surface` with a wanted owner. Each step of a drag asks for the same ones."""
+        if (key := (name, wanted.tobytes())) not in self._selections:
+            if len(self._selections) >= _SELECTIONS:
+                self._selections.clear()
+            self._selections[key] = getattr(self, name)[:, wanted[owners]]
+        return self._selections[key]
+
+    def surface_of(self, bones: np.ndarray) -> np.ndarray:
+        """The part of `surface` that these bones (B,) carry."""
+        return self._selected("surface", bones, self.carriers)
 
     @cached_property
     def _t_pose(self) -> Motion:
@@ -131,12 +153,14 @@ class Flesh:
 
     def _lowest(self, motion: Motion, wanted: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """(F, K) the height of the mesh's lowest vertex at the wanted supports; infinite where it has none."""
-        result, used = np.full((len(motion), len(wanted)), np.inf), wanted[self.groups]
-        supports, starts = np.unique(self.groups[used], return_index=True)
-        skinning = self.skinning[:, used]
+        result = np.full((len(motion), len(wanted)), np.inf)
+        counts = np.bincount(self.groups, minlength=len(wanted)) * wanted
+        supports, starts = np.flatnonzero(counts), (counts.cumsum() - counts)[counts > 0]
+        skinning = self._selected("skinning", wanted, self.groups)
         for rows in chunks(len(motion) * bool(len(supports)), 1024):
-            upward = motion[rows].world_rotations()[:, :, 2] / scale[rows, None, None]
-            bones = np.concatenate([upward, motion[rows].bone_heads()[..., 2:]], -1).astype(np.float32)
+            part = motion[rows]
+            upward = part.world_rotations()[:, :, 2] / scale[rows, None, None]
+            bones = np.concatenate([upward, part.bone_heads()[..., 2:]], -1, dtype=np.float32)
             result[rows, supports] = np.minimum.reduceat(product(bones.reshape(len(bones), -1), skinning), starts, 1)
         return result
 

@@ -39,7 +39,7 @@ def _skin(flesh: Flesh, bones: np.ndarray, motion: Motion, scale: np.ndarray) ->
     heads = motion.bone_heads() - motion.root[:, None]
     moves = np.concatenate([motion.world_rotations() / scale[:, None, None, None], heads[..., None]], -1)
     by_axis = moves.swapaxes(1, 2).reshape(3 * len(motion), -1).astype(np.float32)
-    return product(by_axis, flesh.surface[:, bones[flesh.carriers]]).reshape(len(motion), 3, -1).swapaxes(1, 2)
+    return product(by_axis, flesh.surface_of(bones)).reshape(len(motion), 3, -1).swapaxes(1, 2)
 
 
 def _lifted(points: np.ndarray, normal: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -71,7 +71,7 @@ def touching_reach(table: EditTable, motion: Motion, flesh: Flesh, scale: np.nda
         # A heel passes under the pelvis on its way to the other thigh.
         is_rival = _GROUPS[other] == _GROUPS if _IS_LEG[[bone, other]].all() else _GROUPS[bone] != _GROUPS
         skins = _OWN[bone] & (_GROUPS[bone] == _GROUPS), _AROUND[other] & is_rival
-        if not all(each[flesh.carriers].any() for each in skins):
+        if not all(flesh.surface_of(each).size for each in skins):
             continue
         touching = np.flatnonzero(table.touching[:, column])
         for rows in (touching[part] for part in chunks(len(touching), 32)):
