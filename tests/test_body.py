@@ -150,3 +150,12 @@ def test_scipys_product_is_numpys(first, second, kind):
     a, b = rng.normal(size=first).astype(kind), rng.normal(size=second).astype(np.float32)
     np.testing.assert_allclose(through_scipy(a, b), a @ b, atol=1e-5)
     assert through_scipy(a, b).dtype == kind
+
+
+def test_a_pose_that_is_changed_in_place_gets_new_rotations():
+    pose = Motion.rest()
+    pose.world_rotations()[:] = 0
+    assert np.allclose(pose.world_rotations(), np.eye(3))
+    pose.wxyz[0, 0] = rotations.from_rotvec(np.array([0, 0, 1.0]))
+    assert np.allclose(pose.world_rotations(), rotations.about_z(1.0))
+    assert np.allclose(pose.joints(("pelvis",)), 0)

@@ -94,9 +94,9 @@ class BodyPoints:
 
     def turned_vectors(self, world: np.ndarray) -> np.ndarray:
         """(..., T, 3): each term for a length of one."""
-        count = len(self.vectors)
-        rows = world.reshape(-1, *world.shape[-3:]).swapaxes(0, 1).take(self.term_bones, 0).reshape(count, -1, 3)
-        turned = (rows @ self.vectors[..., None]).reshape(count, -1, 3)
+        count, poses = len(self.vectors), world.reshape(-1, *world.shape[-3:])
+        rows = poses.swapaxes(0, 1).take(self.term_bones, 0).reshape(count, 3 * len(poses), 3)
+        turned = (rows @ self.vectors[..., None]).reshape(count, len(poses), 3)
         return turned.swapaxes(0, 1).reshape(*world.shape[:-3], count, 3)
 
     def positions(self, world: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -77,22 +77,26 @@ class Proposal(Frames):
         return replace(sight.camera, translation=self.middle - rotations.apply(sight.camera.rotation, points.mean(1)))
 
 
+def _at_unit_depth(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([points, np.ones((*points.shape[:-1], 1))], -1)
+
+
 def propose(sight: Sight, like: np.ndarray | None = None, within: np.ndarray | float = 0.0) -> Proposal:
     """`like` (F, 21, 3) is a hand whose depths this one's are near: each bone's to `within` metres, or 0 for none."""
-    within = np.broadcast_to(within, len(sight))
+    within = np.zeros(len(sight)) + within
     if len(sight) > _CHUNK:
         parts = chunks(len(sight), _CHUNK)
         return Proposal.concatenate([propose(sight[p], None if like is None else like[p], within[p]) for p in parts])
     landmarks, camera = sight.landmarks, sight.camera
-    rays = np.insert((landmarks.points - camera.centre[:, None]) / camera.focal[:, None, None], 2, 1, 2)
+    rays = _at_unit_depth((landmarks.points - camera.centre[:, None]) / camera.focal[:, None, None])
     to_camera = rotations.swing(_FORWARD, np.einsum("fn,fni->fi", landmarks.weights + 1e-9, rays))
     rays, to_world = rays @ to_camera, camera.rotation.swapaxes(1, 2) @ to_camera
     points = rays[..., :2] / np.maximum(rays[..., 2:], 0.1)
     spread = replace(landmarks, points=points).centre_and_spread()[1]
     depths, depth_error = sight.depths * spread[:, None], sight.depth_error()
     if like is not None:
-        guessed = (like @ to_world)[..., 2]
-        across = (like @ to_world)[..., :2] * (landmarks.weights > 0)[..., None]
+        along_ray = like @ to_world
+        guessed, across = along_ray[..., 2], along_ray[..., :2] * (landmarks.weights > 0)[..., None]
         size = np.maximum(replace(landmarks, points=across).centre_and_spread()[1], 1e-3)
         scale = np.where(sight.distance > 0, 1 / np.maximum(sight.distance, _NEAREST), spread / size)
         depths = np.where(within[:, None] > 0, guessed * scale[:, None], depths)
@@ -109,6 +113,6 @@ def propose(sight: Sight, like: np.ndarray | None = None, within: np.ndarray | f
     errors = np.exp(out["log_error"].clip(-5, 1))
     return Proposal(
         Shape(rotations.from_matrix(palms), out["angles"].clip(*ANGLE_LIMITS), lengths, errors),
-        rotations.apply(to_camera, distance * np.insert(middle, 2, 1, 1)),
+        rotations.apply(to_camera, distance * _at_unit_depth(middle)),
         ERROR_UNIT * np.exp(out["log_noise"].clip(-3, 3)),
     )

@@ -42,7 +42,7 @@ class Arms(Frames):
         return [
             cls(
                 wrists[:, side] * flip,
-                world[:, forearm] * np.outer(flip, flip),
+                world[:, forearm] * (flip[:, None] * flip),
                 mirrored(motion.wxyz[:, hand], side),
                 size,
             )
@@ -61,7 +61,7 @@ def mirrored(wxyz: np.ndarray, side: int) -> np.ndarray:
 
 def mirrored_camera(camera: Camera, side: int) -> Camera:
     flip = MIRRORS[side]
-    rotation, translation = camera.rotation * np.outer(flip, flip), camera.translation * flip
+    rotation, translation = camera.rotation * (flip[:, None] * flip), camera.translation * flip
     return replace(camera, rotation=rotation, translation=translation, centre=camera.centre * flip[:2])
 
 

@@ -41,14 +41,14 @@ class Held(Frames):
     @classmethod
     def nowhere(cls, count: int) -> Held:
         parts = rotations.IDENTITY_WXYZ, RELAXED_ANGLES, MEAN_HAND, np.zeros(6)
-        return cls(*(np.tile(part, (count, 1)) for part in parts))
+        return cls(*(part[None].repeat(count, 0) for part in parts))
 
     @classmethod
     def on(cls, arms: Arms, shape: Shape, readings: Sequence[Reading]) -> Held:
         turns = rotations.multiply(rotations.inverse(rotations.from_matrix(arms.forearms)), shape.palms)
         shares = np.array([each.proposal.shape.errors[:, 0] ** -2 for each in readings])
         sizes = [each.sight.distance / rotations.norm(each.proposal.middle) for each in readings]
-        size = np.average(sizes, 0, shares).clip(*_SIZES) / (shape.lengths @ HAND_SIZE)
+        size = ((shares * sizes).sum(0) / shares.sum(0)).clip(*_SIZES) / (shape.lengths @ HAND_SIZE)
         return cls(_possible(turns), shape.angles, shape.lengths * size[:, None], trust(shape, readings))
 
     def put(self, rows: np.ndarray, found: Held) -> None:

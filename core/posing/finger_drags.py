@@ -39,12 +39,12 @@ def _keeps_shape(landmarks: Landmarks, aims: Aims, side: str) -> bool:
         return False
     now, was = hand.points[0, hand.weights[0] > 0], np.array([aims[name][:2] for name in names])
     spans, old_spans = (rotations.norm(points[:, None] - points[:3]) for points in (now, was))
-    return bool(np.allclose(spans, old_spans, atol=10 * _STILL))
+    return bool(np.abs(spans - old_spans).max() <= 10 * _STILL)
 
 
 def _with_guesses(start: Solution, landmarks: Landmarks) -> Solution:
     """A hand whose markers were filled in starts from the pose that they show."""
-    is_filled = [np.isclose(landmarks.named(HAND_MARKS[side]).weights, GUESSED).any() for side in SIDES]
+    is_filled = [np.abs(landmarks.named(HAND_MARKS[side]).weights - GUESSED).min() < 1e-6 for side in SIDES]
     hands = start.motion.hands or Hands.unknown()
     return replace(start, motion=replace(start.motion, hands=replace(hands, known=hands.known | is_filled)))
 

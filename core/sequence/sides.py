@@ -102,8 +102,7 @@ def _cheapest_states(evidence: np.ndarray, staying: np.ndarray) -> np.ndarray:
 
 def with_sides_mended(landmarks: Landmarks) -> tuple[Landmarks, int]:
     """One person's sequence, and the number of frames in which something was exchanged back."""
-    solvable = landmarks.solvable()
-    if not landmarks.fps or solvable.sum() < 3:
+    if not landmarks.fps or (solvable := landmarks.solvable()).sum() < 3:
         return landmarks, 0
     size, times = float(np.median(landmarks.centre_and_spread()[1][solvable])), landmarks.frames / landmarks.fps
     spans = [[across(landmarks, part) / size for part in group[:3]] for group in _GROUPS]

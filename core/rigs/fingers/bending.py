@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...body import rotations
-from ...body.frames import Frames, chunks
+from ...body.frames import Frames
 from ...body.hand_skeleton import ANGLE_LIMITS, ANGLE_NAMES, FINGER_AXES, FINGERS
 from ...fit.least_squares import minimise, squared
 from ...fit.linear import Block
@@ -29,9 +29,9 @@ _WITHIN, _BESIDE_WITHIN = 0.001, 0.003
 _SOFTNESS = 0.002  # metres over which a touch passes from one place on a finger to another
 _PLACES = np.array([np.interp(np.arange(4), (at - 1, at, at + 1), (0, 1, 0)) for at in np.linspace(0.5, 3, 11)])
 """(P, 4) places along a finger, as shares of its joints."""
-_IS_BEYOND = np.arange(4) > np.array([0, 0, 1, 2])[:, None]
-"""(4, 4) whether each of a finger's unknowns moves each of its points."""
-_ITERATIONS, _CHUNK = 3, 256
+_LEVERS = np.array([(np.eye(4)[point] - np.eye(4)[at]) * (point > at) for at in (0, 0, 1, 2) for point in range(4)])
+"""(16, 4) takes a finger's points to the lever that each of its unknowns has on each of them."""
+_ITERATIONS = 3
 
 
 def by_joint(angles: np.ndarray) -> np.ndarray:
@@ -102,8 +102,6 @@ def joint_points(hands: RigHands, frames: np.ndarray) -> np.ndarray:
 
 def retargeted(hands: RigHands, angles: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(F, S, 5, 3, 3, 3) the frames of S hands, for angles (F, S, 26) and the `HAND_POINTS` (F, S, 21, 3) they give."""
-    if len(angles) > _CHUNK:
-        return np.concatenate([retargeted(hands, angles[rows], points[rows]) for rows in chunks(len(angles), _CHUNK)])
     count, sides = angles.shape[:2]
     joints = np.concatenate([rig_angles(hands[side], angles[:, side]) for side in range(sides)])
     fingers = points[:, :, 1:].swapaxes(0, 1).reshape(-1, 5, 4, 3).copy()
@@ -223,7 +221,7 @@ class _Solver:
 
         def jacobian() -> np.ndarray:
             axes = frames[:, :, [0, 0, 1, 2], :, [CURL, SPREAD, CURL, CURL]].transpose(1, 2, 0, 3)
-            levers = (points[:, :, None] - points[:, :, [0, 0, 1, 2], None]) * _IS_BEYOND[..., None]
+            levers = (_LEVERS @ points).reshape(-1, 5, 4, 4, 3)
             moves = (levers @ rotations.skew(-axes)).reshape(-1, 5, 4, 12)
             along = self.rows.reshape(len(points), -1, 5, 12).swapaxes(1, 2) @ moves.swapaxes(2, 3)
             return along.swapaxes(1, 2).reshape(len(points), -1, 20) * weights[..., None]

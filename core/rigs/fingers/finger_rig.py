@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...body import rotations
+from ...body.frames import chunks
 from ...body.hand_skeleton import to_angles
 from ...body.hands import MIRRORS, Hands
 from ...body.motion import Motion
@@ -21,6 +22,8 @@ from ..retarget.retargeter import Plan, Retargeter, RigState
 from . import bending, shapes
 from .controls import find_controls
 from .rig_hands import CURL, measure_hands
+
+_CHUNK = 128  # frames: their arrays stay in the cache
 
 Turns = dict[int, np.ndarray]
 """By control, its rotation (F, 3, 3) in its own axes."""
@@ -66,8 +69,10 @@ class FingerRig:
         key = hands.wxyz.tobytes() + hands.lengths.tobytes() if len(hands) == 1 else None
         if key == self._last[0]:
             return self._last[1]
-        points = replace(hands, apart=None).points() * MIRRORS[:, None]
-        frames = bending.retargeted(self.hands, to_angles(hands.wxyz), points)
+        parts = [replace(hands[rows], apart=None) for rows in chunks(len(hands), _CHUNK)]
+        frames = np.concatenate(
+            [bending.retargeted(self.hands, to_angles(each.wxyz), each.points() * MIRRORS[:, None]) for each in parts]
+        )
         self._last = (key, frames) if key else self._last
         return frames
 
