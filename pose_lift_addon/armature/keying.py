@@ -250,7 +250,9 @@ def _overwrite(
         if len(times) == 1:
             own = [each for owner, each in pairs if spread(holder, owner, each, times[0], render.fps / render.fps_base)]
         elif fps:
-            own = [seams.joined(holder, owner, each, times, fps) for owner, each in pairs]
+            own = [
+                seams.joined(holder, owner, each, times, fps, handle.retargeter.anatomy.leg) for owner, each in pairs
+            ]
         keyed += _write(handle, holder, own, times, shots, options, bool(fps))
     return keyed
 

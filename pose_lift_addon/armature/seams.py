@@ -90,11 +90,13 @@ def read(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Se
     return Seams({side: motion[2 * at : 2 * at + 2] for at, side in enumerate(used)}, is_close, bases[0])
 
 
-def joined(holder: Any, owner: Any, channel: Channel, frames: np.ndarray, fps: float) -> Channel:
+def joined(holder: Any, owner: Any, channel: Channel, frames: np.ndarray, fps: float, leg: float) -> Channel:
     """Blended into the curves' own values on each side where these come close. `frames` are the action's."""
     found = [curve for curve in curves.writable_curves(holder, owner, channel).values() if curve]
     beside = {}
     for side in (side for side, is_close in _sides(found, frames, fps).items() if is_close):
-        values = [curves.value_at(holder, owner, channel, frame) for frame in frames_beside(frames, side)]
+        values = [
+            curves.value_at(holder, owner, channel, frame) for frame in (*frames_beside(frames, side), frames[side])
+        ]
         beside[side] = replace(channel, values=np.array(values))
-    return joined_channel(channel, beside, fps) if beside else channel
+    return joined_channel(channel, beside, fps, leg) if beside else channel

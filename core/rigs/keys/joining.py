@@ -15,11 +15,13 @@ from ...body import rotations
 from ...body.motion import Motion
 from .channels import Channel
 from .heading import heading
-from .offsets import fade, offset_between, turn_between, turned, with_offset
+from .offsets import fade, in_radians, offset_between, turn_between, turned, with_offset
 
 BEFORE, AFTER = 0, -1
 JOIN_SECONDS = 0.3
 """How long a difference in pose takes to fade: about half a step, so that it passes for a movement."""
+_SMOOTH = np.radians(2.5)
+"""How far a brisk movement strays from a straight line across a seam. Keys that are further off have a step."""
 _GROUND = np.array([1.0, 1, 0])
 
 
@@ -66,15 +68,22 @@ def joined_motion(motion: Motion, beside: Mapping[int, Motion], fps: float, trav
     return replace(motion, root=root, wxyz=wxyz)
 
 
-def joined_channel(channel: Channel, beside: Mapping[int, Channel], fps: float) -> Channel:
-    """What a body's motion does not hold is blended here, such as tweak bones and the contacts on the rig."""
+def joined_channel(channel: Channel, beside: Mapping[int, Channel], fps: float, leg: float) -> Channel:
+    """What a body's motion does not hold is blended here, such as tweak bones and the contacts on the rig.
+
+    Each side has a third frame here: the outermost that is replaced. If that goes on smoothly from the other two, the
+    new keys start just where it was.
+    """
 
     def at_seam(pair: Channel) -> Channel:
-        return with_offset(pair[:1], offset_between(pair[1:], pair[:1]) / 2)
+        return with_offset(pair[:1], offset_between(pair[1:2], pair[:1]) / 2)
 
     count = len(channel.values)
     offset = np.zeros((count, 3))
     for side, old in beside.items():
-        gap = offset_between(at_seam(channel[_end_rows(count, side)]), at_seam(old))
-        offset += weights(count, side, JOIN_SECONDS * fps)[:, None] * gap
+        new = channel[_end_rows(count, side)]
+        outside, inside = offset_between(at_seam(new), at_seam(old)), offset_between(new[:1], old[2:])
+        is_held = np.array_equal(old.values[2], old.values[0])
+        is_smooth = np.linalg.norm(in_radians(channel, inside - outside, leg)) < _SMOOTH and not is_held
+        offset += weights(count, side, JOIN_SECONDS * fps)[:, None] * (inside if is_smooth else outside)
     return with_offset(channel, offset)
