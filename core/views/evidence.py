@@ -17,7 +17,7 @@ from ..methods.network.evidence import reprojection
 
 _LEAST_NOISE = 0.008
 """In metres. No skeleton matches a person, or two drawings each other, more closely."""
-_USUAL_NOISE, _OWN_SHARE = 0.015, 0.2
+_USUAL_NOISE, _OWN_SHARE = 0.015, 0.1
 """A click's error in metres, and how much the network's own estimate counts beside it."""
 _SUSPECT = 2.0
 """The network's noise for one landmark means something only beyond this many times that of the others."""

@@ -29,7 +29,7 @@ _SLIGHT = 0.08
 _RIVALS, _RIVAL_SHARE = 3, 0.7
 """The readings that are held against the pictures, and the share of the best one's score that they need."""
 _TRIAL_STEPS, _TIE, _TIE_IN_HAND = 5, 1.08, 1.3
-"""Iterations for each; and the ratio of their misfits within which the pictures do not decide, also for moving cameras."""
+"""Iterations for each; and the ratio of their misfits within which the pictures do not decide between them."""
 _OTHER_READING = 0.9
 """The share of its score that is left to another rate, or to exchanged sides."""
 _STRETCHES = ((0, 0.5), (0.25, 0.75), (0.5, 1))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion, resized
 from ..body.placement import stand_upright
-from ..body.skeleton import STATURE
+from ..body.skeleton import IS_MARK, LENGTH_NAMES, STATURE
 from ..body.solution import Hints, Solution
 from ..body.views import relative_to, through
 from ..editing.readings import implied_orders
@@ -36,6 +37,9 @@ from .measured import SLACK, as_measured
 _TURNS = 3.0 * TURN_SPREAD * np.where(np.arange(len(TURN_SPREAD)), 1, 2)
 """Looser than for one view, since the other views say what the network has guessed of depth. The pelvis has the
 cameras' own uncertainty too."""
+_LOOSER = {"head": 4.0, "neck": 2.0, "shoulder_back": 2.0, "shoulder_up": 1.5, "spine": 1.5}
+_LENGTHS = tuple(_LOOSER.get(name, 0.8) for name in compress(LENGTH_NAMES, ~IS_MARK))
+"""In standard deviations among adults. Labellers agree on limbs, but hardly on where neck and head are."""
 _HELD = 1e-4
 _SPREADS = {"root": 0.1, "size": 0.1, "camera_turn": 0.3, "camera_zoom": 0.5}
 _FIRST = {("camera_turn", 0): _HELD, ("camera_shift", 0): _HELD}
@@ -161,7 +165,7 @@ def _unknowns(views: Sequence[Landmarks], hints: Hints, is_measured: bool) -> tu
         free, spreads = (*free, "size", "camera_shift"), {**_SPREADS, "camera_shift": SLACK}
     elif hints.start is None:
         free += ("camera_turn", "camera_shift", "camera_zoom")
-    return PosePrior(tuple(_TURNS), spreads=spreads), (*free, "floor") if hints.on_floor else free
+    return PosePrior(tuple(_TURNS), _LENGTHS, spreads), (*free, "floor") if hints.on_floor else free
 
 
 def _seen_from_first(scene: Scene, size: np.ndarray) -> tuple[Motion, list[Camera]]:

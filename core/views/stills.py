@@ -21,10 +21,12 @@ from ..methods.network import method
 from ..methods.network.proposal import depth_order_table
 from .evidence import hidden
 from .still_fit import Joined, fit_together
-from .still_votes import FAR_OFF, Verdict, judged
+from .still_votes import FAR_OFF, Verdict, discord, judged
 from .view import Matched, MismatchError, Sighted
 
 _CHUNK = 1024
+_POOR = 4.5
+"""The discord that one real picture in ten has with another."""
 _LISTED = 5
 """The rows or landmarks that a note names."""
 
@@ -96,6 +98,8 @@ def _notes(verdict: Verdict, views: Sequence[Sighted], people: Sequence[Landmark
             notes.append(f"{view.name} has fewer than {MIN_LANDMARKS} landmarks{where(rows)}, and was left out")
     if len(frames) == 1 and (odd := (joined.misses > FAR_OFF * joined.noise).any((0, 1))).any():
         notes.append(f"the views disagree about {_listed(np.array(joined.landmarks[0].names)[odd].tolist())}")
+    elif len(frames) == 1 and discord(joined).max() > _POOR:
+        notes.append("the views agree poorly, so this is a compromise; check that they show one pose")
     return notes
 
 

@@ -25,8 +25,8 @@ class PosePrior(Term):
 
     turns: tuple[float, ...] = tuple(TURN_SPREAD)
     """For each bone, in radians."""
-    lengths: float = 1.0
-    """In standard deviations among adults."""
+    lengths: float | tuple[float, ...] = 1.0
+    """In standard deviations among adults: for all, or for each that is no mark."""
     spreads: Mapping[Any, float] = field(default_factory=dict)
     """For the other groups, or for (group, view), in their own units. One that is not named is free."""
     lasting: float = 0.0
@@ -40,7 +40,7 @@ class PosePrior(Term):
             weights[:, columns] = 1 / self.spreads.get(key, of_group)
         if lengths := layout.columns.get("lengths"):
             size = first.motion.lengths @ STATURE
-            weights[:, lengths] = 1 / (self.lengths * LENGTH_SPREAD[~IS_MARK] * size[:, None])
+            weights[:, lengths] = 1 / (np.array(self.lengths) * LENGTH_SPREAD[~IS_MARK] * size[:, None])
         weights[:, layout.own :] /= np.sqrt(len(weights))
         bends, own = self.lasting**2 * weights[2:, : layout.own], slice(0, layout.own)
 
