@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..core.methods.registry import METHODS
 
@@ -88,8 +88,12 @@ FEATURES = {
         "edits_file=Path('edits.json')",
         panel="key(); ops.load_edits(filepath='edits.json')",
     ),
-    "… from two cameras": replace(
-        _keying("front.csv", "--view side.csv", "views=(api.View(Path('side.csv')),)", least_frames=100), panel=""
+    "… from two cameras": _keying(
+        "front.csv",
+        "--view side.csv",
+        "views=(api.View('side.csv'),)",
+        panel="ops.add_file_view(filepath=os.path.abspath('side.csv')); key()",
+        least_frames=100,
     ),
     "… as a loop": _keying(
         "front.csv", "--loop", keys="loop=True", panel="settings.loop = True; key()", least_frames=30
