@@ -9,6 +9,7 @@ import argparse
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,16 @@ import bpy
 import numpy as np
 
 from .. import register
-from ..core.io.landmarks.csv_writer import write_landmarks
+from ..core.body.edits import Flip
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import changes, markers, posing
+from ..pose_lift_addon.reference.clip import rekeying
 from .report import timed
 from .rig_sheet import add_rigify
-from .workloads import long_clip
+from .workloads import write
 
+_CHAIN_STEP, _SHORT = 20, 1000
 _DRAGGED = ("right_wrist", "left_ankle", "left_elbow", "right_knee") * 2
 
 
@@ -33,13 +36,16 @@ def _milliseconds(work: Callable[[], Any]) -> float:
     return 1000 * (timed(work)[1] + timed(bpy.context.view_layer.update)[1])
 
 
-def _row(name: str, source: Path, count: int) -> str:
+def _row(name: str, source: Path, count: int, is_chained: bool = False) -> str:
     context = bpy.context
     context.scene.render.fps = 30
     with quiet():
         bpy.ops.pose_lift.key_file(filepath=str(source))
     reference, frames = required_reference(context), np.linspace(1, count, len(_DRAGGED) + 2).astype(int)[1:-1]
     moves, releases = [], []
+    if is_chained:
+        flips = [Flip("left_forearm", True, frames=(frame, frame)) for frame in range(1, count, _CHAIN_STEP)]
+        rekeying.set_edits(context.scene, reference, flips)
 
     def move(change: posing.Change, marker: str, position: tuple[float, float]) -> None:
         markers.move(reference, marker, position)
@@ -66,14 +72,18 @@ def main() -> None:
     print("|---" * 7 + "|")
     register()
     rigs = {"Mannequin": bpy.ops.pose_lift.add_mannequin, "Rigify": add_rigify}
-    for name, add in (rigs | {path.stem: partial(open_rig, path) for path in arguments.rig}).items():
-        for count in arguments.frames or (1000, 10_000):
-            with tempfile.TemporaryDirectory() as folder:
-                with quiet():
-                    open_empty()
-                    add()
-                write_landmarks(source := Path(folder) / "clip.csv", long_clip(count))
-                print(_row(name, source, count), flush=True)
+    rigs |= {path.stem: partial(open_rig, path) for path in arguments.rig}
+    counts = arguments.frames or (_SHORT, 10_000)
+    cases = [(name, add, "landmarks.csv", count, False) for name, add in rigs.items() for count in counts]
+    cases.append(("Mannequin, with fingers", rigs["Mannequin"], "fingers.csv", max(counts), False))
+    cases.append((f"Mannequin, an edit every {_CHAIN_STEP} frames", rigs["Mannequin"], "landmarks.csv", _SHORT, True))
+    for name, add, source, count, is_chained in cases:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            with quiet():
+                open_empty()
+                add()
+            write([source], count)
+            print(_row(name, Path(source).resolve(), count, is_chained), flush=True)
 
 
 if __name__ == "__main__":

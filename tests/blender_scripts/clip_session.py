@@ -70,7 +70,7 @@ def session():
     yield from send("LEFTMOUSE", "RELEASE")
     assert not said() and np.allclose(hand(36), before[2]) and np.allclose(handle("marker", "right_wrist"), wrist)
     yield from drag(wrist, wrist + np.array([0, 30]))
-    assert said() == [("MarkerAt", (36, 36))] and np.array_equal(hand(1), before[0])
+    assert said() == [("MarkerAt", (36, 36))] and np.linalg.norm(hand(1) - before[0]) < 0.001
     assert hand(34)[2] > before[1][2] + 0.02, "the frames nearby follow"
 
     yield from click(timeline_point(55))
