@@ -12,7 +12,7 @@ import numpy as np
 from ..body import rotations
 from ..body.camera import Camera
 from ..body.motion import Motion
-from ..body.placement import UP, standing_height, support_heights
+from ..body.placement import UP, in_other_world, standing_height, support_heights
 from ..body.solution import Hints, Solution
 from ..body.surface import IS_FOOT, SUPPORT_POINTS
 from ..body.views import repeated, through
@@ -98,5 +98,7 @@ def fitted(
     terms += bodily_terms(motion, resting, planted, ground, clock, size)
     limits = Limits(is_clip=True, iterations=_DOWN if resting[:, ~IS_FOOT].any() else _ON_FEET)
     motion = fit(Scene(motion, tuple(through(camera, first) for camera in cameras)), terms, limits).scene.motion
-    motion, planted = settled(replace(motion, root=motion.root - level[:, None] * UP), planted, 0 * level)
-    return Solution(motion, first, proposal.error, planted)
+    fit_root = motion.root
+    motion, planted = settled(replace(motion, root=fit_root - level[:, None] * UP), planted, 0 * level)
+    lowered = np.median(motion.root[:, 2] - fit_root[:, 2]) * UP  # the cameras go along with what is lasting of that
+    return Solution(motion, in_other_world(first, np.eye(3)[None], lowered), proposal.error, planted)
