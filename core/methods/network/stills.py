@@ -22,6 +22,7 @@ from .alternatives import most_telling, reversals
 from .evidence import CERTAIN, RESTING, Fit, reprojection
 from .proposal import lens, propose
 from .refining import Guess, refined
+from .sitting import seated
 from .warm_start import Start
 
 _STATED_NOISE = (0.035, 0.002)
@@ -87,6 +88,8 @@ class Stills:
         guess = Guess.of(proposal, camera, hints)
         if start:
             guess = start.blended(guess, read, hints)
+        if edits and hints.on_floor:
+            guess, landmarks = seated(guess, landmarks, edits, hints.locked)
         if edits:
             guess = replace(guess, resting=edits.resting(guess.resting))
         in_view, up, cost = refined(guess, landmarks, camera, orders, hints, self.fit, edits)

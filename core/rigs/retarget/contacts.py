@@ -35,6 +35,7 @@ from ...fit.terms.pose_prior import PosePrior
 from ...sequence.smoothing import envelope
 from .flesh import Flesh
 from .rig_body import HIP_CENTRE
+from .seating import on_seat
 from .skin_gaps import resting_radii, touching_reach
 
 _TOUCHING = (0.012, 0.03)
@@ -50,6 +51,8 @@ _TOLERANCE, _SLIDE = 0.002, 1e-4
 """In metres, and in metres a frame."""
 _ANY_GAP = 1.0
 """In metres. These contacts are known, so none is let go."""
+_SEATED = replace(HOLDING, turns=tuple(np.where(BODY.in_groups("pelvis"), 0.15, 1) * HOLDING.turns))
+"""The legs adapt to a chair, and the trunk keeps its lean."""
 _PASSES, _CLIP_PASSES = 4, 2
 """A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
 _HOLDING, _ENOUGH = 6, 0.1
@@ -134,6 +137,9 @@ def roughly_met(motion: Motion, contacts: Contacts, flesh: Flesh, locked: frozen
 def _met(
     motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None, locked: frozenset[str], is_draft: bool = False
 ) -> Motion:
+    if contacts.edits and "seat" in contacts.edits.parts and not fps:
+        motion, dangles = on_seat(contacts.edits, motion, _on_rig(motion, flesh)[0], locked)
+        contacts = replace(contacts, heights=contacts.heights + _ANY_GAP * dangles[:, None])
     involved, only_stands, held = contacts.involved(), contacts.only_stands(), contacts.held_bones()
     if not (involved.any() or held.any()):
         return motion
@@ -149,7 +155,7 @@ def _met(
         terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
     if edits := contacts.edits if held.any() else None:
         edits, limits = with_places(edits, motion), replace(limits, iterations=_HOLDING, enough=_ENOUGH)
-        terms[0] = replace(HOLDING, lasting=_LASTING * (fps or 0))
+        terms[0] = replace(_SEATED if edits.parts == ("seat",) else HOLDING, lasting=_LASTING * (fps or 0))
         terms += [JointAngle(edits.angles)] * bool(np.isfinite(edits.angles).any())
         on_rig = on_rig if fps else replace(on_rig, root=on_rig.root + step_to_pins(edits, on_rig))
     # The skin's thickness depends on the pose, which changes most for a body that is down.
