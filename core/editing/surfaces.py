@@ -23,8 +23,10 @@ _TARGETS = (
     "back",
     "head",
 )
-_OVERLAP, _OFFERED_GAP = 0.02, 0.3
+_OVERLAP, _OFFERED_GAP = 0.02, 0.1
 """In metres: how far apart two parts may seem in the picture, and be in the pose, for a touch to be offered."""
+_USUAL_GAP, _FEET_GAP = 0.3, 0.05
+"""The second for the touches that people often make, and for two feet, which hide each other from the side."""
 _BESIDE = 0.06
 """In metres, the first for a hand on a hip and a sole against a leg, which lie side by side in a picture.
 
@@ -115,7 +117,10 @@ def offered_touches(solution: Solution) -> list[Touch]:
         is_clasp = np.array([part.endswith("hand") and other.endswith("hand") for _, other in pairs])
         is_beside = [other.endswith(("thigh", "knee") if part.endswith("foot") else "hip") for _, other in pairs]
         overlaps = seen.gaps[0] < np.where(is_clasp, 2 * _BESIDE, np.where(is_beside, _BESIDE, _OVERLAP))
-        costs = np.where(overlaps & ~is_behind, gaps.gaps[0] - _CLASP * is_clasp, np.inf)
-        if costs.min() < _OFFERED_GAP:
+        are_feet = [part.endswith("foot") and other.endswith("foot") for _, other in pairs]
+        costs = gaps.gaps[0] - _CLASP * is_clasp
+        is_near = costs < np.select([is_clasp | is_beside, are_feet], [_USUAL_GAP, _FEET_GAP], _OFFERED_GAP)
+        costs = np.where(overlaps & is_near & ~is_behind, costs, np.inf)
+        if costs.min() < np.inf:
             offers.setdefault(frozenset(pair := pairs[costs.argmin()]), Touch(*pair))
     return list(offers.values())

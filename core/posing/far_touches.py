@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..body.edits import Touch
+from ..body.parts import PART_RADII, end_shares, nearest_places
 from ..body.placement import support_heights
 from ..body.solution import Solution
 from ..body.vocabulary import both_sides
+from ..editing.surfaces import part_numbers
 from .figure import Figure
 from .reaching import Reach
 
@@ -17,6 +21,20 @@ _FAR = 0.22
 _DEEPER = 0.12
 """In metres along the line of sight. From further off, the fit would stop at the first side that it comes to."""
 _MOVED = 0.01
+_LONG = ("thigh", "shin", "upper_arm", "forearm")
+_MEETING = 0.06
+"""In metres across the picture, between the skins of two parts that it shows together."""
+
+
+def _where_seen(touch: Touch, figure: Figure, to_view: np.ndarray) -> Touch:
+    """A touch on a limb that names no place is where along it the picture has the two parts meet, if it does."""
+    if touch.along is not None or not touch.other.endswith(_LONG):
+        return touch
+    numbers = part_numbers([touch.part, touch.other])
+    ends = figure.capsules[numbers].reshape(4, 3) @ to_view.T * (1, 1, 0)
+    places = nearest_places(ends)
+    gap = np.linalg.norm(end_shares(places) @ ends) - PART_RADII[numbers].sum()
+    return replace(touch, along=float(places[1])) if gap < _MEETING else touch
 
 
 def brought_near(
@@ -25,6 +43,7 @@ def brought_near(
     """A pose that about meets the touch, and the markers that must go with it. None if the pose is near enough."""
     motion, camera = solution.motion, solution.camera
     figure = Figure(motion, support_heights(motion)[0], np.eye(4))
+    touch = _where_seen(touch, figure, camera.rotation[0])
     *across, deeper = camera.rotation[0] @ (step := figure.step_to_meet(touch))
     if not (is_far := np.hypot(*across) > _FAR) and abs(deeper) < _DEEPER:
         return None

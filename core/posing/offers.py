@@ -11,7 +11,7 @@ from ..body.edits import Edit, Touch
 from ..body.parts import part_ends
 from ..editing.surfaces import offered_touches
 from . import record
-from .edit_rules import held_part
+from .edit_rules import JOINT_OF, held_part
 from .handles import Handle
 from .picture import mapped
 
@@ -25,7 +25,8 @@ def _offered(record_text: str) -> list[tuple[Touch, np.ndarray]]:
     if not (stored := record.from_text(record_text)):
         return []
     motion, camera = stored.solution.motion, stored.solution.camera
-    touches = offered_touches(stored.solution)
+    # The overlap of a hand or foot that is only guessed says nothing.
+    touches = [touch for touch in offered_touches(stored.solution) if JOINT_OF[touch.part] in stored.aims]
     return [(touch, camera.project(motion.joints(part_ends(touch.part)))[0].mean(0)) for touch in touches]
 
 
