@@ -217,7 +217,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         from ...core.posing.importing import import_row
         from ...core.reading import ReadOptions
-        from ..reference import changes, markers, pictures
+        from ..reference import changes, markers, pictures, small_figures
 
         reference = active_reference(context)
         image = reference.image if reference and not reference.is_clip else None
@@ -228,7 +228,7 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         if not (reference and image):
             reference = pictures.blank_reference(context, self.path.stem, landmarks)
         markers.write(reference, landmarks, keep_moved=False)
-        pictures.zoom_to_small_figure(context, reference)
+        small_figures.bring_close(context, reference)
         self.tell(notes)
         if not bpy.app.background:  # a script says when to solve
             changes.solve_if_ready(context, reference)

@@ -144,10 +144,10 @@ class POSE_LIFT_OT_view_reference(OnReference, bpy.types.Operator):
         return None if reference and in_scene(context.scene, reference.empty) else "There is no picture in the scene"
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import pictures, view_layout
+        from ..reference import small_figures, view_layout
 
         reference = required_reference(context)
-        (view_layout.look_at_all if reference.other_views else pictures.align_view)(context, reference)
+        (view_layout.look_at_all if reference.other_views else small_figures.look_at_picture)(context, reference)
         redraw(context)
 
 

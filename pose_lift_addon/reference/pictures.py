@@ -9,22 +9,19 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...core.body.landmarks import MIN_LANDMARKS, Landmarks
+from ...core.body.landmarks import Landmarks
 from ...core.errors import InputError
 from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, read_picture, video_orientation
 from ...core.posing import picture
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
-from . import markers
 
 _EXIF_ORIENTATION = 0x0112
 CLEARANCE = 0.55
 """From a character's middle to a picture beside it, as a share of its height."""
 _PLACEMENT = ("facing", "support")
-_BURIED_PIXELS = 200
-"""At a UI scale of 1. On a figure that is smaller in the viewport, the handles of a limb run into each other."""
-_FIGURE_SHARE = 0.6
-"""Of the viewport, for a figure that is zoomed to. The rest is room to drag its limbs."""
+_STOOD = "pose_lift_stood"
+"""An empty's property: the place that the add-on gave it."""
 
 
 def _packed_copy(path: Path) -> bpy.types.Image:
@@ -162,6 +159,20 @@ def stand_beside_rig(context: bpy.types.Context, reference: Reference) -> None:
     if not reference.image:
         empty.scale = (width / max(width, tall), tall / max(width, tall), 1)
     context.view_layer.update()
+    note_stood(empty)
+
+
+def _place(empty: bpy.types.Object) -> list[float]:
+    return [*np.ravel(empty.matrix_world).tolist(), empty.empty_display_size]
+
+
+def note_stood(empty: bpy.types.Object) -> None:
+    empty[_STOOD] = _place(empty)
+
+
+def is_as_stood(empty: bpy.types.Object) -> bool:
+    """Whether the add-on placed this picture, and the user has not moved it since."""
+    return _STOOD in empty and np.allclose(list(empty[_STOOD]), _place(empty), atol=1e-4)
 
 
 def turn_upright(context: bpy.types.Context, reference: Reference) -> None:
@@ -271,7 +282,9 @@ def free_part(area: bpy.types.Area) -> tuple[bpy.types.Region, np.ndarray, np.nd
     return main, np.array([left - right, -top]) / 2, size
 
 
-def align_view(context: bpy.types.Context, reference: Reference, box: tuple[float, ...] | None = None) -> None:
+def align_view(
+    context: bpy.types.Context, reference: Reference, box: tuple[float, ...] | None = None, with_rig: bool = False
+) -> None:
     """Look straight at this box of the picture, or else at its crop with the character too if that stands near."""
     area = view_area(context)
     if bpy.app.background or not area or not in_scene(context.scene, reference.empty):
@@ -291,7 +304,8 @@ def align_view(context: bpy.types.Context, reference: Reference, box: tuple[floa
     body = np.array([foot, foot + Vector((0, 0, 1.2 * height))]) @ axes
     body[:, 0] += (-height / 2, height / 2)
     both = np.concatenate([points, body])
-    if not box and reference.rig and np.ptp(both[:, :2], axis=0).max() < 2.6 * np.ptp(points[:, :2], axis=0).max():
+    is_near = np.ptp(both[:, :2], axis=0).max() < 2.6 * np.ptp(points[:, :2], axis=0).max()
+    if with_rig or (not box and reference.rig and is_near):
         points = both
     region, offset, size = free_part(area)
     per_pixel = 1.06 * (np.ptp(points[:, :2], axis=0) / size).max()
@@ -299,21 +313,6 @@ def align_view(context: bpy.types.Context, reference: Reference, box: tuple[floa
     view = space.region_3d
     view.view_perspective, view.view_rotation, view.view_location = "ORTHO", Matrix(axes).to_quaternion(), axes @ middle
     view.view_distance = per_pixel * max(region.width, region.height) * space.lens / 72
-
-
-def zoom_to_small_figure(context: bpy.types.Context, reference: Reference) -> None:
-    """Zoom to the markers if their handles would bury the figure. A view through a camera stays as it is."""
-    area, points = view_area(context), np.array([marker[:2] for marker in markers.placed(reference).values()])
-    if bpy.app.background or not area or len(points) < MIN_LANDMARKS:
-        return
-    region, _, room = free_part(area)
-    with context.temp_override(area=area, region=region):
-        context.region_data.update()  # it may have been aligned since it was drawn
-        matrix = None if context.region_data.view_perspective == "CAMERA" else to_view(context, reference)
-    least = min(_BURIED_PIXELS * context.preferences.system.ui_scale, _FIGURE_SHARE * room.min())
-    if matrix is not None and 0 < np.ptp(picture.mapped(matrix, points), axis=0).max() < least:
-        middle, half = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0).max() / _FIGURE_SHARE / 2
-        align_view(context, reference, (*(middle - half), *(middle + half)))
 
 
 def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks, replaces: bool = True) -> Reference:

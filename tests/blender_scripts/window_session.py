@@ -14,6 +14,7 @@ from driver import (
     drag,
     grab,
     handle,
+    in_window,
     key,
     modal_operators,
     module,
@@ -144,6 +145,9 @@ def detect_figures():
     yield
     found = (yield from detect()) - np.array([region().x, region().y])
     assert np.ptp(found, axis=0).max() > 250, "a small figure is zoomed to"
+    on_rig = np.array([in_window(place) for place in joints().values()]) - np.array([region().x, region().y])
+    assert found[:, 0].max() < on_rig[:, 0].mean() and np.ptp(on_rig[:, 1]) > 200, "the character stands beside it"
+    found = np.vstack([found, on_rig])
     assert (found > 0).all() and (found < (region().width - region("UI").width, region().height)).all()
 
     before, wrist, elbow = joints(), handle("marker", "right_wrist"), handle("marker", "right_elbow")
