@@ -22,7 +22,7 @@ def test_a_flip_is_kept_until_it_is_forgotten(bpy):
     drag(bpy, reference, "right_elbow", (5, 5))
     bpy.ops.pose_lift.solve()
     assert reach() * first < 0
-    bpy.ops.pose_lift.forget_flips()
+    bpy.ops.pose_lift.remove_edit(index=0)
     assert reach() == pytest.approx(first, abs=0.05)
 
 

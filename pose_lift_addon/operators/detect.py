@@ -95,7 +95,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
 
     def steps(self, context: bpy.types.Context) -> Steps:
         from ...core.detection.references import detect_still
-        from ..reference import changes, markers, pictures
+        from ..reference import changes, markers, pictures, small_figures
 
         reference, frame = _reference(context), context.scene.frame_current
         clicked = self.properties.is_property_set("pixel")
@@ -113,7 +113,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         )
         keep_moved = not (clicked and _marks_someone_else(reference, detected.landmarks))
         markers.write(reference, detected.landmarks, keep_moved)
-        pictures.zoom_to_small_figure(context, reference)
+        small_figures.bring_close(context, reference)
         if markers.is_close_up(reference):
             self.report({"INFO"}, "A hand without a body: only its fingers are posed")
         elif detected.notes:
@@ -247,6 +247,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if not _reference(context).is_clip:
         row = layout.row(align=True)
+        row.scale_y = 1.3
         row.operator(POSE_LIFT_OT_detect.bl_idname, icon="VIEWZOOM")
         row.operator(POSE_LIFT_OT_pick_person.bl_idname, icon="EYEDROPPER")
     if _is_film(active_reference(context)):

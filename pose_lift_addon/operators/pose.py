@@ -75,7 +75,7 @@ class POSE_LIFT_OT_solve(Solving, bpy.types.Operator):
 
 
 class POSE_LIFT_OT_alternative(Solving, bpy.types.Operator):
-    """Show the other poses that fit the same markers side by side in the viewport, and step through them"""
+    """Show the other poses that fit the same markers side by side in the viewport. Click one to take it"""
 
     bl_idname = "pose_lift.alternative"
     bl_label = "Other Poses"
@@ -131,23 +131,6 @@ class POSE_LIFT_OT_flip(Correcting, bpy.types.Operator):
 
     def correct(self, change: Any) -> None:
         change.flip(self.segment)
-
-
-class POSE_LIFT_OT_forget_flips(Correcting, bpy.types.Operator):
-    """Let the solver choose again which way the flipped parts point"""
-
-    bl_idname = "pose_lift.forget_flips"
-    bl_label = "Forget Flips"
-    bl_options = {"UNDO"}
-
-    segment: StringProperty(name="Segment", description="The one flip to forget; empty for all", options={"SKIP_SAVE"})
-
-    def correct(self, change: Any) -> None:
-        from ...core.body.edits import Flip
-        from ..reference import edits
-
-        edits.remove(change.reference, lambda edit: isinstance(edit, Flip) and self.segment in ("", edit.segment))
-        change.solve()
 
 
 class POSE_LIFT_OT_release_adjusted(Correcting, bpy.types.Operator):
@@ -267,7 +250,6 @@ CLASSES = (
     POSE_LIFT_OT_solve,
     POSE_LIFT_OT_alternative,
     POSE_LIFT_OT_flip,
-    POSE_LIFT_OT_forget_flips,
     POSE_LIFT_OT_release_adjusted,
     POSE_LIFT_OT_recall,
     POSE_LIFT_OT_match_camera,

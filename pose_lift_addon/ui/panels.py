@@ -11,9 +11,8 @@ from bpy.types import Context, UILayout
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.guide import label
 from ..operators import detect, hands, jobs
-from ..operators.pose import LIMB_SEGMENTS
 from ..operators.references import selected_picture
-from ..properties import ROLLED_BONES, Reference, active_reference, any_rig, in_scene, required_reference, target_rig
+from ..properties import Reference, active_reference, any_rig, in_scene, required_reference, target_rig
 from .edit_lists import draw_edits
 from .view_lists import draw_add_view, draw_file_views
 
@@ -145,14 +144,14 @@ class POSE_LIFT_PT_markers(WithPicture, bpy.types.Panel):
             for step in ("SKIP", "BACK", "FINISH", "CANCEL"):
                 row.operator("pose_lift.pick_step", text=step.title()).step = step
             return
+        detect.draw(layout, context)
         if reference.is_clip:
             layout.operator_menu_enum("pose_lift.swap_sides", "part", icon="ARROW_LEFTRIGHT")
         else:
-            row = _large(layout)
+            row = layout.row(align=True)
             row.operator("pose_lift.pick", icon="RESTRICT_SELECT_OFF")
             row.operator("pose_lift.drop_figure", text="", icon="ARMATURE_DATA")
             row.menu("POSE_LIFT_MT_markers", text="", icon="DOWNARROW_HLT")
-        detect.draw(layout, context)
         layout.row(align=True).prop(reference, "groups")
 
 
@@ -182,13 +181,7 @@ class POSE_LIFT_PT_pose(WithReference, bpy.types.Panel):
         row.operator("pose_lift.recall", text="", icon="LOOP_BACK")
         row.menu("POSE_LIFT_MT_edits", text="", icon="DOWNARROW_HLT")
         if not reference.is_free:
-            row = column.row(align=True)
-            shown, count = reference.alternative
-            row.operator("pose_lift.alternative", text="", icon="TRIA_LEFT").step = -1
-            row.operator(
-                "pose_lift.alternative", text=f"Pose {shown + 1} of {count}" if count else "Other Poses"
-            ).step = 0
-            row.operator("pose_lift.alternative", text="", icon="TRIA_RIGHT").step = 1
+            column.operator("pose_lift.alternative", icon="MOD_ARRAY").step = 0
             layout.prop(reference, "naturalness", text="Markers ↔ Natural")
         draw_edits(layout, reference)
         if reference.record:
@@ -212,28 +205,13 @@ class Detail(WithPicture):
         return super().poll(context) and not required_reference(context).is_clip
 
 
-class POSE_LIFT_PT_corrections(Detail, bpy.types.Panel):
-    bl_label = "Flip, Lock and Roll"
+class POSE_LIFT_PT_locks(Detail, bpy.types.Panel):
+    bl_label = "Lock"
 
     def draw_for(self, layout: UILayout, context: Context, reference: Reference) -> None:
-        from ..reference import edits
-
-        chosen = edits.flips(reference)
-        column = layout.column(align=True)
-        row = column.row(align=True)
-        row.operator("pose_lift.flip", text="Flip Torso", depress="torso" in chosen).segment = "torso"
-        if chosen:
-            row.operator("pose_lift.forget_flips", text="", icon="X")
-        grid = column.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-        for segment in LIMB_SEGMENTS:
-            side, _, part = label(segment).partition(" ")
-            grid.operator("pose_lift.flip", text=f"{part} {side[0]}", depress=segment in chosen).segment = segment
         grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for limb in reference.bl_rna.properties["locks"].enum_items.keys():  # noqa: SIM118
             grid.prop_enum(reference, "locks", limb, icon="LOCKED" if limb in reference.locks else "UNLOCKED")
-        column = layout.column(align=True)
-        for bone in ROLLED_BONES:
-            column.prop(reference, f"roll_{bone}", text=f"Roll {label(bone)}")
 
 
 class POSE_LIFT_PT_placement(Detail, bpy.types.Panel):
@@ -353,7 +331,7 @@ CLASSES = (
     POSE_LIFT_PT_main,
     POSE_LIFT_PT_markers,
     POSE_LIFT_PT_pose,
-    POSE_LIFT_PT_corrections,
+    POSE_LIFT_PT_locks,
     POSE_LIFT_PT_placement,
     POSE_LIFT_PT_camera,
     POSE_LIFT_PT_animation,
