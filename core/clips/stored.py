@@ -39,6 +39,7 @@ _SHAPES: dict[str, tuple[int | None, ...]] = {
     "wxyz": (None, 4),
     "camera_rotation": (3, 3),
     "hand_depths": (2, len(HAND_POINTS)),
+    "hands_apart": (2, 3, 4),
     "hands_wxyz": (2, len(FINGER_BONES), 4),
     "hands_lengths": (2, len(HAND_LENGTH_NAMES)),
 }
@@ -55,7 +56,7 @@ def _packed(kind: str, track: Track, about: dict[str, Any], **more: np.ndarray) 
     about |= {"landmarks": {name: getattr(landmarks, name) for name in _ABOUT_LANDMARKS}, "supports": SUPPORT_NAMES}
     rough = {"weights": landmarks.weights, "uncertainty": solution.uncertainty, "doubt": track.doubt}
     rough["hand_depths"] = landmarks.hand_depths
-    fine = {"points": landmarks.points, "root": motion.root, "lengths": motion.lengths}
+    fine: dict[str, Any] = {"points": landmarks.points, "root": motion.root, "lengths": motion.lengths}
     fine |= {f"camera_{name}": getattr(solution.camera, name) for name in _CAMERA}
     arrays = {
         "frames": landmarks.frames,
@@ -65,7 +66,7 @@ def _packed(kind: str, track: Track, about: dict[str, Any], **more: np.ndarray) 
     }
     if hands := motion.hands:
         arrays |= {"hands_wxyz": _whole(hands.wxyz), "hands_known": hands.known, "hands_alone": hands.alone}
-        fine["hands_lengths"] = hands.lengths
+        fine |= {"hands_lengths": hands.lengths, "hands_apart": hands.apart}
     for precision, group in ((np.float16, rough), (np.float32, fine)):
         arrays |= {name: values.astype(precision) for name, values in group.items() if values is not None}
     # With time as the last axis, like values are neighbours, and compress better.
@@ -86,9 +87,8 @@ def _track(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Track:
     motion = Motion(arrays["root"], wxyz, stored_lengths(arrays["lengths"], about))
     if "hands_wxyz" in arrays:
         fingers = rotations.normalised(arrays["hands_wxyz"] / _UNIT)
-        motion = replace(
-            motion, hands=Hands(fingers, *(arrays[f"hands_{name}"] for name in ("known", "lengths", "alone")))
-        )
+        known, lengths, alone = (arrays[f"hands_{name}"] for name in ("known", "lengths", "alone"))
+        motion = replace(motion, hands=Hands(fingers, known, lengths, alone, arrays.get("hands_apart")))
     if (contacts := arrays.get("contacts")) is not None:
         columns = [about["supports"].index(name) if name in about["supports"] else -1 for name in SUPPORT_NAMES]
         contacts = np.pad(contacts, ((0, 0), (0, 1)))[:, columns]

@@ -98,9 +98,7 @@ def _can_be_kept(lifted: "Lifted") -> bool:
     """As a clip, in a reference."""
     from ...core.clips.stored import MAX_FRAMES
 
-    hands = lifted.solution.motion.hands
-    has_body = not (hands and hands.alone.any())
-    return has_body and lifted.person.landmarks.is_sequence and len(lifted.solution) <= MAX_FRAMES
+    return lifted.person.landmarks.is_sequence and len(lifted.solution) <= MAX_FRAMES
 
 
 def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
