@@ -48,8 +48,8 @@ _DRAGGED_NOISE, _ENOUGH = 0.015, 0.05
 """In metres; and the share by which a drag's cost must still fall."""
 _BELIEF, _BELIEF_SLOPE = 0.95, 3.0
 """Short of a command, and nearly that sure from 30° out of the picture on."""
-_TRUSTING, _WARY, _DRAGGING = (4, 2.5), (5, 1.0), (3, 4.0)
-"""Iterations and leniency: at first, where a view may be wrong, and for a drag, which is never an outlier."""
+_PAIR, _TRUSTING, _WARY, _DRAGGING = (3, 2.5), (4, 2.5), (5, 1.0), (3, 4.0)
+"""Iterations and leniency: for two views, for more, where a view may be wrong, and for a drag."""
 
 
 @dataclass(frozen=True)
@@ -117,42 +117,36 @@ def _found_cameras(proposals: list[Proposal], lenses: list[Camera], trust: np.nd
     ]
 
 
-def _starts(views: Sequence[Landmarks], hints: Hints, known: Sequence[Camera]) -> list[Start]:
-    """The starting pose in each view. A bone has moved as far as any view says."""
-    assert hints.start is not None and hints.camera is not None
-    starts = [
-        Start.seen(hints.start, through(camera, hints.camera), view, None)
-        for view, camera in zip(views, known, strict=True)
-    ]
-    moved = np.max([start.moved for start in starts], 0)
-    return [replace(start, moved=moved) for start in starts]
-
-
 def _guessed(
-    views: Sequence[Landmarks], orders: np.ndarray, hints: Hints, known: Sequence[Camera] | None, starts: list[Start]
-) -> tuple[Guess, list[Proposal], list[Camera], Proposal]:
+    views: Sequence[Landmarks], beliefs: np.ndarray, hints: Hints, known: Sequence[Camera] | None
+) -> tuple[Guess, list[Camera], list[np.ndarray], np.ndarray]:
+    """The views' common pose, their cameras, each one's noise (F, N), and the joints' expected errors."""
     trust, proposals, lenses = np.array([view.solvable() for view in views], float), [], []
     for number, view in enumerate(views):
-        asked, beliefs = _solvable(view, views[0]), orders[:, number]
-        given = hints.focal if number == 0 and hints.focal else view.focal
+        asked, given = _solvable(view, views[0]), hints.focal if number == 0 and hints.focal else view.focal
         focal = known[number].focal if known else None if given is None else np.full(len(view), given)
         centre = known[number].centre if known else asked.principal_point()
-        proposals.append(
-            propose(asked, starts[number].depth_orders(beliefs) if starts else beliefs, focal, hints.lengths)
-        )
+        proposals.append(propose(asked, beliefs[:, number], focal, hints.lengths))
         lenses.append(Camera.at_origin(lens(proposals[-1], asked, centre) if focal is None else focal, centre))
     cameras = list(known) if known else _found_cameras(proposals, lenses, trust)
     poses, rays = zip(*(each.in_view(camera) for each, camera in zip(proposals, lenses, strict=True)), strict=True)
     turns = [(camera.rotation @ rays[0]).swapaxes(1, 2) @ ray for camera, ray in zip(cameras, rays, strict=True)]
     common = fused([turned(each, turn) for each, turn in zip(proposals, turns, strict=True)], trust)
     guess = Guess.of(common, lenses[0], hints)
-    if starts:
-        guess = starts[0].blended(guess, orders[:, 0], hints)
-    elif known:
-        size = np.where(trust.sum(0) > 1, measured_size([pose.root for pose in poses], known, trust), 1)
-        root = common_place([pose.root * size[:, None] for pose in poses], known, trust)
-        guess = replace(guess, motion=replace(guess.motion, root=root, lengths=common.lengths * size[:, None]))
-    return guess, proposals, cameras, common
+    if known:
+        size = np.where(trust.sum(0) > 1, measured_size([pose.root for pose in poses], known, trust), 1)[:, None]
+        root = common_place([size * pose.root for pose in poses], known, trust)
+        guess = replace(guess, motion=replace(guess.motion, root=root, lengths=size * common.lengths))
+    return guess, cameras, [evened(each.noise, view) for each, view in zip(proposals, views, strict=True)], common.error
+
+
+def _guessed_near(
+    start: Start, views: Sequence[Landmarks], orders: np.ndarray, hints: Hints, known: Sequence[Camera]
+) -> tuple[Guess, list[Camera], list[np.ndarray], np.ndarray]:
+    """The same for a drag. The start has what the other views say of depth, so only the first is proposed again."""
+    proposal = propose(views[0], start.depth_orders(orders), known[0].focal, hints.lengths)
+    guess = start.blended(Guess.of(proposal, known[0], hints), orders, hints)
+    return guess, list(known), [_DRAGGED_NOISE / np.maximum(view.weights, 0.05) for view in views], proposal.error
 
 
 def _unknowns(views: Sequence[Landmarks], hints: Hints, is_measured: bool) -> tuple[PosePrior, tuple[Group, ...]]:
@@ -189,18 +183,15 @@ def fit_together(
 
     The cameras are `known` by measurement or, with `hints.start`, from the last fit.
     """
-    starts = _starts(views, hints, known) if known and hints.start is not None else []
-    is_measured = bool(known) and not starts
-    if starts and edits:
-        beliefs = np.concatenate([implied_orders(edits, beliefs[:, 0], starts[0].in_view)[:, None], beliefs[:, 1:]], 1)
-    guess, proposals, cameras, common = _guessed(views, beliefs, hints, known, starts)
+    start = Start.seen(hints.start, hints.camera, views[0], None) if hints.start and hints.camera and known else None
+    if start and known:
+        read = implied_orders(edits, beliefs[:, 0], start.in_view) if edits else beliefs[:, 0]
+        guess, cameras, noise, error = _guessed_near(start, views, read, hints, known)
+    else:
+        guess, cameras, noise, error = _guessed(views, beliefs, hints, known)
     guess = replace(guess, resting=edits.resting(guess.resting)) if edits else guess
-    placed = stand_upright(guess.motion, cameras[0], guess.up)
-    iterations, leniency = _DRAGGING if starts else _WARY if is_wary else _TRUSTING
-    iterations -= len(views) == 2 and not (starts or is_wary)  # with two, a further step mostly fits their noise
-    noise = [evened(proposal.noise, view) for proposal, view in zip(proposals, views, strict=True)]
-    if starts:
-        noise = [_DRAGGED_NOISE / np.maximum(view.weights, 0.05) for view in views]
+    placed, is_measured = stand_upright(guess.motion, cameras[0], guess.up), bool(known) and not start
+    iterations, leniency = _DRAGGING if start else _WARY if is_wary else _PAIR if len(views) == 2 else _TRUSTING
     prior, free = _unknowns(views, hints, is_measured)
     terms: list[Term] = [prior, Collision()]
     terms += [seen_in(number, view, noise[number], hints.fidelity, leniency) for number, view in enumerate(views)]
@@ -210,7 +201,7 @@ def fit_together(
         terms.append(DepthOrder(flips))
     if hints.on_floor:
         terms += standing_terms(guess, placed.motion, hints)
-    limits = Limits(free, locked=hints.locked, iterations=iterations, enough=_ENOUGH * bool(starts))
+    limits = Limits(free, locked=hints.locked, iterations=iterations, enough=_ENOUGH * bool(start))
     if edits and edits.shapes().any():
         terms, limits = with_edits(terms, limits, edits, placed.motion, hints)
     scene, cost = fit(Scene(placed.motion, tuple(through(camera, placed.camera) for camera in cameras)), terms, limits)
@@ -220,7 +211,7 @@ def fit_together(
         found, root, _ = as_measured(found, cameras, in_view.root)
         in_view = replace(in_view, root=root)
     up = scene.cameras[0].rotation[..., 2]
-    solution = in_world_of(starts[0], in_view, edits, hints) if starts else stand_upright(in_view, found[0], up)
-    solution = replace(solution, uncertainty=common.error, contacts=(guess.resting > RESTING) & hints.on_floor)
+    solution = in_world_of(start, in_view, edits, hints) if start else stand_upright(in_view, found[0], up)
+    solution = replace(solution, uncertainty=error, contacts=(guess.resting > RESTING) & hints.on_floor)
     missed = np.stack([misses(in_view, camera, view) for camera, view in zip(found, views, strict=True)], 1)
     return Joined(solution, tuple(found), tuple(views), missed, np.stack(noise, 1), cost)

@@ -15,7 +15,7 @@ from ..body.views import MatchedView, repeated
 from ..body.vocabulary import SEGMENT_NAMES
 from ..editing.readings import implied_orders
 from ..editing.table import EditTable
-from ..errors import setting
+from ..errors import InputError, setting
 from ..library.prior import Prior
 from ..methods.network import method
 from ..methods.network.proposal import depth_order_table
@@ -134,6 +134,8 @@ def _followed(views: Sequence[Sighted], hints: Hints) -> Matched:
 def solve_stills(views: Sequence[Sighted], hints: Hints, prior: Prior) -> Matched:
     """All views have the same rows."""
     if hints.start is not None:
+        if not (hints.camera and all(view.camera for view in views)):
+            raise InputError("with several views, a starting pose needs every view's camera")
         return _followed(views, hints)
     count, verdicts, chosen = len(views[0].people[0]), [], []
     for chunk in chunks(count, _CHUNK):
