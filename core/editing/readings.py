@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -24,6 +24,11 @@ _GROUPS = [
     ),
 ]
 _TRIED = [SEGMENT_NAMES.index(name) for group in _GROUPS for name in group]
+_REVERSALS = [
+    np.array([np.isin(SEGMENT_NAMES, [*compress(group, flags)]) for flags in product((0, 1), repeat=len(group))])
+    for group in _GROUPS
+]
+"""For each group, every way (O, K) to reverse some of its segments. The last reverses all."""
 _FIRST_BONES = [BODY.index.get({"torso": "spine_lower"}.get(name, name), 0) for name in SEGMENT_NAMES]
 _CARRIES = BODY.lineage[:, _FIRST_BONES] * np.isin(range(len(SEGMENTS)), _TRIED)
 """(B, K) the segments that a bone is in or beyond."""
@@ -46,32 +51,30 @@ def implied_orders(
 
     `towards` (F, K) is the network's log odds for each segment, if `in_view` is its proposal.
     """
-    sines = np.nan_to_num(table.sines)
-    orders = np.where(np.abs(sines) > _LEAST_LEAN, np.sign(sines), orders)
+    orders = np.where(np.abs(table.sines) > _LEAST_LEAN, np.sign(table.sines), orders)
     if not (np.isfinite(table.depths).any() or table.touching.any()):
         return orders
     depths = in_view.joints()[..., 2]
     spans, misses, moves = depths[:, _ENDS] - depths[:, _STARTS], depths - depths[:, :1] - table.depths, _BEYOND * 1.0
     slack = np.zeros_like(misses)
     if table.pairs:
-        found, carried = meeting(in_view, table.pairs), _CARRIES[PART_BONES[part_numbers(table.pairs)]] * 1.0
+        bones = PART_BONES[part_numbers(table.pairs)]
+        found, carried = meeting(in_view, table.pairs), _CARRIES[bones] * 1.0
         # A part lies about half way along its own segment.
-        carried[np.equal.outer(PART_BONES[part_numbers(table.pairs)], _FIRST_BONES)] /= 2
+        carried[np.equal.outer(bones, _FIRST_BONES)] /= 2
         misses = np.hstack([misses, np.where(table.touching, found.between[..., 2], np.nan)])
         moves, slack = np.vstack([moves, carried[:, 0] - carried[:, 1]]), np.hstack([slack, found.reach])
-    is_said, misses = np.isfinite(misses), np.nan_to_num(misses)
+    misses = np.where(is_said := np.isfinite(misses), misses, 0)
     if (np.abs(misses) - slack).max() < _SPREAD / 2:
         return orders
     doubts = np.abs(spans) / _SPREAD if towards is None else -np.sign(spans) * towards
     prices, is_reversed = doubts.clip(0, _SUREST), (np.abs(orders) == 1) & (orders * spans > 0)
-    for group in _GROUPS:
-        columns = [SEGMENT_NAMES.index(name) for name in group]
-        options = np.repeat(is_reversed[:, None], 2 ** len(group), 1)
-        options[..., columns] = np.where(
-            np.abs(orders[:, None, columns]) == 1,
-            options[..., columns],
-            list(product((False, True), repeat=len(group))),
-        )
+    is_open, matters = np.abs(orders[:, None]) != 1, (is_said @ np.abs(moves)).any(0)
+    for reversals in _REVERSALS:
+        # Reversing a segment that moves nothing of note has only a price.
+        if not matters[reversals[-1]].any():
+            continue
+        options = np.where(reversals[-1] & is_open, reversals, is_reversed[:, None])
         left = np.maximum(np.abs(misses[:, None] - 2 * (options * spans[:, None]) @ moves.T) - slack[:, None], 0)
         costs = (is_said[:, None] * left**2).sum(-1) / (2 * _SPREAD**2) + (options * prices[:, None]).sum(-1)
         is_reversed = options[np.arange(len(options)), costs.argmin(1)]

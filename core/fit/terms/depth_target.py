@@ -41,12 +41,11 @@ class DepthTarget(Term):
         return JOINT_NAMES
 
     def bind(self, first: State) -> Evaluate:
-        weights = np.isfinite(np.hstack([self.depths, self.sines])) / self.tolerance
+        given = np.concatenate([self.depths, self.sines], 1)
+        weights = np.isfinite(given) / self.tolerance
         rows, numbers = active(weights), first.parameters.numbers(self.points)
-        depths, sines = (
-            np.nan_to_num(np.hstack(pair))[rows]
-            for pair in ((self.depths, 0 * self.sines), (0 * self.depths, self.sines))
-        )
+        values, is_depth = np.where(weights, given, 0)[rows], rows[1] < len(JOINT_NAMES)
+        depths, sines = values * is_depth, values * ~is_depth
         weights, spans, axis = weights[rows], _SPANS[rows[1]], first.cameras[self.view].rotation[:, None, 2]
         # The state has hips and head where they are marked, and an edit means the joints.
         marks = (first.points(numbers) - first.motion.joints())[rows[0][..., None], spans]

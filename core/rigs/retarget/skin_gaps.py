@@ -34,12 +34,16 @@ _AROUND = _OWN | _ADJACENT | (_GROUPS[:, None] == _GROUPS) & (_GROUPS == "torso"
 """Likewise what a hand that rests there may reach."""
 
 
-def _skin(flesh: Flesh, bones: np.ndarray, motion: Motion, scale: np.ndarray) -> np.ndarray:
-    """(F, V, 3) from the pelvis, the posed points that these bones (B,) carry."""
+def _moves(motion: Motion, scale: np.ndarray) -> np.ndarray:
+    """(F, 3, C · 4) what takes a `Flesh.surface` to this pose, counted from the pelvis."""
     heads = motion.bone_heads() - motion.root[:, None]
     moves = np.concatenate([motion.world_rotations() / scale[:, None, None, None], heads[..., None]], -1)
-    by_axis = moves.swapaxes(1, 2).reshape(3 * len(motion), -1).astype(np.float32)
-    return product(by_axis, flesh.surface_of(bones)).reshape(len(motion), 3, -1).swapaxes(1, 2)
+    return moves.swapaxes(1, 2).reshape(len(motion), 3, -1).astype(np.float32)
+
+
+def _skin(flesh: Flesh, bones: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """(F, V, 3) the posed points that these bones (B,) carry."""
+    return product(moves.reshape(3 * len(moves), -1), flesh.surface_of(bones)).reshape(len(moves), 3, -1).swapaxes(1, 2)
 
 
 def _lifted(points: np.ndarray, normal: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -80,9 +84,8 @@ def touching_reach(table: EditTable, motion: Motion, flesh: Flesh, scale: np.nda
             # Once the part is about in its place, the way that it really lies counts.
             is_there = rotations.dot(normal, between) >= _IN_PLACE * rotations.norm(between) * normal.any(1)
             normal = np.where(is_there[:, None], rotations.normalised(between), normal).astype(np.float32)
-            own, rest = (
-                _skin(flesh, each, motion[rows], scale[rows]) - centre[:, None].astype(np.float32) for each in skins
-            )
+            moves = _moves(motion[rows], scale[rows])
+            own, rest = (_skin(flesh, each, moves) - centre[:, None].astype(np.float32) for each in skins)
             reach[rows, column] = _reach(
                 own - between[:, None].astype(np.float32), rest, normal, found.reach[rows, column]
             )
@@ -96,7 +99,7 @@ def resting_radii(table: EditTable, motion: Motion, flesh: Flesh, scale: np.ndar
     for column, bone in enumerate(PART_BONES[numbers].tolist()):
         resting = np.flatnonzero(table.normals[:, column].any(1) & _OWN[bone][flesh.carriers].any())
         for rows in (resting[part] for part in chunks(len(resting), 256)):
-            skin = _skin(flesh, _OWN[bone], motion[rows], scale[rows]) - centres[rows, column, None]
+            skin = _skin(flesh, _OWN[bone], _moves(motion[rows], scale[rows])) - centres[rows, column, None]
             depths = -rotations.dot(skin, table.normals[rows, column, None])
             is_over = (rotations.dot(skin, skin) - depths**2 < _UNDER**2) & (depths < 2 * _UNDER) | _IS_END[bone]
             radii[rows, column] = np.where(
