@@ -29,6 +29,9 @@ _DOWN, _LIFTED = 0.006, 0.07
 """In metres over the floor: a part that rests, and one that a close match shows to be in the air after all."""
 _SPARE = 0.06
 """A share of the width. The close fit may see the rig this much larger, and too wide a mark does no harm."""
+_STRAINED = (0.02, 0.05)
+"""How much worse than a person the rig fits the markers, for each pixel that they would be widened by. Pictures of the
+character itself stay under the first, and those of narrower people are over the second."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class Request:
         lengths, names = self.hints.lengths, self.landmarks.names
         if lengths is None or self.method != DEFAULT_METHOD:
             return self
-        own = self._lift(replace(self.hints, lengths=None, locked=frozenset(), alternatives=0))
+        plain = replace(self.hints, locked=frozenset(), alternatives=0, fingers=False)
+        own = self._lift(replace(plain, lengths=None))
         on_rig = replace(own.motion, lengths=lengths * (own.motion.lengths @ STATURE)[:, None] / (lengths @ STATURE))
         points = self.landmarks.points.copy()
         for width, sine in zip(_WIDTHS, leanings(own, _WIDTHS), strict=True):
@@ -68,7 +72,17 @@ class Request:
                 excess = max(float(needed / (np.linalg.norm(marked[1] - marked[0]) + 1e-9)) - 1, 0)
                 excess += min(excess, _SPARE)
                 points[0, pair] += marked * excess * np.interp(abs(sine), _SQUARE_ON, (1, 0))
-        return replace(self, landmarks=replace(self.landmarks, points=points))
+        if (steps := points - self.landmarks.points).any():
+            # A picture of the character itself, turned, would pass for a narrower person who faces the camera.
+            strain = self._misfit(self._lift(plain)) - self._misfit(own)
+            steps *= np.interp(strain / np.abs(steps).max(), _STRAINED, (0, 1))
+        return replace(self, landmarks=replace(self.landmarks, points=self.landmarks.points + steps))
+
+    def _misfit(self, solution: Solution) -> float:
+        """In pixels, the root-mean-square distance from the body's markers."""
+        body = self.landmarks.body()
+        offsets = solution.camera.project(solution.motion.marks(body.names)) - body.points
+        return float(np.sqrt((body.weights[..., None] * offsets**2).sum() / body.weights.sum()))
 
     def grounded(self, close: Solution) -> Request:
         """With what rests on the floor in the natural pose held there, which a close match would lift off it."""
