@@ -11,6 +11,7 @@ from typing import get_args
 
 import numpy as np
 
+from .body.frames import evenly
 from .body.landmarks import Landmarks
 from .body.vocabulary import both_sides
 from .errors import InputError, setting
@@ -57,7 +58,7 @@ class Figure:
     @classmethod
     def of(cls, landmarks: Landmarks, stretch: float = 1.0) -> Figure:
         usable = np.flatnonzero(landmarks.solvable())
-        rows = usable[np.unique(np.linspace(0, len(usable) - 1, _SAMPLE).astype(int))] if usable.size else usable
+        rows = evenly(usable, _SAMPLE)
         size = np.median(landmarks[rows].centre_and_spread()[1]) if rows.size else 1.0
         parts, moves = _parts(landmarks[rows]) / size, None
         if landmarks.fps and len(usable) >= _SHORTEST_CLIP:

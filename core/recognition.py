@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from .body.frames import evenly
 from .body.landmarks import MIN_LANDMARKS, Landmarks, Marking
 from .body.vocabulary import MAIN_LANDMARKS, both_sides
 from .errors import InputError, setting
@@ -101,7 +102,7 @@ def sample_rows(weights: np.ndarray) -> np.ndarray:
     """A few rows from all over the file, among those with the most points seen."""
     seen = weights.sum(1)
     rows = np.flatnonzero(seen >= 0.8 * np.quantile(seen[seen > 0], 0.75))
-    return rows[np.unique(np.linspace(0, len(rows) - 1, _SAMPLE).astype(int))]
+    return evenly(rows, _SAMPLE)
 
 
 def _misfits(figures: Landmarks) -> np.ndarray:

@@ -41,3 +41,8 @@ _PER_FRAME = (np.ndarray, Frames)
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `count` frames, to bound the memory of a batch."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def evenly(values: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` rows, evenly spaced from the first to the last."""
+    return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))] if len(values) else values

@@ -62,11 +62,6 @@ def on_all_names(parts: Sequence[Landmarks]) -> list[Landmarks]:
     return [part if part.names == names else part.named(names) for part in parts]
 
 
-def runs(flags: np.ndarray) -> np.ndarray:
-    """(K, 2) the start and stop of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
 def windows(repairs: Iterable[Repair], margin: int, count: int) -> list[tuple[int, int]]:
     """The rows of these repairs with a margin, out of `count`. Those that meet are one."""
     found: list[tuple[int, int]] = []

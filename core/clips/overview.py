@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.surface import IS_FOOT, SUPPORT_NAMES
-from .clip import Clip, Repair, Track, runs
+from ..sequence.contacts import spells
+from .clip import Clip, Repair, Track
 
 DOUBTFUL, GRAVE = 0.5, 0.9
 _BRIDGED = 0.15
@@ -46,9 +47,9 @@ def overview(clip: Clip, repairs: Iterable[Repair], start: int, stop: int) -> Ov
     for repair in repairs:
         lanes[repair.start : repair.stop] = _lanes(repair.track)
     lanes[:start] = lanes[stop:] = 0
-    edges = runs(lanes[:, 0] >= DOUBTFUL).ravel()
+    edges = spells(lanes[:, 0] >= DOUBTFUL).ravel()
     gaps = edges[1:-1].reshape(-1, 2)
     wide = gaps[gaps[:, 1] - gaps[:, 0] > _BRIDGED * (clip.track.landmarks.fps or 0)]
     stretches = np.concatenate([edges[:1], wide.ravel(), edges[-1:]]).reshape(-1, 2)
-    contacts = {name: runs(lane > 0) for name, lane in zip(CONTACTS, lanes.T[1:], strict=True)}
-    return Overview(lanes[:, 0], stretches, runs(lanes[:, 0] >= GRAVE), contacts)
+    contacts = {name: spells(lane > 0) for name, lane in zip(CONTACTS, lanes.T[1:], strict=True)}
+    return Overview(lanes[:, 0], stretches, spells(lanes[:, 0] >= GRAVE), contacts)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..body.frames import evenly
+
 _PROBES = 32
 _LEAST_FOUND, _STRAY_SHARE = 3, 0.25
 """A key that was edited may find its old value elsewhere by chance, so a few that stray say nothing."""
@@ -15,7 +17,7 @@ def probes_of(keys: np.ndarray) -> np.ndarray:
     """Of keys (K, 2), some that are spread over them and whose values no other has."""
     _, rows, counts = np.unique(keys[:, 1], return_index=True, return_counts=True)
     rows = np.sort(rows[counts == 1])
-    return keys[rows[np.unique(np.linspace(0, len(rows) - 1, min(_PROBES, len(rows))).round().astype(int))]]
+    return keys[evenly(rows, _PROBES)]
 
 
 def is_among(probe: np.ndarray, keys: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..body.camera import orbit_rotation
+from ..body.frames import evenly
 from ..body.hand_skeleton import HAND_STICKS, OF_HANDS
 from ..body.landmarks import Landmarks
 from ..body.skeleton import SIDES
@@ -173,7 +174,7 @@ def write_preview(
     from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
     solvable = np.flatnonzero(landmarks.solvable())
-    rows = solvable[np.unique(np.linspace(0, len(solvable) - 1, MOST_ROWS).round().astype(int))].tolist()
+    rows = evenly(solvable, MOST_ROWS).tolist()
     has_hands = any(_known_sides(solution[row]) and not _is_alone(solution[row]) for row in rows)
     sheet = Image.new("RGB", ((3 + has_hands) * _PANEL, len(rows) * _PANEL), _PAPER)
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(26)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
+from ..body.frames import evenly
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
 from ..body.views import repeated
@@ -46,10 +47,6 @@ class Placed:
 
 def shared_times(first: Track, other: Track, sync: Sync) -> np.ndarray:
     return first.times[first.sees(first.times) & other.sees(sync.own(first.times))]
-
-
-def evenly(values: np.ndarray, count: int) -> np.ndarray:
-    return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))] if len(values) else values
 
 
 def _shapes(poses: Motion) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..body.camera import Camera
+from ..body.frames import evenly
 from ..body.motion import Motion
 from ..body.skeleton import IS_MARK, STATURE
 from ..body.solution import Hints
@@ -20,7 +21,7 @@ from ..methods.network.proposal import Proposal
 from .evidence import mean_miss, seen_in
 from .fusing import common_place, fused, measured_size, turned
 from .measured import SLACK, as_measured
-from .placed import Placed, evenly, in_hand, shared_times
+from .placed import Placed, in_hand, shared_times
 from .track import Sync
 
 SAMPLE = 72

@@ -13,11 +13,11 @@ from ..keys.channels import Play, rotation_channels
 from ..keys.mechanism import Mechanism
 from ..mapping.anatomy import angle
 from ..mapping.names import mentions
+from ..retarget.control_choice import MACHINERY
 
 _TURN = 0.4  # radians: clear of rounding, and within a finger's limits
 _RIGID = 0.15  # share of a trial by which a bone may stray and still count as turned with the control
 _ON_JOINT = 0.1  # share of the way from the wrist to a joint within which a control sits on it
-_MACHINERY = ("mch", "org", "def")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def find_controls(
 
 def _is_handle(mechanism: Mechanism, bone: int) -> bool:
     settings = mechanism.settings[bone]
-    return not (settings.is_locked or settings.driven or mentions(mechanism.rig.names[bone], *_MACHINERY))
+    return not (settings.is_locked or settings.driven or mentions(mechanism.rig.names[bone], *MACHINERY))
 
 
 def _ranked(mechanism: Mechanism, bone: int, candidates: list[int]) -> list[int]:
@@ -77,7 +77,7 @@ def _ranked(mechanism: Mechanism, bone: int, candidates: list[int]) -> list[int]
         fits = rotations.norm(rig.tails[each] - rig.tails[bone]) < 0.1 * rotations.norm(
             rig.tails[bone] - rig.heads[bone]
         )
-        return not mentions(rig.names[each], *_MACHINERY), mechanism.settings[each].exposure > 0, fits, each
+        return not mentions(rig.names[each], *MACHINERY), mechanism.settings[each].exposure > 0, fits, each
 
     ranked = sorted(candidates, key=rank, reverse=True)
     able = [each for each in ranked if not all(mechanism.settings[each].locked_rotation)]

@@ -18,7 +18,7 @@ from .controls import Control, SkeletonControls
 from .skin import ON_JOINT, Skin
 from .trials import Effect, try_controls
 
-_MACHINERY = ("mch", "org", "def")
+MACHINERY = ("mch", "org", "def")
 _LOOSELY = 0.6  # share of a turn that a part may miss, as a twist bone or an IK spine does, and still be the control's
 _NEAR_TARGET = 0.5  # leg lengths from an IK target within which a bone that carries it is its handle, not a root
 
@@ -114,7 +114,7 @@ class _Chooser(SkeletonControls):
         return any(self.mechanism.settings[each].driven for each in self.rig.lineage(bone))
 
     def _is_machinery(self, bone: int) -> bool:
-        return mentions(self.rig.names[bone], *_MACHINERY)
+        return mentions(self.rig.names[bone], *MACHINERY)
 
     def _is_tweak(self, bone: int) -> bool:
         return int(self.effects[bone].displaced[self.shown].sum()) <= 1
