@@ -21,6 +21,8 @@ from .scene_camera import place_over_picture
 
 _MARK = "pose_lift_view"
 """On a camera, the file that it stands for. Keying that again moves the camera, and adds no other."""
+_DRAWN_SIZE = 0.25
+"""In the character's metres, so that the cameras do not hide it."""
 _EXIF_ORIENTATION = 0x0112
 
 
@@ -94,6 +96,7 @@ def add_view_cameras(scene: Any, keyed: Keyed, to_scene: np.ndarray) -> list[Any
         width, height = view.landmarks.image_size or np.maximum(2 * camera.centre[0], 1).round().tolist()
         orientation = _orientation(view.footage) if view.footage and background else 1
         place_over_picture(scene, obj, camera, to_scene, (width, height), orientation)
+        obj.data.display_size = _DRAWN_SIZE * np.linalg.norm(to_scene[:3, 0])
         if background:
             background.use_flip_x, turns = EXIF_TURNS[orientation]
             background.rotation = turns * np.pi / 2
