@@ -25,7 +25,7 @@ from .methods.network.revising import revised
 _MARGIN, _JOIN = 0.45, 0.3
 """In seconds: what is solved beyond the frames that an edit reaches, and the last of that, in which it is let go."""
 _SAMPLES = 100
-_PIECE, _CONTEXT = 3.0, 1.5
+_PIECE, _CONTEXT = 2.0, 1.0
 """In seconds. Pieces that overlap by this much agree where they meet."""
 
 
@@ -107,10 +107,15 @@ class Repairs:
     def _pieces(self, start: int, stop: int, edits: list[Edit]) -> Iterator[Stretch]:
         """Cut at the same rows whatever the edits are, so that a new edit changes only the pieces near it."""
         size, context = math.ceil(_PIECE * self.fps), int(_CONTEXT * self.fps)
-        cuts = range((start + context) // size * size + size, stop - context, size) if stop - start > 2 * size else ()
+        if stop - start <= 2 * (size + context):
+            yield Stretch(start, stop, tuple(edits))
+            return
+        margin, cuts = int(_MARGIN * self.fps), range((start + context) // size * size + size, stop - context, size)
         for first, end in pairwise([start, *cuts, stop]):
             low, high = max(first - context, start), min(end + context, stop)
-            near = (edit for edit in edits if any(a < high and low < b for a, b in self._reaches[edit]))
+            near = (
+                edit for edit in edits if any(a + margin < high and low < b - margin for a, b in self._reaches[edit])
+            )
             yield Stretch(first, end, tuple(near), first - low, high - end)
 
     def landmarks_of(self, stretch: Stretch) -> Landmarks:

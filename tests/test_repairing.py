@@ -135,7 +135,7 @@ def test_a_long_chain_is_solved_in_pieces_that_agree(monkeypatch):
     moved = replace(CLEAN, points=CLEAN.points + np.array([30, -20]))
     edits, repairs = [click(moved, "left_wrist", row) for row in range(10, 240, 20)], Repairs(RIGHT, CLEAN)
     pieces, in_pieces = repairs.stretches(edits), repairs.repaired(edits)
-    assert len(pieces) == 3 and repairs.stretches([*edits, Back(9, frames=(5, 5))])[1:] == pieces[1:]
+    assert len(pieces) == 4 and repairs.stretches([*edits, Back(9, frames=(5, 5))])[1:] == pieces[1:]
     monkeypatch.setattr(repairing, "_PIECE", 100)
     np.testing.assert_allclose(in_pieces.motion.joints(), repairs.repaired(edits).motion.joints(), atol=0.003)
 
