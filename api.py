@@ -24,8 +24,9 @@ from .core.io.landmarks import csv_writer
 from .core.io.outputs import LANDMARKS, guarded
 from .core.io.text import naming
 from .core.library.prior import Prior
+from .core.lifted import FilePath, Lifted
 from .core.lifting import solve
-from .core.pipeline import FilePath, Lifted, LiftOptions, lift, lift_all
+from .core.pipeline import LiftOptions, lift, lift_all
 from .core.reading import ReadOptions, read_people
 from .core.rigs.keys.takes import KeyOptions
 from .core.views.view import View

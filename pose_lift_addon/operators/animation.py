@@ -22,7 +22,8 @@ from .jobs import Job, Steps
 
 if TYPE_CHECKING:
     from ...core.body.landmarks import Landmarks
-    from ...core.pipeline import Lifted, LiftOptions
+    from ...core.lifted import Lifted
+    from ...core.pipeline import LiftOptions
     from ...core.rigs.keys.takes import KeyOptions, Take
     from ..armature.keying import Keyed
 
@@ -128,7 +129,8 @@ def _solved_again(job: Job, reference: Reference, options: "LiftOptions") -> Ste
 
 def _as_solved(reference: Reference) -> "Lifted":
     """A clip keeps only its first view's landmarks, which alone would give a worse motion."""
-    from ...core.pipeline import Lifted, Person
+    from ...core.lifted import Lifted
+    from ...core.reading import Person
     from ..reference.clip import store
 
     clip = store.clip_of(reference)
