@@ -146,3 +146,12 @@ def test_a_real_video_is_repaired_in_a_window(blender, data, tmp_path):
     given = [shutil.copy(data / "bench/parkour" / name, tmp_path) for name in ("sv05_PKLP.mp4", "joints.npz")]
     print(said := blender(*window, SCRIPTS / "repair_session.py", "--", *given, tmp_path / "vault.blend"))
     assert "The session ran to its end" in said
+
+
+@pytest.mark.executable
+def test_four_hard_poses_take_three_corrections_at_most_in_a_window(blender, data, tmp_path):
+    window = ("--enable-event-simulate", "-p", "0", "0", "1280", "800", "--python-exit-code", "1", "--python")
+    for name in ("bench/photos/039.jpg", "bench/photos/013.jpg", "cases/floor/easy.jpg"):
+        shutil.copy(data / name, tmp_path)
+    shutil.copy(data / "samples/rigs/mixamo_Soldier.glb", tmp_path)
+    assert "The session ran to its end" in blender(*window, SCRIPTS / "four_poses_session.py", "--", tmp_path, "some")
