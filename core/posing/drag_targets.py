@@ -28,6 +28,13 @@ def aims_of(solution: Solution, landmarks: Landmarks) -> Aims:
     return {name: row for name, row, weight in rows if weight}
 
 
+def missed_by(solution: Solution, offsets: Offsets, landmarks: Landmarks) -> float:
+    """The weighted squares of the pixels from the rig's joints to their markers."""
+    joints = landmarks.named(tuple(offsets))
+    misses = solution.camera.project(solution.motion.marks(joints.names)) + [*offsets.values()] - joints.points
+    return float((joints.weights[..., None] * misses**2).sum())
+
+
 def aimed(landmarks: Landmarks, aims: Aims, offsets: Offsets) -> Landmarks:
     """The landmarks to solve for. A marker's gap closes as it is dragged, by half of the way it has come."""
     points = landmarks.points[0]

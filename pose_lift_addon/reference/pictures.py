@@ -210,8 +210,8 @@ def on_empty(reference: Reference) -> np.ndarray:
 
 def front_of(reference: Reference) -> Vector:
     """The direction in the world from which the picture is seen."""
-    right, down = on_empty(reference)[:3, :2].T
-    return Vector(np.cross(down / np.linalg.norm(down), right)).normalized()
+    right, down = map(Vector, on_empty(reference)[:3, :2].T.tolist())
+    return down.normalized().cross(right.normalized()).normalized()
 
 
 def looks_through_match(context: bpy.types.Context, reference: Reference) -> bool:

@@ -153,11 +153,15 @@ class Change:
         reference, self.offsets = self.reference, {}
         is_close = reference.fits_rig and reference.naturalness < 0.5 and self.scene.pose_lift.method == DEFAULT_METHOD
         if is_close:
-            request = self.request().grounded(solution).widened()
-            for _ in range(_CORRECTIONS):
-                with quietly():
+            request, tried = self.request().grounded(solution).widened(), []
+            with quietly():
+                self.offsets = self._rig_offsets(self._apply(solution))
+                for _ in range(_CORRECTIONS):
+                    solution = self._followed(request, solution, {})
                     self.offsets = self._rig_offsets(self._apply(solution))
-                solution = self._followed(request, solution, {})
+                    tried.append((solution, self.offsets))
+            # On a rig that is far from human, the corrections may run away.
+            solution, self.offsets = min(tried, key=lambda each: drag_targets.missed_by(*each, request.landmarks))
         self.aims = drag_targets.aims_of(solution, markers.read(reference))
         self.show(solution)
 

@@ -162,11 +162,14 @@ def _met(
     for done in range(1 if is_draft else passes):
         radii = flesh.resting_heights(on_rig, involved, scale) + hovering
         gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done and involved.any() else np.zeros(1)
-        holding, worst = _holding(edits, on_rig, flesh, scale) if edits else ([], 0.0)
-        if done and max(np.maximum(gaps * resting, -gaps).max(), 2 * worst) < 3 * _TOLERANCE:
+        skins = _Skins.of(edits, on_rig, flesh, scale) if edits else None
+        if (
+            done
+            and max(np.maximum(gaps * resting, -gaps).max(), 2 * skins.widest_gap() if skins else 0) < 3 * _TOLERANCE
+        ):
             break
         floor = [Floor(resting, radii, _TOLERANCE, _ANY_GAP)] * bool(involved.any())
-        on_rig = fit(Scene(on_rig), [*terms, *floor, *holding], limits).scene.motion
+        on_rig = fit(Scene(on_rig), [*terms, *floor, *(skins.terms() if skins else ())], limits).scene.motion
     return replace(motion, root=on_rig.root - _turned_with_pelvis(on_rig, to_pelvis), wxyz=on_rig.wxyz)
 
 
@@ -183,24 +186,40 @@ def _resting(contacts: Contacts) -> tuple[np.ndarray, np.ndarray]:
     return contacts.edits.resting(resting) if contacts.edits else resting, hovering
 
 
-def _holding(edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray) -> tuple[list[Term], float]:
-    """The terms for touches and pins, by the skin as it is in this pose, and the widest gap that they have in it."""
-    terms, gaps = list[Term](), [0.0]
-    if edits.pairs:
-        reach = touching_reach(edits, pose, flesh, scale)
-        terms += touch_terms(edits, pose, reach)
-        gaps.append((np.abs(rotations.norm(meeting(pose, edits.pairs).between) - reach) * edits.touching).max())
-    if edits.parts:
-        radii = resting_radii(edits, pose, flesh, scale)
-        terms += pin_terms(edits, pose, radii)
-        gaps.append((rotations.norm(pin_targets(edits, pose, radii) - middles(edits, pose)) * edits.pinned).max())
-    return terms, max(gaps)
+@dataclass(frozen=True)
+class _Skins:
+    """How thick the skin is, in one pose, where it touches and where it is pinned."""
+
+    edits: EditTable
+    pose: Motion
+    reach: np.ndarray | None
+    radii: np.ndarray | None
+
+    @classmethod
+    def of(cls, edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray) -> _Skins:
+        reach = touching_reach(edits, pose, flesh, scale) if edits.pairs else None
+        return cls(edits, pose, reach, resting_radii(edits, pose, flesh, scale) if edits.parts else None)
+
+    def terms(self) -> list[Term]:
+        return touch_terms(self.edits, self.pose, self.reach) + pin_terms(self.edits, self.pose, self.radii)
+
+    def widest_gap(self) -> float:
+        edits, pose, gaps = self.edits, self.pose, [0.0]
+        if edits.pairs:
+            gaps.append(
+                (np.abs(rotations.norm(meeting(pose, edits.pairs).between) - self.reach) * edits.touching).max()
+            )
+        if edits.parts:
+            gaps.append(
+                (rotations.norm(pin_targets(edits, pose, self.radii) - middles(edits, pose)) * edits.pinned).max()
+            )
+        return float(max(gaps))
 
 
 def widest_gap(motion: Motion, edits: EditTable, flesh: Flesh) -> float:
     """How far the rig's skin is from meeting the worst of these touches and pins."""
     on_rig, scale, _ = _on_rig(motion, flesh)
-    return float(_holding(edits, on_rig, flesh, scale)[1])
+    return _Skins.of(edits, on_rig, flesh, scale).widest_gap()
 
 
 def with_rigs_bones(motion: Motion, flesh: Flesh) -> Motion:
