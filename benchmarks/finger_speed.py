@@ -49,7 +49,7 @@ def _drag_times() -> list[float]:
     reference = required_reference(bpy.context)
     stored, names = record.from_text(reference.record), (*MAIN_LANDMARKS, *HAND_MARKS["left"], *HAND_MARKS["right"])
     assert stored
-    drag = partial(drags, reference, clock=lambda work: timed(work)[1])
+    drag = partial(drags, reference)
     plain, solution = drag()[0], stored.solution
     points = solution.camera.project(replace(solution.motion, hands=_hands(1)).marks(names))
     markers.write(reference, Landmarks.from_points(names, points), keep_moved=False)

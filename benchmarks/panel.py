@@ -30,7 +30,7 @@ from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.properties import Reference, required_reference
 from ..pose_lift_addon.reference import markers, posing, snapshots
-from .report import wall_seconds
+from .report import timed
 from .rig_sheet import add_rigify
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -64,17 +64,12 @@ def match_errors(reference: Reference) -> np.ndarray:
     return np.linalg.norm(pixels - [reference.markers[joint].co for joint in posing.JOINT_BONES], axis=1)
 
 
-def _milliseconds(work: Callable[[], Any], clock: Callable[[Any], float] = wall_seconds) -> float:
-    return 1000 * (clock(work) + clock(bpy.context.view_layer.update))
+def _milliseconds(work: Callable[[], Any]) -> float:
+    return 1000 * (timed(work)[1] + timed(bpy.context.view_layer.update)[1])
 
 
-def drags(
-    reference: Reference,
-    names: tuple[str, ...] = MAIN_LANDMARKS,
-    radius: float = 30,
-    clock: Callable[[Any], float] = wall_seconds,
-) -> tuple[float, float]:
-    """The median milliseconds from a move of the mouse to the evaluated pose, and of a press and release."""
+def drags(reference: Reference, names: tuple[str, ...] = MAIN_LANDMARKS, radius: float = 30) -> tuple[float, float]:
+    """In milliseconds of CPU, the median from a move of the mouse to the evaluated pose, and of press and release."""
     moves, ends, context = [], [], bpy.context
 
     def move(change: posing.Change, name: str, position: tuple[float, float]) -> None:
@@ -91,8 +86,7 @@ def drags(
         for angle in np.linspace(0, 2 * np.pi, 12):
             moves.append(
                 _milliseconds(
-                    partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle))),
-                    clock,
+                    partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle)))
                 )
             )
         change.finish()

@@ -18,6 +18,8 @@ Offsets = Mapping[str, Sequence[float]]
 """By landmark, the pixels from the solved skeleton's joint to the rig's own, which cannot take every pose exactly."""
 Aims = Mapping[str, Sequence[float]]
 """By landmark, where its marker was (x, y) and where the solved pose had it then (x, y)."""
+_RUN_AWAY = 1.5
+"""Times the least squared miss. Settling on the floor costs less than that."""
 
 
 def aims_of(solution: Solution, landmarks: Landmarks) -> Aims:
@@ -28,11 +30,17 @@ def aims_of(solution: Solution, landmarks: Landmarks) -> Aims:
     return {name: row for name, row, weight in rows if weight}
 
 
-def missed_by(solution: Solution, offsets: Offsets, landmarks: Landmarks) -> float:
+def _missed_by(solution: Solution, offsets: Offsets, landmarks: Landmarks) -> float:
     """The weighted squares of the pixels from the rig's joints to their markers."""
     joints = landmarks.named(tuple(offsets))
-    misses = solution.camera.project(solution.motion.marks(joints.names)) + [*offsets.values()] - joints.points
-    return float((joints.weights[..., None] * misses**2).sum())
+    shown = solution.camera.project(solution.motion.marks(joints.names)) + np.array([*offsets.values()])
+    return float((joints.weights[..., None] * (shown - joints.points) ** 2).sum())
+
+
+def last_close(tried: Sequence[tuple[Solution, Offsets]], landmarks: Landmarks) -> tuple[Solution, Offsets]:
+    """Each correction also settles the body on the floor, but on a rig that is far from human they may run away."""
+    misses = np.array([_missed_by(solution, offsets, landmarks) for solution, offsets in tried])
+    return tried[np.flatnonzero(misses <= _RUN_AWAY * misses.min())[-1]]
 
 
 def aimed(landmarks: Landmarks, aims: Aims, offsets: Offsets) -> Landmarks:

@@ -160,8 +160,7 @@ class Change:
                     solution = self._followed(request, solution, {})
                     self.offsets = self._rig_offsets(self._apply(solution))
                     tried.append((solution, self.offsets))
-            # On a rig that is far from human, the corrections may run away.
-            solution, self.offsets = min(tried, key=lambda each: drag_targets.missed_by(*each, request.landmarks))
+            solution, self.offsets = drag_targets.last_close(tried, request.landmarks)
         self.aims = drag_targets.aims_of(solution, markers.read(reference))
         self.show(solution)
 
