@@ -115,6 +115,8 @@ def key_takes(
         )
         for each in timed
     ]
+    # A long clip's keys need the memory of the motion as it was before.
+    timed = [replace(each, motion=result.plan.motion) for each, result in zip(timed, results, strict=True)]
     findings += [finding for result in results for finding in result.findings]
     findings += finger_findings(handle, results[0].plan)
     refuse_faults([] if options.selected_only else findings, options)

@@ -23,7 +23,7 @@ from .grounding import grounded
 from .layers import reach
 from .proposal import Proposal, lens, propose
 
-_CHUNK = 1700
+_CHUNK = 1024
 _USUAL_LENS, _USUAL_SHARE = 0.8, 0.15
 """A phone's focal length over the picture's longer side, and how much that counts beside the body's perspective."""
 _ROLLED, _MOVING = 8.0, 0.15
@@ -79,7 +79,9 @@ class Shot:
             found = propose(self.landmarks[wide], self.orders[wide], focals, lengths, framing=framing)
             return found[rows.start - wide.start : rows.stop - wide.start]
 
-        return Proposal.concatenate([*mapped(piece, chunks(len(self.orders), _CHUNK), 4)])
+        # Each is copied as it comes: memory that another thread took would serve nothing else afterwards.
+        pieces = mapped(piece, chunks(len(self.orders), _CHUNK), 4)
+        return Proposal.concatenate([each[np.arange(len(each))] for each in pieces])
 
 
 def solve_sequence(landmarks: Landmarks, orders: np.ndarray, hints: Hints, prior: Prior, fit: Fit) -> Solution:
