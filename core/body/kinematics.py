@@ -95,13 +95,13 @@ class BodyPoints:
     def turned_vectors(self, world: np.ndarray) -> np.ndarray:
         """(..., T, 3): each term for a length of one."""
         count, poses = len(self.vectors), world.reshape(-1, *world.shape[-3:])
-        rows = poses.swapaxes(0, 1).take(self.term_bones, 0).reshape(count, 3 * len(poses), 3)
+        rows = poses.swapaxes(0, 1)[self.term_bones].reshape(count, 3 * len(poses), 3)  # training passes tensors
         turned = (rows @ self.vectors[..., None]).reshape(count, len(poses), 3)
         return turned.swapaxes(0, 1).reshape(*world.shape[:-3], count, 3)
 
     def positions(self, world: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """(..., N, 3) from the root, given world rotations (..., B, 3, 3) and lengths (..., L)."""
-        return self.membership @ (self.turned_vectors(world) * lengths.take(self.term_lengths, -1)[..., None])
+        return self.membership @ (self.turned_vectors(world) * lengths[..., self.term_lengths, None])
 
 
 @lru_cache(maxsize=128)
