@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from ..core.errors import listed
 from ..core.io.outputs import REPORT, guarded
 from ..core.storage import atomic_path
 from .batch_plan import Plan
@@ -16,7 +17,6 @@ from .messages import tell, version
 from .workers import Reply
 
 REPORT_VERSION = 1
-_NAMES_SHOWN = 5
 
 
 def reported_inputs(path: Path) -> dict[str, str]:
@@ -59,8 +59,7 @@ class Report:
         tell(self.path, copies)
         for reason in dict.fromkeys(self.passed_over.values()):
             names = [path.name for path, why in self.passed_over.items() if why == reason]
-            more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-            print(f"passed over {', '.join(names[:_NAMES_SHOWN])}{more}: {reason}", file=sys.stderr)
+            print(f"passed over {listed(names)}: {reason}", file=sys.stderr)
         if self.passed_over:
             counts["passed over"] = len(self.passed_over)
         print(f"{', '.join(f'{number} {status}' for status, number in counts.items())}; the report is {self.path}")

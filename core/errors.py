@@ -7,7 +7,7 @@ Join with `+`, which keeps the setting. An f-string keeps only its wording for P
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 
 class InputError(ValueError):
@@ -56,3 +56,9 @@ def settings_in(text: str) -> set[str]:
 def worded(text: str, word: Callable[[str, str], str]) -> str:
     """The text with each setting as an interface's `word(name, value)` calls it."""
     return "".join(part if isinstance(part, str) else word(*part) for part in _parts(text))
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    """The first few for a message, and how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

@@ -16,6 +16,7 @@ from .body.landmarks import MIN_LANDMARKS, Landmarks
 from .body.placement import at_height, standing_height
 from .body.skeleton import MEAN_LENGTHS
 from .body.solution import Hints, Solution
+from .body.views import repeated
 from .editing.checking import check_frames
 from .editing.holding import on_pins
 from .editing.markers import as_edited
@@ -110,9 +111,7 @@ def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method) -> 
     if horizon := hints.horizon:
         # Every method is given the picture that a level camera would have taken.
         centre = landmarks.principal_point()
-        camera = hints.camera and turned_camera(
-            hints.camera[np.arange(len(centre)) % len(hints.camera)], -horizon, centre
-        )
+        camera = hints.camera and turned_camera(repeated(hints.camera, len(centre)), -horizon, centre)
         level = _solve(
             turned_picture(landmarks, -horizon, centre), replace(hints, horizon=0, camera=camera), prior, method
         )

@@ -46,3 +46,10 @@ def chunks(count: int, size: int) -> Iterator[slice]:
 def evenly(values: np.ndarray, count: int) -> np.ndarray:
     """At most `count` rows, evenly spaced from the first to the last."""
     return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))] if len(values) else values
+
+
+def replacing(count: int, rows: np.ndarray) -> np.ndarray:
+    """The index that puts rows, which were joined on after `count` others, in these places among those."""
+    order = np.arange(count)
+    order[rows] = count + np.arange(len(rows))
+    return order

@@ -24,6 +24,11 @@ class Part:
     side: Vector = (0, 0, 0)
     """For a part that is only one side of its capsule, which one."""
 
+    @property
+    def group(self) -> str:
+        """Its bone's, such as `left_arm`."""
+        return BODY.bones[BODY.index[self.bone]].group
+
 
 def _round(support: str) -> Part:
     sphere = SUPPORTS[support]

@@ -227,6 +227,10 @@ ARMS, LEGS = (
 )
 """(2, 3) the upper, lower and end bones of the left limb and of the right."""
 
+SPINE = BODY.of_kind("spine")
+_LIMBS = np.array([bone.group.replace("pelvis", "torso") for bone in BONES])
+SAME_LIMB = _LIMBS[:, None] == _LIMBS
+"""(B, B) whether two bones are of one arm or leg, of the head, or of the trunk, which includes the pelvis."""
 STATURE = np.isin(LENGTH_NAMES, ("spine", "neck", "head", "thigh", "shin")) / 1.0
 STATURE /= STATURE @ MEAN_LENGTHS
 """`lengths @ STATURE` is a body's size over the average."""

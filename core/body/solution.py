@@ -22,7 +22,10 @@ HEIGHTS = (0.3, 3.0)
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user knows. The papers' methods use only `smoothing`, `in_place`, `horizon` and `height`."""
+    """What the user knows.
+
+    The papers' methods use only `smoothing`, `in_place`, `horizon`, `height`, `fingers` and edits of the landmarks.
+    """
 
     depth_orders: Mapping[str, float | np.ndarray] = field(default_factory=dict)
     """By name in `SEGMENTS`, one value or one a frame: 1 points towards the camera, −1 away; between is a belief."""

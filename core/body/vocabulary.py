@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+import numpy as np
+
 from .skeleton import BONE_INDEX, BONES, SIDES, Offset, mirrored_name, mirrored_offset
 
 _HIP_MARK: Offset = {"hip_mark_out": (1, 0, 0), "hip_mark_up": (0, 0.37, 1)}
@@ -89,6 +91,12 @@ SEGMENTS: dict[str, tuple[str, str]] = {
 """Name: start and end. A segment points towards the camera when its end is nearer than its start."""
 
 SEGMENT_NAMES = tuple(SEGMENTS)
+SEGMENT_STARTS, SEGMENT_ENDS = ([JOINT_NAMES.index(pair[end]) for pair in SEGMENTS.values()] for end in (0, 1))
+"""As numbers in `JOINT_NAMES`."""
+SEGMENT_BONES = np.array(
+    [BONE_INDEX["hips" if name in ("torso", "shoulders") else LANDMARKS[end][0]] for name, (_, end) in SEGMENTS.items()]
+)
+"""A bone of each one's limb: that which carries its end, but for two of the trunk's, which end outside it."""
 
 STICKS: tuple[tuple[str, str], ...] = (
     ("neck", "head"),

@@ -13,12 +13,13 @@ from ..body.edits import Back, Depth, Edit, Flip, Lean, MarkerAt, OnFloor, Pin, 
 from ..body.motion import Motion
 from ..body.parts import PART_NAMES, PART_SUPPORTS
 from ..body.placement import support_heights
+from ..body.skeleton import SPINE
 from ..body.solution import Solution
 from ..body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES, SEGMENTS
 from ..errors import InputError
 from ..fit.terms.depth_order import segment_sines
 from .surfaces import meeting
-from .table import HINGES, SPINE, EditTable, row_finder
+from .table import HINGES, EditTable, row_finder
 from .terms import middles, pin_targets
 
 _MET, _MARKER_MET = 0.025, 0.1

@@ -9,11 +9,10 @@ import numpy as np
 from ..body.motion import Motion
 from ..body.parts import PART_BONES
 from ..body.skeleton import BODY, SIDES
-from ..body.vocabulary import JOINT_NAMES, LANDMARKS, SEGMENT_NAMES, SEGMENTS
+from ..body.vocabulary import JOINT_NAMES, LANDMARKS, SEGMENT_ENDS, SEGMENT_NAMES, SEGMENT_STARTS, SEGMENTS
 from .surfaces import meeting, part_numbers
 from .table import EditTable
 
-_STARTS, _ENDS = ([JOINT_NAMES.index(pair[end]) for pair in SEGMENTS.values()] for end in (0, 1))
 _GROUPS = [
     ("torso",),
     ("head",),
@@ -33,7 +32,7 @@ _FIRST_BONES = [BODY.index.get({"torso": "spine_lower"}.get(name, name), 0) for 
 _CARRIES = BODY.lineage[:, _FIRST_BONES] * np.isin(range(len(SEGMENTS)), _TRIED)
 """(B, K) the segments that a bone is in or beyond."""
 _BEYOND = _CARRIES[[BODY.index[LANDMARKS[name][0]] for name in JOINT_NAMES]] * np.not_equal.outer(
-    range(len(JOINT_NAMES)), _STARTS
+    range(len(JOINT_NAMES)), SEGMENT_STARTS
 )
 """(18, K) the segments on the way to each joint."""
 _SPREAD = 0.07
@@ -55,7 +54,11 @@ def implied_orders(
     if not (np.isfinite(table.depths).any() or table.touching.any()):
         return orders
     depths = in_view.joints()[..., 2]
-    spans, misses, moves = depths[:, _ENDS] - depths[:, _STARTS], depths - depths[:, :1] - table.depths, _BEYOND * 1.0
+    spans, misses, moves = (
+        depths[:, SEGMENT_ENDS] - depths[:, SEGMENT_STARTS],
+        depths - depths[:, :1] - table.depths,
+        _BEYOND * 1.0,
+    )
     slack = np.zeros_like(misses)
     if table.pairs:
         bones = PART_BONES[part_numbers(table.pairs)]

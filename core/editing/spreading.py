@@ -6,11 +6,10 @@ import numpy as np
 
 from ..body import rotations
 from ..body.motion import Motion
-from ..body.vocabulary import JOINT_NAMES, SEGMENTS
+from ..body.vocabulary import SEGMENT_ENDS, SEGMENT_STARTS
 from .readings import implied_orders
 from .table import EditTable
 
-_STARTS, _ENDS = ([JOINT_NAMES.index(pair[end]) for pair in SEGMENTS.values()] for end in (0, 1))
 REVERSED = 0.6
 """In seconds to either side, the longest that a segment is reversed for an edit on one frame."""
 _NEARER_END = 0.25
@@ -25,10 +24,11 @@ def reversed_leans(table: EditTable, in_view: Motion, fps: float) -> np.ndarray:
     A segment can only have gone wrong where it lay across the view, so it is reversed from one such place to the next.
     """
     joints = in_view.joints()
-    sines = rotations.normalised(joints[:, _STARTS] - joints[:, _ENDS])[..., 2]
+    starts, ends = joints[:, SEGMENT_STARTS], joints[:, SEGMENT_ENDS]
+    directions = rotations.normalised(starts - ends)
     # Perspective makes the line of sight the axis of the mirror.
-    sight = rotations.normalised(joints[:, _STARTS] + joints[:, _ENDS])
-    along = rotations.dot(rotations.normalised(joints[:, _STARTS] - joints[:, _ENDS]), sight)
+    sight = rotations.normalised(starts + ends)
+    sines, along = directions[..., 2], rotations.dot(directions, sight)
     orders = implied_orders(table, table.orders, in_view)
     is_wrong, reach = orders * along < 0, round(REVERSED * fps)
     is_reversed = is_wrong.copy()

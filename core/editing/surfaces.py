@@ -11,7 +11,7 @@ from ..body import rotations
 from ..body.edits import Touch
 from ..body.motion import Motion
 from ..body.parts import PART_BONES, PART_NAMES, PART_RADII, PARTS, end_shares, nearest_places, part_ends
-from ..body.skeleton import BODY, STATURE
+from ..body.skeleton import STATURE
 from ..body.solution import Solution
 from ..body.vocabulary import both_sides
 
@@ -86,8 +86,7 @@ def sides_of(motion: Motion, pairs: Sequence[tuple[str, str]], between: np.ndarr
 
 def reachable(part: str) -> list[tuple[str, str]]:
     """Its pairs with what it can rest on: all but its own limb."""
-    limb = BODY.bones[BODY.index[PARTS[part].bone]].group
-    return [(part, other) for other in _TARGETS if BODY.bones[BODY.index[PARTS[other].bone]].group != limb]
+    return [(part, other) for other in _TARGETS if PARTS[other].group != PARTS[part].group]
 
 
 def nearest_touch(motion: Motion, part: str, point: np.ndarray) -> tuple[Touch, float]:

@@ -8,21 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..body import rotations
-from ..body.edits import LIMB_NAMES, Back, Depth, Edit, Flip, Lean, OnFloor, Pin, Straight, Touch
+from ..body.edits import Back, Depth, Edit, Flip, Lean, OnFloor, Pin, Straight, Touch
 from ..body.frames import Frames
 from ..body.parts import PART_NAMES, PART_SUPPORTS
-from ..body.skeleton import BODY, mirrored_name
+from ..body.skeleton import BODY, ELBOWS_AND_KNEES, SPINE, mirrored_name
 from ..body.surface import SUPPORT_NAMES
 from ..body.vocabulary import JOINT_NAMES, SEGMENT_NAMES
 
-SPINE = BODY.of_kind("spine")
-HINGES = dict(
-    zip(
-        LIMB_NAMES,
-        (BODY.index[f"{side}_{kind}"] for side in ("left", "right") for kind in ("forearm", "shin")),
-        strict=True,
-    )
-)
+HINGES = {BODY.bones[bone].group: bone for bone in ELBOWS_AND_KNEES.tolist()}
+"""By limb, its elbow or knee."""
 _BARELY_BENT = np.radians(0.5)
 """A limb that is quite straight gives a rig's IK no plane to bend in."""
 

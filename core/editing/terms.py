@@ -18,6 +18,7 @@ from ..fit.terms.joint_angle import JointAngle
 from ..fit.terms.point_target import PointTarget
 from ..fit.terms.pose_prior import PosePrior
 from ..fit.terms.touching import Touching
+from ..sequence.contacts import spells
 from .surfaces import meeting, part_numbers, part_radii, sides_of
 from .table import EditTable
 
@@ -93,9 +94,9 @@ def with_places(table: EditTable, motion: Motion) -> EditTable:
     if not (is_open := table.pinned & np.isnan(table.places[..., 0])).any():
         return table
     places, found = table.places.copy(), middles(table, motion)
-    for column, rows in enumerate(map(np.flatnonzero, is_open.T)):
-        for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
-            places[run, column] = np.median(found[run, column], 0)
+    for column, rows in enumerate(is_open.T):
+        for start, stop in spells(rows):
+            places[start:stop, column] = np.median(found[start:stop, column], 0)
     return replace(table, places=places)
 
 

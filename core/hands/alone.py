@@ -15,6 +15,7 @@ from ..body.motion import Motion
 from ..body.placement import lowest_height
 from ..body.skeleton import ARMS
 from ..body.solution import Hints, Solution
+from ..body.views import repeated
 from ..sequence.shot_by_shot import between
 from ..sequence.smoothing import moving_mean
 from .clips import bridged, followed
@@ -32,7 +33,7 @@ _STEADYING = 3
 
 def _lens(landmarks: Landmarks, hints: Hints) -> Camera:
     if hints.camera is not None and hints.focal is None:
-        last = hints.camera[np.arange(len(landmarks)) % len(hints.camera)]
+        last = repeated(hints.camera, len(landmarks))
         return Camera.at_origin(last.focal, last.centre)
     spread = np.max([landmarks.hand(side).centre_and_spread()[1] for side in ("left", "right")], 0)
     if landmarks.is_sequence:

@@ -14,7 +14,7 @@ from ..body.solution import Hints
 from ..fit.terms.smoothness import Smoothness
 from ..sequence.shot_by_shot import between
 from ..sequence.shots import Clock
-from ..sequence.smoothing import envelope, moving_mean
+from ..sequence.smoothing import envelope, moving_mean, twice_averaged
 from .network import Shape
 from .shaping import Reading, agreed, fitted
 from .sights import Arms, Sight
@@ -87,7 +87,7 @@ def _unhurried(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
     if not (haste := np.interp(speeds, _FASTEST, (0, 1))).any():
         return turns
     window = 2 * round(_SLOWED / np.median(np.diff(times)) / 2) + 1
-    slow = moving_mean(moving_mean(turns, window), window)
+    slow = twice_averaged(turns, window)
     return turns + (slow - turns) * envelope(envelope(haste, window), window)[:, None]
 
 

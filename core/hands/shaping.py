@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from ..body import rotations
-from ..body.frames import Frames
+from ..body.frames import Frames, replacing
 from ..body.hand_skeleton import ANGLE_NAMES, FINGERS, to_angles
 from ..fit.parameters import Group, Limits, Scene
 from ..fit.problem import Term, fit
@@ -57,10 +57,8 @@ class Reading(Frames):
         """With these rows read anew, near other depths."""
         if not len(rows):
             return self
-        order = np.arange(len(self))
-        order[rows] = len(self) + np.arange(len(rows))
         anew = Reading.of(self.sight[rows], like, within).proposal
-        return replace(self, proposal=Proposal.concatenate([self.proposal, anew])[order])
+        return replace(self, proposal=Proposal.concatenate([self.proposal, anew])[replacing(len(self), rows)])
 
     def masked(self, is_kept: np.ndarray) -> Reading:
         return replace(self, sight=self.sight.masked(is_kept))

@@ -20,7 +20,7 @@ from ..body.skeleton import ARMS, BONE_NAMES, SIDES
 from ..body.solution import Hints, Solution
 from ..body.surface import support_columns
 from ..editing.table import row_finder
-from ..sequence.smoothing import moving_mean
+from ..sequence.smoothing import moving_mean, odd_window
 from .clips import along_shot
 from .network import Shape
 from .shaping import agreed, fitted, read_near, read_together
@@ -85,7 +85,7 @@ def _kept_turns(landmarks: Landmarks, hints: Hints, contacts: np.ndarray | None)
             if isinstance(edit, Pin | OnFloor | Touch) and BONE_NAMES[hand] in vars(edit).values():
                 kept[rows_of(edit), side] += not isinstance(edit, OnFloor) or edit.rests
     if landmarks.fps and landmarks.is_sequence and kept.any():
-        window = 2 * round(_LETTING_GO * landmarks.fps / 2) + 1
+        window = odd_window(_LETTING_GO, landmarks.fps)
         kept = moving_mean(1.0 * (moving_mean(kept, window) > 1e-6), window)
     return kept.clip(max=1)
 

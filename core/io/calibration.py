@@ -96,8 +96,8 @@ def _words(text: str) -> str:
 def _named_in(camera: MeasuredCamera, source: str) -> int:
     """2 if a source's name holds the camera's, 1 if both give a camera the same number or letter, or else 0."""
     own, theirs = (_CAMERA_NUMBER.findall(_words(text)) for text in (camera.name, source))
-    if _words(camera.name).strip().isalnum() and len(_words(camera.name).split()) == 1:
-        own = own or _words(camera.name).split()
+    if len(words := _words(camera.name).split()) == 1:
+        own = own or words
         if own[0].isdigit() or len(own[0]) == 1:  # a bare `1` or `A` is not the take's number
             return int(own[-1:] == theirs[-1:]) if theirs else int(own == _words(source).split())
     return 2 if _words(camera.name) in _words(source) else int(bool(own) and own[-1:] == theirs[-1:])

@@ -146,7 +146,7 @@ def farthest_depths(solution: Solution, joint: str) -> tuple[float, float]:
 
 def _same_limb(part: str) -> np.ndarray:
     """(P,)"""
-    return BODY.in_groups(BODY.bones[BONE_INDEX[PARTS[part].bone]].group)[PART_BONES]
+    return BODY.in_groups(PARTS[part].group)[PART_BONES]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ..body.solution import Solution
-from ..body.vocabulary import both_sides
+from ..body.vocabulary import SEGMENTS, both_sides
 from .adjusting import leanings
 from .drag_targets import Offsets
 from .guide import horizon_angle
@@ -17,16 +17,7 @@ from .picture import corners, mapped
 
 FLIPS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "torso": (both_sides("hip"), both_sides("shoulder")),
-    **{
-        f"{side}_{segment}": ((f"{side}_{start}",), (f"{side}_{end}",))
-        for side in ("left", "right")
-        for segment, start, end in (
-            ("upper_arm", "shoulder", "elbow"),
-            ("forearm", "elbow", "wrist"),
-            ("thigh", "hip", "knee"),
-            ("shin", "knee", "ankle"),
-        )
-    },
+    **{name: (SEGMENTS[name][:1], SEGMENTS[name][1:]) for name in both_sides("upper_arm", "forearm", "thigh", "shin")},
 }
 """Segment: the markers round its start, and those round its end."""
 ROLLS = {"head": ("neck", "head"), **{f"{s}_hand": (f"{s}_elbow", f"{s}_wrist") for s in ("left", "right")}}

@@ -11,7 +11,7 @@ from ..body import rotations
 from ..body.edits import Back, Touch
 from ..body.motion import Motion
 from ..body.parts import PARTS
-from ..body.skeleton import ARMS, BODY, BONE_INDEX, HINGE_AXES, LEGS, LINEAGE, MAX_FLEXION, STATURE
+from ..body.skeleton import ARMS, BODY, BONE_INDEX, HINGE_AXES, LEGS, LINEAGE, MAX_FLEXION, SPINE, STATURE
 from ..body.surface import SUPPORT_BONES, SUPPORT_POINTS
 from ..body.vocabulary import LANDMARKS, both_sides
 from ..editing.checking import back_of
@@ -35,7 +35,6 @@ _CLASPED = 0.33
 """In metres in front of the chest, where hands meet that cannot reach each other."""
 _ACROSS_CHEST = (-0.12, -0.4, -0.35), (0.12, -0.17, 0.1)
 """In metres and the chest's axes: the box in which a wrist starts for the other arm, which comes to meet it."""
-_SPINE = BODY.of_kind("spine")
 _GIVE = PosePrior(
     tuple(np.radians(BODY.per_bone(30, hips=3, spine=4, neck=5, head=3, clavicle=4, hand=5, foot=10, toe=10))),
     spreads={"root": 0.015},
@@ -131,7 +130,7 @@ class Reach:
         if not (joint := JOINT_OF.get(touch.part, "")).endswith(("wrist", "ankle")):
             return self.start
         target = self.start.joints((joint,))[0, 0] + step
-        own, other = (BODY.bones[BONE_INDEX[PARTS[part].bone]].group for part in (touch.part, touch.other))
+        own, other = PARTS[touch.part].group, PARTS[touch.other].group
         if other.endswith("arm") and own.endswith("arm") and not touch.other.endswith("hand"):
             axes, chest = self.start.world_rotations()[0, _TRUNKS[0]], self.start.joints(("chest",))[0, 0]
             target = chest + axes @ np.clip((target - chest) @ axes, *_ACROSS_CHEST)
@@ -202,7 +201,7 @@ class Reach:
         arch, bend = back_of(self.start)[0]
         turn = np.radians([arch - back.arch, back.bend - bend, 0])
         wxyz, world = self.start.wxyz.copy(), self.start.world_rotations()[0]
-        wxyz[0, _SPINE] = rotations.from_rotvec(rotations.to_rotvec(wxyz[0, _SPINE]) + turn / len(_SPINE))
+        wxyz[0, SPINE] = rotations.from_rotvec(rotations.to_rotvec(wxyz[0, SPINE]) + turn / len(SPINE))
         wxyz[0, 0] = rotations.multiply(wxyz[0, 0], rotations.from_rotvec(-turn / 2))
         motion = replace(self.start, wxyz=wxyz)
         for thigh in LEGS[:, 0]:

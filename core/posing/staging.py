@@ -29,8 +29,9 @@ _PLANTED_WITHIN = 0.08
 """In metres over the lower ankle."""
 _SOLE = ("ankle", "heel", "toe", "big_toe", "small_toe")
 _LEGS_GIVE = PosePrior((1.0,) * len(BODY.bones), spreads={"root": 0.1})
+"""The legs bend before the hips move."""
 _HELD_WITHIN = 0.001
-"""In metres. The legs bend before the hips move."""
+"""In metres."""
 _NOT_ENDS = frozenset(bone.name for bone in BODY.bones if bone.kind not in ("hand", "foot", "toe"))
 _LEVEL_ENOUGH = 0.004
 """In metres, between the skin at the supports."""

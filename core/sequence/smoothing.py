@@ -25,6 +25,11 @@ def moving_mean(values: np.ndarray, window: int) -> np.ndarray:
     return ((totals[last] - totals[first]).T / (last - first)).T
 
 
+def twice_averaged(values: np.ndarray, window: int) -> np.ndarray:
+    """As `moving_mean`, without the corners that it leaves at a step."""
+    return moving_mean(moving_mean(values, window), window)
+
+
 def envelope(values: np.ndarray, window: int) -> np.ndarray:
     """A smooth curve that is nowhere below the values."""
     highest = np.lib.stride_tricks.sliding_window_view(np.pad(values, window // 2, "edge"), window).max(1)
@@ -37,7 +42,7 @@ def without_flips(wxyz: np.ndarray) -> np.ndarray:
     flips = np.interp(rotations.angle_between(ends, np.concatenate([ends[:1], ends[:-1]])), _FLIP, (0, 1))
     if not flips.any():
         return wxyz
-    slow = rotations.normalised(moving_mean(moving_mean(ends, _FLIP_WINDOW), _FLIP_WINDOW))
+    slow = rotations.normalised(twice_averaged(ends, _FLIP_WINDOW))
     near = np.minimum(moving_mean(flips, _FLIP_WINDOW + 4) * (_FLIP_WINDOW + 4), 1)
     result = wxyz.copy()
     result[:, _ENDS] = rotations.slerp(ends, slow, moving_mean(near, 5))

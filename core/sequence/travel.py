@@ -8,7 +8,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.solution import Solution
-from .smoothing import moving_mean
+from .smoothing import moving_mean, odd_window, twice_averaged
 
 _SPAN = 20
 """The steps over which the picture's and the gait's travel are compared."""
@@ -63,7 +63,7 @@ class Travel:
         held = planted[1:] & planted[:-1] & self.trusted[1:, None]
         moves = np.diff(supports - self.seen[:, None], axis=0) + self.steps[:-1, None]
         slip = (moves * held[..., None]).sum(1) / np.maximum(held.sum(1), 1)[:, None]
-        slip, share = (moving_mean(moving_mean(each, _CREEP_WINDOW), _CREEP_WINDOW) for each in (slip, held.any(1)))
+        slip, share = (twice_averaged(each, _CREEP_WINDOW) for each in (slip, held.any(1)))
         slip = slip / (share[:, None] + _SURE_STEPS / _CREEP_WINDOW)
         sight = rotations.normalised(self.seen[:-1])
         across = slip - sight * rotations.dot(slip, sight)[:, None]
@@ -89,7 +89,7 @@ class Travel:
 def kept_in_place(solution: Solution, fps: float) -> Solution:
     """Without its travel over the ground, as on a treadmill. The sway stays, and the camera follows."""
     motion, camera = solution.motion, solution.camera
-    ground = moving_mean(motion.root, 2 * round(fps / 2) + 1) * (1, 1, 0)
+    ground = moving_mean(motion.root, odd_window(1, fps)) * (1, 1, 0)
     following = replace(camera, translation=camera.translation + rotations.apply(camera.rotation, ground))
     sliding = None if solution.contacts is None else np.zeros_like(solution.contacts)
     return replace(solution, motion=replace(motion, root=motion.root - ground), camera=following, contacts=sliding)

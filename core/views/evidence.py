@@ -10,7 +10,7 @@ from ..body import rotations
 from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
-from ..body.skeleton import MEAN_LENGTHS, STATURE, mirrored_name
+from ..body.skeleton import STATURE, mirrored_name
 from ..body.solution import Hints
 from ..fit.terms.reprojection import Reprojection
 from ..methods.network.evidence import reprojection
@@ -53,7 +53,7 @@ def seen_in(view: int, landmarks: Landmarks, noise: np.ndarray, fidelity: float,
 def misses(motion: Motion, camera: Camera, landmarks: Landmarks) -> np.ndarray:
     """(F, N) how far each landmark is from the body's, in metres on a person of average height. 0 where hidden."""
     pixels = rotations.norm(camera.project(motion.marks(landmarks.names)) - landmarks.points)
-    size = motion.lengths @ STATURE / (MEAN_LENGTHS @ STATURE)
+    size = motion.lengths @ STATURE
     metres = np.abs(camera.view(motion.root[:, None])[:, 0, 2]) / camera.focal / size
     return pixels * metres[:, None] * (landmarks.weights > 0)
 

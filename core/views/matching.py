@@ -9,8 +9,9 @@ import numpy as np
 
 from .. import lifting
 from ..body.camera import Camera
+from ..body.hand_skeleton import OF_HANDS
 from ..body.horizon import turned_camera, turned_picture
-from ..body.landmarks import OF_HANDS, Landmarks
+from ..body.landmarks import Landmarks
 from ..body.placement import UP, lowest_height, moved
 from ..body.skeleton import STATURE
 from ..body.solution import Hints, Solution

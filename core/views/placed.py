@@ -13,7 +13,7 @@ from ..body.landmarks import Landmarks
 from ..body.motion import Motion
 from ..body.views import repeated
 from ..sequence.shot_by_shot import camera_at
-from ..sequence.smoothing import moving_mean
+from ..sequence.smoothing import twice_averaged
 from .track import Sync, Track, landmarks_at
 
 _MOMENTS = 360
@@ -72,7 +72,7 @@ def in_hand(first: Track, view: Placed) -> Placed:
     here, there = (rotations.swing(np.array([0.0, 0, 1]), each.root) for each in poses)
     source, target = (_shapes(each) @ ray for each, ray in zip(poses, (here, there), strict=True))
     covariance = target.swapaxes(1, 2) @ source * (first.sees(times) & view.track.sees(own))[:, None, None]
-    lasting = moving_mean(moving_mean(covariance, _TURNING_WINDOW), _TURNING_WINDOW) + _STEADYING * covariance.mean(0)
+    lasting = twice_averaged(covariance, _TURNING_WINDOW) + _STEADYING * covariance.mean(0)
     rotation = there @ rotations.nearest_rotation(lasting) @ here.swapaxes(1, 2)
     translation = poses[1].root - rotations.apply(rotation, poses[0].root)
     camera = replace(repeated(view.track.lens, len(times)), rotation=rotation, translation=translation)

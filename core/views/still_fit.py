@@ -11,6 +11,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
+from ..body.frames import replacing
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion, resized
 from ..body.placement import stand_upright
@@ -87,13 +88,6 @@ class Joined:
 
     def with_rows(self, rows: np.ndarray, part: Joined) -> Joined:
         return Joined.concatenate([self, part])[replacing(len(self.cost), rows)]
-
-
-def replacing(count: int, rows: np.ndarray) -> np.ndarray:
-    """The index that puts rows, which were joined on after `count` others, in these places among those."""
-    order = np.arange(count)
-    order[rows] = count + np.arange(len(rows))
-    return order
 
 
 def _solvable(view: Landmarks, first: Landmarks) -> Landmarks:

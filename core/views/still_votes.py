@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.camera import Camera
+from ..body.frames import replacing
 from ..body.landmarks import Landmarks
 from ..body.solution import Hints
 from ..body.vocabulary import SEGMENT_NAMES
 from .evidence import ARMS, EVERYTHING, LEGS, exchanged, hidden
-from .still_fit import Joined, fit_together, replacing
+from .still_fit import Joined, fit_together
 
 _OUTLIER, _FARTHEST = 3.0, 8.0
 """In standard errors: where the wary fit lets go of a landmark, and beyond which one counts as no more wrong."""

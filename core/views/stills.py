@@ -15,7 +15,7 @@ from ..body.views import MatchedView, repeated
 from ..body.vocabulary import SEGMENT_NAMES
 from ..editing.readings import implied_orders
 from ..editing.table import EditTable
-from ..errors import InputError, setting
+from ..errors import InputError, listed, setting
 from ..library.prior import Prior
 from ..methods.network import method
 from ..methods.network.proposal import depth_order_table
@@ -27,8 +27,6 @@ from .view import Matched, MismatchError, Sighted
 _CHUNK = 1024
 _POOR = 4.5
 """The discord that one real picture in ten has with another."""
-_LISTED = 5
-"""The rows or landmarks that a note names."""
 
 
 def _on_common_names(people: Sequence[Landmarks]) -> list[Landmarks]:
@@ -78,16 +76,11 @@ def _as_hinted(joined: Joined, views: Sequence[Sighted], orders: np.ndarray, hin
     return fit_together(joined.landmarks, beliefs, hints, _cameras(views, len(orders)), edits=edits, orders=orders)
 
 
-def _listed(items: Sequence[object]) -> str:
-    more = f" and {len(items) - _LISTED:,} more" * (len(items) > _LISTED)
-    return ", ".join(map(str, items[:_LISTED])) + more
-
-
 def _notes(verdict: Verdict, views: Sequence[Sighted], people: Sequence[Landmarks]) -> list[str]:
     notes, joined, frames = [], verdict.joined, people[0].frames
 
     def where(rows: np.ndarray) -> str:
-        return f" in row{'s' * bool(rows.sum() > 1)} {_listed(frames[rows].tolist())}" * (len(rows) > 1)
+        return f" in row{'s' * bool(rows.sum() > 1)} {listed(frames[rows].tolist())}" * (len(rows) > 1)
 
     for number, (view, person) in enumerate(zip(views, people, strict=True)):
         if (rows := verdict.left_out[:, number]).any():
@@ -97,7 +90,7 @@ def _notes(verdict: Verdict, views: Sequence[Sighted], people: Sequence[Landmark
         if (rows := ~person.body().solvable()).any():
             notes.append(f"{view.name} has fewer than {MIN_LANDMARKS} landmarks{where(rows)}, and was left out")
     if len(frames) == 1 and (odd := (joined.misses > FAR_OFF * joined.noise).any((0, 1))).any():
-        notes.append(f"the views disagree about {_listed(np.array(joined.landmarks[0].names)[odd].tolist())}")
+        notes.append(f"the views disagree about {listed(np.array(joined.landmarks[0].names)[odd].tolist())}")
     elif len(frames) == 1 and discord(joined).max() > _POOR:
         notes.append("the views agree poorly, so this is a compromise; check that they show one pose")
     return notes

@@ -12,6 +12,7 @@ from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
 from ..body.solution import Hints
+from ..body.views import repeated
 from ..body.vocabulary import SEGMENT_NAMES
 from ..methods.network.clips import Shot, likely_focal
 from ..methods.network.coding import NOMINAL_FPS
@@ -131,7 +132,7 @@ class Track:
     @cached_property
     def in_view(self) -> tuple[Motion, Proposal]:
         """The poses in camera space, and the proposal with its directions there."""
-        motion, from_ray = self.proposal.in_view(self.lens[np.zeros(len(self.proposal), int)])
+        motion, from_ray = self.proposal.in_view(repeated(self.lens, len(self.proposal)))
         return motion, turned(self.proposal, from_ray)
 
     def sees(self, times: np.ndarray) -> np.ndarray:
@@ -156,6 +157,6 @@ class Track:
 
     def pixel_speeds(self, times: np.ndarray) -> np.ndarray:
         """(T, N, 2) of the landmarks, a second. They are the proposal's, which does not jitter."""
-        lens, half = self.lens[np.zeros(len(times), int)], 0.5 / self.clock.fps
+        lens, half = repeated(self.lens, len(times)), 0.5 / self.clock.fps
         before, after = (lens.project(self.at(times + way)[0].marks(self.body.names)) for way in (-half, half))
         return (after - before) * self.clock.fps

@@ -41,7 +41,7 @@ class Smoothness(Term):
         layout, wxyz, pace = first.parameters, first.motion.wxyz, (self.fps / 30) ** 2
         if len(wxyz) < len(_TAPS) or not self.strength:
             return lambda state: ()
-        steps = rotations.to_rotvec(rotations.multiply(rotations.inverse(wxyz[:-1]), wxyz[1:]))
+        steps = rotations.turn_between(wxyz[:-1], wxyz[1:])
         at_start = rotations.dot(np.diff(steps, axis=0)[:, layout.turn_bones], layout.turn_axes)
         same_bone = (layout.turn_bones[:, None] == layout.turn_bones).astype(np.float32)
         turn_weights = self.strength * pace / np.array(self.turns)[layout.turn_bones]

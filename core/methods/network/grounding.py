@@ -31,7 +31,7 @@ from ...fit.terms.smoothness import Smoothness
 from ...sequence.contacts import falls, steady, without_slips
 from ...sequence.hanging import on_hands
 from ...sequence.shots import Clock
-from ...sequence.smoothing import envelope, moving_mean, without_flips
+from ...sequence.smoothing import envelope, moving_mean, odd_window, without_flips
 from ...sequence.travel import kept_in_place
 from .evidence import DEPTH_SHARE, Fit, commands, reprojection
 from .placing import in_world, on_ground
@@ -73,7 +73,7 @@ def likely_contacts(
     odds = moving_mean(proposal.planted, 3)
     planted = steady((resting & (odds > _RESTING_PLANTED_ODDS)) | (IS_FOOT & (odds > _PLANTED_ODDS)))
     # Someone who is cut off above the feet, and goes nowhere, stands still on them.
-    second = 2 * round(clock.fps / 2) + 1
+    second = odd_window(1, clock.fps)
     are_hidden = moving_mean(landmarks.named(both_sides("ankle")).weights.max(1) < _HIDDEN, second) > 0.8
     places = proposal.in_view(camera)[0].root if are_hidden.any() else 0 * proposal.velocity
     places = moving_mean(places, second)

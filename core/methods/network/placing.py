@@ -21,7 +21,7 @@ from ...fit.terms.level_camera import LevelCamera
 from ...fit.terms.pose_prior import PosePrior
 from ...sequence.contacts import along_contacts, ground_levels, leaps
 from ...sequence.shots import Clock
-from ...sequence.smoothing import moving_mean
+from ...sequence.smoothing import moving_mean, twice_averaged
 from ...sequence.travel import Travel
 from .evidence import BALANCED_ODDS, Fit, sureness
 from .proposal import Proposal, widest_lens
@@ -57,10 +57,6 @@ class ShotStart:
         return ShotStart(self.motion.moved(rotation, shift), camera, self.steps @ rotation.T, tripod)
 
 
-def _twice_averaged(values: np.ndarray, window: int) -> np.ndarray:
-    return moving_mean(moving_mean(values, window), window)
-
-
 def in_world(proposal: Proposal, camera: Camera, clock: Clock, planted: np.ndarray, hints: Hints) -> ShotStart:
     """`camera` is at the origin, with the network's lens. `planted` (T, K) says which supports are surely still."""
 
@@ -77,7 +73,7 @@ def in_world(proposal: Proposal, camera: Camera, clock: Clock, planted: np.ndarr
     stepped = travel.by_planted(in_view.joints(SUPPORT_POINTS), planted)
     follows = hints.in_place or stepped.camera_moves(planted.any(1))
     travel = stepped if follows else travel
-    ups = rotations.normalised(_twice_averaged(ups, _TILT_WINDOW) if follows else np.median(ups, 0)[None])
+    ups = rotations.normalised(twice_averaged(ups, _TILT_WINDOW) if follows else np.median(ups, 0)[None])
     rotation = levelling_rotation(ups if hints.horizon is None else without_roll(ups)) * np.ones((len(camera), 1, 1))
     if follows and not hints.in_place:
         rotation = rotation @ rotations.about_z(-travel.pan(rotation[..., 2]))
@@ -85,7 +81,7 @@ def in_world(proposal: Proposal, camera: Camera, clock: Clock, planted: np.ndarr
     root = walked = np.cumsum(steps, 0) - steps
     if not follows:
         sight, strayed = rotations.normalised(motion.root), motion.root - walked
-        near, far = walked + moving_mean(strayed, _ACROSS_WINDOW), walked + _twice_averaged(strayed, _DEPTH_WINDOW)
+        near, far = walked + moving_mean(strayed, _ACROSS_WINDOW), walked + twice_averaged(strayed, _DEPTH_WINDOW)
         root = near + sight * rotations.dot(far - near, sight)[:, None]
     camera = replace(camera, rotation=rotation, translation=in_view.root - rotations.apply(rotation, root))
     return ShotStart(replace(motion, root=root), camera, steps, None if follows else np.zeros_like(root))

@@ -13,10 +13,10 @@ from ...body.landmarks import Landmarks
 from ...body.motion import Motion
 from ...body.parts import PART_BONES
 from ...body.placement import support_heights
-from ...body.skeleton import BODY
+from ...body.skeleton import SAME_LIMB
 from ...body.solution import Hints, Solution
 from ...body.surface import RADII, SUPPORT_BONES, SUPPORT_POINTS
-from ...body.vocabulary import JOINT_NAMES, SEGMENTS
+from ...body.vocabulary import JOINT_NAMES, SEGMENT_BONES
 from ...editing.spreading import reversed_leans
 from ...editing.surfaces import part_numbers
 from ...editing.table import EditTable
@@ -40,11 +40,6 @@ from .clips import Shot
 from .coding import NOMINAL_FPS
 from .grounding import likely_contacts
 
-_GROUPS = np.array([bone.group.replace("pelvis", "torso") for bone in BODY.bones])
-_SAME_LIMB = _GROUPS[:, None] == _GROUPS
-_SEGMENT_BONES = body_points(
-    tuple("pelvis" if name in ("torso", "shoulders") else end for name, (_, end) in SEGMENTS.items())
-).bones
 _BELIEF = 0.95
 """The surest depth order that the network for sequences has been told."""
 _RELEASE = (0.06, 0.14)
@@ -103,12 +98,12 @@ def _edited_bones(edits: EditTable, leans: np.ndarray) -> np.ndarray:
     """(B,) of the limbs that an edit names."""
     named = [
         body_points(JOINT_NAMES).bones[np.isfinite(edits.depths).any(0)],
-        _SEGMENT_BONES[np.isfinite(leans).any(0) | np.isfinite(edits.sines).any(0)],
+        SEGMENT_BONES[np.isfinite(leans).any(0) | np.isfinite(edits.sines).any(0)],
         np.flatnonzero(np.isfinite(edits.angles).any((0, 2))),
         SUPPORT_BONES[edits.floor.any(0)],
         PART_BONES[part_numbers([*edits.parts, *(part for part, _ in edits.pairs)])],
     ]
-    return _SAME_LIMB[np.concatenate(named)].any(0)
+    return SAME_LIMB[np.concatenate(named)].any(0)
 
 
 def _contact_terms(
@@ -145,9 +140,9 @@ def revised(last: Solution, before: Landmarks, after: Landmarks, placed: np.ndar
     """From the landmarks that `last` was solved from, and the same columns mended. `placed` (T, N) is the user's."""
     assert after.fps
     changes, bones, start, found = _changes(last, before, after), body_points(after.names).bones, last, None
-    moves = (changes[..., None] * _SAME_LIMB[bones]).max(1)
+    moves = (changes[..., None] * SAME_LIMB[bones]).max(1)
     orders = np.nan_to_num(np.sign(reversed_leans(edits, _in_view(last), after.fps)))
-    moves = np.maximum(moves, _RELEASE[1] * (np.abs(orders) @ _SAME_LIMB[_SEGMENT_BONES] > 0))
+    moves = np.maximum(moves, _RELEASE[1] * (np.abs(orders) @ SAME_LIMB[SEGMENT_BONES] > 0))
     shares = np.column_stack(
         [envelope(each, odd_window(_EASING, after.fps)) for each in np.interp(moves, _RELEASE, (0, 1)).T]
     )

@@ -13,7 +13,7 @@ from ...body.motion import Motion
 from ...fit.terms.depth_order import segment_sines
 from ...library.poses import Library
 from ...library.search import nearest_poses
-from ...sequence.smoothing import moving_mean
+from ...sequence.smoothing import twice_averaged
 from .proposal import Proposal
 
 _NEIGHBOURS = 12
@@ -76,4 +76,4 @@ def pulled_along_time(proposal: Proposal, landmarks: Landmarks, library: Library
     for part in chunks(len(usable), 256):
         rows = usable[part]
         pull[rows] = Matches.of(proposal[rows], landmarks[rows], library).pull(proposal[rows])
-    return _turned(proposal, moving_mean(moving_mean(pull, 5), 5))
+    return _turned(proposal, twice_averaged(pull, 5))

@@ -13,10 +13,10 @@ from ...body.kinematics import body_points
 from ...body.landmarks import Landmarks
 from ...body.motion import Motion, resized
 from ...body.placement import support_heights
-from ...body.skeleton import BONE_INDEX, BONE_NAMES, BONES, LINEAGE, STATURE
+from ...body.skeleton import BONE_NAMES, LINEAGE, SAME_LIMB, STATURE
 from ...body.solution import Hints, Solution
 from ...body.surface import SUPPORT_BONES
-from ...body.vocabulary import LANDMARKS, SEGMENT_NAMES, SEGMENTS
+from ...body.vocabulary import SEGMENT_BONES
 from ...fit.terms.depth_order import segment_sines
 from .evidence import CERTAIN
 from .refining import Guess
@@ -25,19 +25,12 @@ _RELEASE = (0.04, 0.25)
 """As landmarks move this many metres from the start, the bones above them pass from it to the new proposal."""
 
 
-_LIMB_OF = {"pelvis": "torso"}
-_BONE_LIMBS = np.array([_LIMB_OF.get(bone.group, bone.group) for bone in BONES])
-_SEGMENT_LIMBS = _BONE_LIMBS[[BONE_INDEX[LANDMARKS[end][0]] for _, end in SEGMENTS.values()]]
-# These join the two sides, or end at the neck's foot.
-_SEGMENT_LIMBS[[SEGMENT_NAMES.index(name) for name in ("torso", "shoulders")]] = "torso"
-# What is solved anew when a segment is flipped: its limb, or for the torso everything.
-_FREED_SEGMENTS, _FREED_BONES = (
-    (_SEGMENT_LIMBS[:, None] == limbs) | (_SEGMENT_LIMBS[:, None] == "torso") for limbs in (_SEGMENT_LIMBS, _BONE_LIMBS)
-)
-_SAME_PART = _BONE_LIMBS[:, None] == _BONE_LIMBS
-_IS_TRUNK = _SAME_PART[0]
+_IS_TRUNK = SAME_LIMB[0]
+_FREED_BONES = SAME_LIMB[SEGMENT_BONES] | _IS_TRUNK[SEGMENT_BONES, None]
+"""(K, B) what is solved anew when a segment is flipped: its limb, or for the trunk everything."""
+_FREED_SEGMENTS = _FREED_BONES[:, SEGMENT_BONES]
 _LIFTING = (0.03, 0.08)
-"""The same for what rests on the floor."""
+"""As `_RELEASE`, for what rests on the floor."""
 _TOUCHING = (0.004, 0.012)
 """In metres over the start's lowest point: a support rests, and it no longer does."""
 
@@ -63,7 +56,7 @@ class Start(Frames):
         metres = pixels * (in_view.root[:, 2] / camera.focal / (motion.lengths @ STATURE))[:, None]
         bones = body_points(landmarks.names).bones
         # A limb follows its farthest landmark, and the trunk follows them all.
-        answers = np.where(_IS_TRUNK, LINEAGE[bones], _SAME_PART[bones]) * (landmarks.weights > 0)[..., None]
+        answers = np.where(_IS_TRUNK, LINEAGE[bones], SAME_LIMB[bones]) * (landmarks.weights > 0)[..., None]
         each = answers * metres[..., None]
         overall = each[..., 0].sum(1, keepdims=True) / answers[..., 0].sum(1, keepdims=True)
         moved = np.where(_IS_TRUNK, 1.5 * overall, np.maximum(each.max(1), 1.5 * overall))

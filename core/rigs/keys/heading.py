@@ -6,15 +6,13 @@ import numpy as np
 
 from ...body import rotations
 from ...body.motion import Motion
-from ...body.skeleton import BODY
-
-_BACK = BODY.of_kind("spine")
+from ...body.skeleton import SPINE
 
 
 def heading(motion: Motion) -> np.ndarray:
     """(F,) in radians about Z, from facing −Y. Hips and chest count alike, since a gait turns them opposite ways."""
     chest = hips = motion.wxyz[:, 0]
-    for bone in _BACK:
+    for bone in SPINE:
         chest = rotations.multiply(chest, motion.wxyz[:, bone])
     axes = rotations.to_matrix(hips) + rotations.to_matrix(chest)
     # The line from side to side stays level in a somersault, so it counts for more than the way the body faces.
