@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -44,7 +45,8 @@ def _go_to_edit(context: bpy.types.Context, state: Any) -> None:
     from .reference.clip import marks
 
     if 0 <= state.listed_index < len(state.listed):
-        state.id_data.frame_current = int(marks.edit_frames(_owner(state))[state.listed_index, 0])
+        with suppress(InputError):  # the panel says what is wrong with the clip
+            state.id_data.frame_current = int(marks.edit_frames(_owner(state))[state.listed_index, 0])
 
 
 @persistent

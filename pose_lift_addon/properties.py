@@ -274,7 +274,7 @@ class Reference(bpy.types.PropertyGroup):
     @property
     def is_free(self) -> bool:
         """It has no picture, and is posed from the handles on the character."""
-        return not (self.empty or self.markers)
+        return not (self.empty or self.markers or self.is_clip or self.other_views)
 
     @property
     def rolls(self) -> dict[str, float]:

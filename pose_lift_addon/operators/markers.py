@@ -189,11 +189,17 @@ class POSE_LIFT_OT_hide_marker(ChangeMarkers, bpy.types.Operator):
 
     marker: StringProperty(name="Marker", description="Empty for the one under the mouse", options={"SKIP_SAVE"})
 
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return reference_obstacle(context) or ("There are no markers" if required_reference(context).is_free else None)
+
     def change(self, context: bpy.types.Context, reference: Reference) -> None:
+        from ...core.body.edits import MarkerAt
         from ..reference import markers
 
         kind, name = dragging.hovered
         if name := self.marker or reference.next_marker() or (name if kind == "marker" else ""):
+            MarkerAt(name, None)  # refuses an unknown one
             markers.hide(reference, name)
 
 

@@ -215,7 +215,7 @@ class POSE_LIFT_OT_key_pose(Action, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         from ..armature.keying import key_current_frame
-        from ..reference import timing
+        from ..reference import timing, views
 
         timing.follow_keys(context.scene)
         reference = active_reference(context)
@@ -224,6 +224,7 @@ class POSE_LIFT_OT_key_pose(Action, bpy.types.Operator):
         if reference and not is_hold:
             reference.frame = context.scene.frame_current
             timing.tie(reference)
+            views.share(reference)
         timing.follow_keys(context.scene)
         for area in context.screen.areas if context.screen else ():
             area.tag_redraw()

@@ -110,6 +110,14 @@ Drag the corners of its frame to crop it"""
         reference.name += f" {sum(each.empty == reference.empty for each in context.scene.pose_lift.references)}"
 
 
+def _remove_picture(scene: bpy.types.Scene, empty: bpy.types.Object) -> None:
+    """A copy of the scene may still use it."""
+    if all(each.empty != empty for other in bpy.data.scenes for each in other.pose_lift.references):
+        bpy.data.objects.remove(empty)
+    elif empty.name in scene.collection.objects:
+        scene.collection.objects.unlink(empty)
+
+
 class POSE_LIFT_OT_remove_reference(OnReference, bpy.types.Operator):
     """Remove the reference and its markers, its camera unless that is in use, and the picture if Pose Lift added it. \
 The rig and its keys stay"""
@@ -118,16 +126,17 @@ The rig and its keys stay"""
     bl_label = "Remove Reference"
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import cameras
+        from ..reference import cameras, views
         from ..reference.clip import store
 
-        settings = context.scene.pose_lift
-        empty = required_reference(context).empty
-        cameras.discard(required_reference(context))
-        store.discard(required_reference(context))
+        settings, reference = context.scene.pose_lift, required_reference(context)
+        empty = reference.empty
+        views.leave(reference)
+        cameras.discard(reference)
+        store.discard(reference)
         settings.references.remove(settings.active_index)
         if empty and empty.get("pose_lift") and all(each.empty != empty for each in settings.references):
-            bpy.data.objects.remove(empty)
+            _remove_picture(context.scene, empty)
         settings.active_index = max(settings.active_index - 1, 0)
 
 
@@ -165,9 +174,12 @@ class POSE_LIFT_OT_add_mannequin(Action, bpy.types.Operator):
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         rig = add_mannequin()
-        if reference := active_reference(context):
+        reference = active_reference(context)
+        if reference and not reference.is_clip:
             reference.rig = rig
             changes.solve_if_ready(context, reference)
+        elif reference and not in_scene(context.scene, reference.rig):  # a clip stays with the rig that has its keys
+            reference.rig = rig
 
 
 CLASSES = (

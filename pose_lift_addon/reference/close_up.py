@@ -14,7 +14,7 @@ from ...core.posing.request import Request
 from ..armature.finger_keys import key_fingers
 from ..armature.keying import wants_auto_key
 from ..properties import Reference
-from . import hand_shapes, listeners
+from . import hand_shapes
 from .posing import Change
 
 ONLY_A_HAND = "The picture shows only a hand"
@@ -69,4 +69,3 @@ class CloseUpChange(Change):
         hand_shapes.note_kept(self.reference, self.handle, self.applied[0])
         if wants_auto_key(self.scene, self.rig):
             key_fingers(self.handle, self.handle.free_fingers(self.applied[0].hands, for_clip=False))
-        listeners.announce(self.scene, self.reference)

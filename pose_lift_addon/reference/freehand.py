@@ -108,7 +108,8 @@ class FreeChange(Change):
             turned = motion.moved(rotations.about_z(adjusting.turn_to_match(motion, self.found)))
             motion = replace(turned, root=self.found.root)
         self._take(motion)
-        hand_shapes.swap(bpy.context, self.reference)
+        if self.handle.bone_map.fingers:
+            hand_shapes.swap(bpy.context, self.reference)
 
     def _apply(self, solution: Solution) -> Solution:
         motion, held = solution.motion, edits.held(self.reference)

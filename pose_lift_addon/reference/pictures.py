@@ -15,6 +15,7 @@ from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, read_picture
 from ...core.posing import picture
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
+from . import views
 
 _EXIF_ORIENTATION = 0x0112
 CLEARANCE = 0.55
@@ -331,11 +332,18 @@ def blank_reference(context: bpy.types.Context, name: str, landmarks: Landmarks,
         empty = new_empty(context, name, None)
     reference = add_reference(context, empty, size)
     if replaced is not None:
+        reference.pose_id = settings.references[replaced].pose_id
+        views.take_the_lead(reference)
         settings.references.remove(replaced)
-        settings.active_index, reference = len(settings.references) - 1, settings.references[-1]
+        settings.references.move(len(settings.references) - 1, replaced)
+        settings.active_index, reference = replaced, settings.references[replaced]
     reference.knows_size, reference.camera = landmarks.image_size is not None, camera
     if not reference.knows_size:
         reference.crop = (*(seen.min(0) - margin), *(seen.max(0) + margin))
+    place = empty.location.copy()
     stand_beside_rig(context, reference)
+    if reference.other_views:  # it has its place among them
+        empty.location = place
+        context.view_layer.update()
     align_view(context, reference)
     return reference

@@ -27,8 +27,8 @@ from ..armature.keying import key_current_frame, wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
 from ..armature.verifying import verify_pose
-from ..properties import Reference, any_rig, in_scene, rig_obstacle
-from . import anchors, cameras, edits, hand_shapes, listeners, markers, pictures, requests
+from ..properties import Reference, any_rig, in_scene, mode_obstacle, rig_obstacle
+from . import anchors, cameras, edits, hand_shapes, markers, pictures, requests
 from .quiet import quietly
 
 _MATCHED_NATURALNESS, _CORRECTIONS = 0.1, 8
@@ -44,8 +44,9 @@ JOINT_BONES = dict(
 
 def obstacle(context: bpy.types.Context, reference: Reference) -> str | None:
     """Why the markers cannot pose a rig yet."""
-    needs_markers = not (reference.is_free or reference.is_clip)
-    if needs_markers and len(markers.placed(reference)) < MIN_LANDMARKS and not markers.is_close_up(reference):
+    if reference.is_clip:
+        return mode_obstacle(context)  # its change refuses the rest, and puts the frame's markers back
+    if not reference.is_free and len(markers.placed(reference)) < MIN_LANDMARKS and not markers.is_close_up(reference):
         return f"Place at least {MIN_LANDMARKS} markers"
     return rig_obstacle(context)
 
@@ -59,7 +60,7 @@ def read_pose(handle: RigHandle, is_mirrored: bool) -> tuple[Motion, np.ndarray]
 class Change:
     """One change to a reference's pose, such as a drag. The rig is read once, so each step starts from the same pose.
 
-    As a context manager it keys the result if auto-keying is on, and tells the `listeners`.
+    As a context manager it keys the result if auto-keying is on.
     """
 
     def __init__(self, context: bpy.types.Context, reference: Reference, rig: bpy.types.Object | None = None) -> None:
@@ -360,4 +361,3 @@ class Change:
         self.reference.problem = ". ".join([*(finding.text for finding in findings), *missed])
         if wants_auto_key(self.scene, self.rig) and not self.reference.next_marker():
             key_current_frame(self.rig)
-        listeners.announce(self.scene, self.reference)

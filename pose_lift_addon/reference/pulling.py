@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.posing.edit_rules import PART_AT, held_part
 from ...core.posing.figure import JOINTS, farthest_depths
 from . import edits, markers
+from .close_up import ONLY_A_HAND, CloseUpChange
 from .freehand import FreeChange
 from .posing import Change
 
@@ -27,6 +28,8 @@ class Pull:
         """(3, 3) the picture's right and down, and its line of sight to the joint, in the rig's world."""
         if isinstance(change, FreeChange):
             return
+        if isinstance(change, CloseUpChange):
+            raise InputError(ONLY_A_HAND)
         if change.start is None:
             raise InputError("Solve first")
         self.start = change.start

@@ -41,6 +41,20 @@ def copy_shared(source: Reference, target: Reference) -> None:
     anchors.restore(target, anchors.snapshot(source))
 
 
+def share(reference: Reference) -> None:
+    """Give its settings to the other views."""
+    for other in reference.other_views:
+        copy_shared(reference, other)
+
+
+def leave(reference: Reference) -> None:
+    """It is no longer a view of its pose, whose other views keep its settings."""
+    share(reference)
+    for other in reference.other_views[:1]:
+        other.leads_views = True
+    reference.pose_id, reference.leads_views = 0, False
+
+
 def take_the_lead(reference: Reference) -> None:
     """The view that was last in use has the settings that count. From now on this one has."""
     for other in reference.other_views:

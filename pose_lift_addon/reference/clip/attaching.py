@@ -23,7 +23,7 @@ from ....core.storage import blender_text
 from ...armature import curves
 from ...armature.keying import Keyed
 from ...properties import Reference, in_scene
-from .. import pictures
+from .. import markers, pictures, views
 from . import playhead, store, times
 
 
@@ -83,6 +83,9 @@ def _layout(edited: Edited, keyed: Keyed) -> Layout:
 
 
 def attach(scene: bpy.types.Scene, reference: Reference, edited: Edited, keyed: Keyed) -> None:
+    if not reference.is_clip:  # what it had as a still would act on every frame that is corrected
+        views.leave(reference)
+        markers.clear(reference)
     state, layout = reference.clip, _layout(edited, keyed)
     start, later = curves.action_frames(keyed.rig, np.array([0, 1000])).tolist()
     retimed, goes_on = ((later - start) / 1000, start), False

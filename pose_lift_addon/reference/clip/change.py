@@ -21,7 +21,7 @@ from ....core.rigs.keys.offsets import turn_between, turned
 from ....core.rigs.retarget.contacts import Contacts, skin_heights
 from ...armature.keying import key_current_frame
 from ...properties import ROLLED_BONES, Reference
-from .. import edits, listeners
+from .. import edits
 from ..posing import Change
 from ..quiet import quietly
 from . import playhead, rekeying, store
@@ -97,7 +97,6 @@ class ClipChange(Change):
         except InputError:
             playhead.show(self.scene, reference)
             raise
-        listeners.announce(self.scene, reference)
 
     def _key_rolls(self) -> None:
         """No edit says how a head or hand is rolled, so that is keyed as the animator's own pose would be."""
