@@ -9,11 +9,12 @@ from takes import dance, degrees_between, error, reaching
 
 from pose_lift import api
 from pose_lift.core.body.edits import Depth, MarkerAt, Straight
+from pose_lift.core.body.hand_skeleton import HAND_MARKS
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.body.views import relative_to, through
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
-from pose_lift.core.views.evidence import LEGS, exchanged, hidden
+from pose_lift.core.views.evidence import ARMS, LEGS, exchanged, hidden
 
 POSES = dance()[100::130]
 (FRONT, CAMERA), (SIDE, SIDE_CAMERA), (BACK, _) = (photograph(POSES, azimuth=each) for each in (15, 95, 220))
@@ -86,3 +87,28 @@ def test_edits_and_hints_refer_to_the_first_view():
 def test_the_papers_methods_take_one_view():
     with pytest.raises(api.InputError, match="several views need"):
         api.lift(FRONT, api.LiftOptions(method="sparse", views=(api.View(SIDE),)))
+
+
+def with_both_hands():
+    names = (*HAND_MARKS["left"], *HAND_MARKS["right"])
+    random = np.random.default_rng(0)
+    hands = api.Landmarks.from_points(names, random.uniform(1, 500, (3, len(names), 2)))
+    return replace(hands, hand_depths=random.normal(size=(3, 2, 21)))
+
+
+def test_exchanged_arms_take_their_hands_depths_along():
+    seen = with_both_hands()
+    found = exchanged(seen, ARMS, np.array([False, True, False]))
+    assert (found.hand("left").points[1] == seen.hand("right").points[1]).all()
+    assert (found.hand_depths[1] == seen.hand_depths[1, ::-1]).all()
+    assert (found.hand_depths[::2] == seen.hand_depths[::2]).all()
+    assert (exchanged(seen, ARMS).hand_depths == seen.hand_depths[:, ::-1]).all()
+    assert (exchanged(seen, LEGS).hand_depths == seen.hand_depths).all()
+
+
+def test_people_with_and_without_depths_of_hands_can_be_joined():
+    seen = with_both_hands()
+    plain = replace(seen, hand_depths=None)
+    joined = api.Landmarks.concatenate([seen, plain])
+    assert (joined.hand_depths[:3] == seen.hand_depths).all() and not joined.hand_depths[3:].any()
+    assert (api.Landmarks.concatenate([plain, seen]).hand_depths[3:] == seen.hand_depths).all()

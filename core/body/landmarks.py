@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -83,6 +84,17 @@ class Landmarks(Frames):
         if fps is not None and not (0 < fps < np.inf and (np.diff(frames) > 0).all()):
             raise InputError("a sequence needs a positive frame rate and frame numbers that rise")
         return cls(tuple(names), points, weights, frames, fps, image_size, marking)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if any(part.hand_depths is not None for part in parts):
+            parts = [
+                replace(part, hand_depths=np.zeros((len(part), 2, len(HAND_POINTS))))
+                if part.hand_depths is None
+                else part
+                for part in parts
+            ]
+        return super().concatenate(parts)
 
     @property
     def is_sequence(self) -> bool:

@@ -72,6 +72,8 @@ def exchanged(landmarks: Landmarks, parts: tuple[str, ...], rows: np.ndarray | b
     other = landmarks.named(tuple(map(mirrored_name, landmarks.names)))
     cells = np.reshape(rows, (-1, 1)) & of_parts(landmarks.names, parts)
     points = np.where(cells[..., None], other.points, landmarks.points)
+    if "hand_root" in parts:
+        landmarks = landmarks.hands_exchanged(np.flatnonzero(np.broadcast_to(rows, len(landmarks))))
     return replace(landmarks, points=points, weights=np.where(cells, other.weights, landmarks.weights))
 
 
