@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from ..core.axes import AXES, Figure, judge_axes
+from ..core.axes import AXES, FigureSample, judge_axes
 from ..core.body.landmarks import Landmarks
 from ..core.body.skeleton import mirrored_name
 from ..core.errors import InputError
@@ -54,7 +54,7 @@ def axes_table(clips: list[tuple[str, Landmarks]]) -> None:
         for axes in AXES:
             written = replace(landmarks, points=with_y_down(landmarks.points, axes, 1080))
             try:
-                outcome = "right" if judge_axes(Figure.of(written), "y-down", True, []) == axes else "wrong"
+                outcome = "right" if judge_axes(FigureSample.of(written), "y-down", True, []) == axes else "wrong"
             except InputError:
                 outcome = "asked"
             counts[kind, axes, outcome] += 1

@@ -18,9 +18,9 @@ from ..core.rigs.keys.takes import KeyOptions
 from ..core.storage import SCRATCH_PREFIX
 from ..core.threads import usable_cores
 from ..core.views.view import View
-from .batch_plan import REPORT_NAME, Plan, check_collisions, expanded, passed_over, plan_batch, point_counts
+from .batch_plan import REPORT_NAME, BatchPlan, check_collisions, expanded, passed_over, plan_batch, point_counts
 from .batch_report import Report, reported_inputs
-from .batch_views import Views, grouped
+from .batch_views import TakeViews, grouped
 from .jobs import JobSettings, settings_from
 from .options import KEY_FORMATS
 from .progress import progress_bar
@@ -50,7 +50,9 @@ def check_setup(settings: JobSettings, keyed: bool, expected_recipe: str) -> Rep
     return {"linked": []}
 
 
-def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Plan, views: Views) -> list[Call]:
+def _jobs(
+    run: Runner, args: argparse.Namespace, settings: JobSettings, plan: BatchPlan, views: TakeViews
+) -> list[Call]:
     check = Call(check_setup, (settings, args.format in KEY_FORMATS, recipe(settings)))
     ((_, reply),) = run([check], _CHECK_SECONDS)
     if "error" in reply:
@@ -66,7 +68,7 @@ def _jobs(run: Runner, args: argparse.Namespace, settings: JobSettings, plan: Pl
     return jobs
 
 
-def _sweep(plan: Plan, results: dict[Path, Reply]) -> None:
+def _sweep(plan: BatchPlan, results: dict[Path, Reply]) -> None:
     """Remove what killed jobs had begun to write. Another batch may be at work in the same folders."""
     outputs = set(plan.values())
     unfinished = {plan[source].parent for source, result in results.items() if "outputs" not in result}
@@ -77,7 +79,7 @@ def _sweep(plan: Plan, results: dict[Path, Reply]) -> None:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _plan(args: argparse.Namespace, settings: JobSettings) -> tuple[Report, Views]:
+def _plan(args: argparse.Namespace, settings: JobSettings) -> tuple[Report, TakeViews]:
     inputs = [path for given in args.inputs for path in expanded(given, args.layout)]
     own_files = [*settings.files(), *([layout_path(args.layout)] if args.layout else [])]
     named = {*inputs}
@@ -91,7 +93,7 @@ def _plan(args: argparse.Namespace, settings: JobSettings) -> tuple[Report, View
     found = plan_batch(inputs, args.output_dir, args.format, point_counts(args.layout))
     plan = {source: output for source, output in found.items() if source in named or not is_own(source)}
     check_output(args.report, REPORT, source_files(*plan, *own_files))
-    left, views, sources = passed_over(inputs, args.output_dir, plan), Views(), list(plan)
+    left, views, sources = passed_over(inputs, args.output_dir, plan), TakeViews(), list(plan)
     if settings.lift.views and (len(plan) > 1 or args.cameras or args.views_by_folder):
         raise InputError("--view goes with a single input; for several takes, use --views or --views-by-folder")
     if args.cameras or args.views_by_folder:

@@ -28,7 +28,7 @@ from ..core.io.sources import source_files
 
 REPORT_NAME = "pose-lift-report.json"
 _MOSTLY = 0.8
-Plan = dict[Path, Path]
+BatchPlan = dict[Path, Path]
 """Source: output. A source is a file, a folder of frames or a pattern for some of a folder's files."""
 
 
@@ -105,9 +105,9 @@ def expanded(given: Path, layout: str | None = None) -> list[Path]:
     return [given] if is_clip and len(frames) >= _MOSTLY * len(matches) else [*map(Path, matches)] or [given]
 
 
-def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Collection[int]) -> Plan:
+def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Collection[int]) -> BatchPlan:
     """The contents of a single folder go straight into `output_dir`; several keep their own names."""
-    plan: Plan = {}
+    plan: BatchPlan = {}
     for given in dict.fromkeys(inputs):
         found = list(_search(given, output_dir, counts)) if given.is_dir() else [(given, Path(_stem(given.name)))]
         if not found:
@@ -118,7 +118,7 @@ def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Co
     return plan
 
 
-def passed_over(inputs: Sequence[Path], output_dir: Path, plan: Plan) -> dict[Path, str]:
+def passed_over(inputs: Sequence[Path], output_dir: Path, plan: BatchPlan) -> dict[Path, str]:
     """The files under the input folders that no job reads, each with the reason."""
 
     def reason(path: Path) -> str:
@@ -136,7 +136,7 @@ def passed_over(inputs: Sequence[Path], output_dir: Path, plan: Plan) -> dict[Pa
     return {path: reason(path) for path in files if path not in taken}
 
 
-def check_collisions(plan: Plan, others: Sequence[Path]) -> None:
+def check_collisions(plan: BatchPlan, others: Sequence[Path]) -> None:
     """Names that differ only in case or in how accents are stored collide too, as they do on Windows and macOS."""
 
     def folded(path: Path) -> str:

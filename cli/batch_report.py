@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.errors import listed
 from ..core.io.outputs import REPORT, guarded
 from ..core.storage import atomic_path
-from .batch_plan import Plan
+from .batch_plan import BatchPlan
 from .messages import tell, version
 from .workers import Reply
 
@@ -27,7 +27,7 @@ def reported_inputs(path: Path) -> dict[str, str]:
 
 
 class Report:
-    def __init__(self, path: Path, plan: Plan, passed_over: dict[Path, str]) -> None:
+    def __init__(self, path: Path, plan: BatchPlan, passed_over: dict[Path, str]) -> None:
         self.path, self.plan, self.passed_over = path, plan, passed_over
         self.results: dict[Path, Reply] = {source: {"status": "not run"} for source in plan}
         self.start, self.ended = time.perf_counter(), 0

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import InputError
-from .batch_plan import Plan
+from .batch_plan import BatchPlan
 
-Views = dict[Path, tuple[Path, ...]]
+TakeViews = dict[Path, tuple[Path, ...]]
 """A take's first source: its further ones."""
 
 
@@ -31,7 +31,7 @@ def _take_of(output: Path, output_dir: Path, cameras: Sequence[str]) -> tuple[Pa
     return output, -1
 
 
-def grouped(plan: Plan, output_dir: Path, cameras: Sequence[str], by_folder: bool) -> tuple[Plan, Views]:
+def grouped(plan: BatchPlan, output_dir: Path, cameras: Sequence[str], by_folder: bool) -> tuple[BatchPlan, TakeViews]:
     """By the cameras' names, the first of which leads, or by folder. A clip that has no other view stays as it is."""
     takes: dict[tuple[Path, bool], list[tuple[int, Path]]] = {}
     for order, (source, output) in enumerate(plan.items()):
@@ -43,7 +43,7 @@ def grouped(plan: Plan, output_dir: Path, cameras: Sequence[str], by_folder: boo
         takes.setdefault((take, number < 0), []).append((number, source))
     if cameras and all(is_alone for _, is_alone in takes):
         raise InputError(f"no input has one of the words {', '.join(cameras)} in its name or its folder's")
-    joined, views = Plan(), Views()
+    joined, views = BatchPlan(), TakeViews()
     for (output, is_alone), members in takes.items():
         first, *further = (source for _, source in sorted(members))
         if is_alone or (by_folder and not further):

@@ -45,7 +45,7 @@ _STRAIGHT = 0.95  # of a leg's length from hip to ankle: the knee is bent by 35Â
 
 
 @dataclass(frozen=True)
-class Figure:
+class FigureSample:
     """A sample of one person's frames, in spreads of the figure. NaN is hidden."""
 
     parts: np.ndarray
@@ -56,7 +56,7 @@ class Figure:
     """The picture's width over its height where the points were scaled by those, and 1 otherwise."""
 
     @classmethod
-    def of(cls, landmarks: Landmarks, stretch: float = 1.0) -> Figure:
+    def of(cls, landmarks: Landmarks, stretch: float = 1.0) -> FigureSample:
         usable = np.flatnonzero(landmarks.solvable())
         rows = evenly(usable, _SAMPLE)
         size = np.median(landmarks[rows].centre_and_spread()[1]) if rows.size else 1.0
@@ -76,7 +76,7 @@ class Figure:
         assert self.moves is not None
         return _average(self.moves[:, _pair(part)])
 
-    def read_as(self, axes: Axes) -> Figure:
+    def read_as(self, axes: Axes) -> FigureSample:
         factor = (self.stretch, 1 / self.stretch) if axes == "yx" else (1, 1)
         return replace(self, parts=with_y_down(self.parts, axes, 0) * factor)
 
@@ -109,7 +109,7 @@ def _degrees_from_up(line: np.ndarray) -> np.ndarray:
     return np.degrees(np.abs(np.arctan2(line[:, 0], -line[:, 1])))
 
 
-def _postures(figure: Figure) -> np.ndarray:
+def _postures(figure: FigureSample) -> np.ndarray:
     """(F,) each frame's posture. NaN where too little is seen."""
     shoulders, hips, knees, ankles = (_mean(figure.pair(part)) for part in ("shoulder", "hip", "knee", "ankle"))
     head = figure.parts[:, -1]
@@ -133,7 +133,7 @@ def _postures(figure: Figure) -> np.ndarray:
     return np.select(list(cases.values()), list(cases), _ON_HEAD)
 
 
-def _unrest(figure: Figure) -> float:
+def _unrest(figure: FigureSample) -> float:
     """0 if still parts at the bottom lie on both sides of the weight; 1 if they move as much as the rest."""
     assert figure.moves is not None
     x, y = figure.parts[..., 0], figure.parts[..., 1]
@@ -145,12 +145,12 @@ def _unrest(figure: Figure) -> float:
     return _average(worse_side.clip(max=1.5))
 
 
-def _share(figure: Figure, *postures: float) -> float:
+def _share(figure: FigureSample, *postures: float) -> float:
     found = _postures(figure)
     return float(np.isin(found, postures).sum() / max(np.isfinite(found).sum(), 1))
 
 
-def _leans_on_hands(figure: Figure) -> bool:
+def _leans_on_hands(figure: FigureSample) -> bool:
     """Whether the hands stay put, well below shoulders that move, as in a push-up."""
     shoulders, wrists = figure.move("shoulder"), figure.move("wrist")
     arms = _mean(figure.pair("wrist") - figure.pair("shoulder"))
@@ -158,14 +158,14 @@ def _leans_on_hands(figure: Figure) -> bool:
     return wrists < 0.5 * shoulders and shoulders > 3 * _JITTER and down > 0.7 * abs(across)
 
 
-def _moves_on_straight_legs(figure: Figure) -> bool:
+def _moves_on_straight_legs(figure: FigureSample) -> bool:
     """Nobody who lies stretched out can."""
     hips, knees, ankles = map(figure.pair, ("hip", "knee", "ankle"))
     reach, thigh, shin = np.linalg.norm([hips - ankles, hips - knees, knees - ankles], axis=-1)
     return _average(reach) > _STRAIGHT * _average(thigh + shin) and figure.move("hip") > 4 * _JITTER
 
 
-def standing_axes(figure: Figure, usual: Axes = "y-down") -> Axes:
+def standing_axes(figure: FigureSample, usual: Axes = "y-down") -> Axes:
     """The reading under which the person is upright throughout, if there is one, and else the usual one."""
     if _share(figure.read_as(usual), *_UPRIGHT) > 0.1:
         return usual
@@ -176,7 +176,7 @@ def _option(axes: Axes) -> str:
     return setting("axes", axes) + f" for {_MEANINGS[axes]}"
 
 
-def _as_stills(figure: Figure, usual: Axes, may_change: bool, notes: list[str]) -> Axes:
+def _as_stills(figure: FigureSample, usual: Axes, may_change: bool, notes: list[str]) -> Axes:
     """Headstands and planks are real, so a few figures stay as they are."""
     other, as_usual = standing_axes(figure, usual), figure.read_as(usual)
     if other == usual or _share(as_usual, _ON_ARMS) > 0.5:
@@ -191,7 +191,7 @@ def _as_stills(figure: Figure, usual: Axes, may_change: bool, notes: list[str]) 
     return usual
 
 
-def _for_inverted(usual: Figure, other: Figure) -> bool:
+def _for_inverted(usual: FigureSample, other: FigureSample) -> bool:
     """Whether the other reading is right, where the usual one has the person upside down for long."""
     if _share(other, _ON_HEAD) > 0.05 or _share(other, *_UPRIGHT) < 0.3:  # they tumble, or are not on a floor
         return False
@@ -199,7 +199,7 @@ def _for_inverted(usual: Figure, other: Figure) -> bool:
     return _share(usual, _ON_HEAD) > 1 - _MOSTLY or (_share(usual, _ON_ARMS, _ON_HEAD) > 0.5 and arms_wave)
 
 
-def _for_level(usual: Figure, other: Figure) -> bool | None:
+def _for_level(usual: FigureSample, other: FigureSample) -> bool | None:
     """The same where the usual reading has them lying or crawling. None if either may be right."""
     if _share(usual, _LEVEL) < 0.5 or _share(other, *_UPRIGHT) < _MOSTLY:
         return False
@@ -210,7 +210,7 @@ def _for_level(usual: Figure, other: Figure) -> bool | None:
     return None if standing >= _MOSTLY or as_steady else False
 
 
-def _as_clip(figure: Figure, usual: Axes, notes: list[str]) -> Axes:
+def _as_clip(figure: FigureSample, usual: Axes, notes: list[str]) -> Axes:
     if _share(figure.read_as(usual), *_UPRIGHT) >= 0.5:
         return usual
     read = {axes: figure.read_as(axes) for axes in dict.fromkeys((usual, *AXES))}
@@ -233,7 +233,7 @@ def _as_clip(figure: Figure, usual: Axes, notes: list[str]) -> Axes:
     return usual
 
 
-def judge_axes(figure: Figure, usual: Axes, may_change: bool, notes: list[str]) -> Axes:
+def judge_axes(figure: FigureSample, usual: Axes, may_change: bool, notes: list[str]) -> Axes:
     """The axes of a file that does not state them. Without `may_change`, a far likelier reading only gets a note."""
     if figure.moves is not None and may_change:
         axes = _as_clip(figure, usual, notes)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .axes import Figure, judge_axes
+from .axes import FigureSample, judge_axes
 from .body.landmarks import MIN_LANDMARKS, Landmarks
 from .errors import InputError, setting
 from .io.landmarks.containers import read_container
@@ -164,7 +164,7 @@ def _read(path: Path, options: ReadOptions, chosen: Layout | None) -> Reading:
     is_mediapipes = facts.has_depth and sightings.are_fractions
     is_known = is_mediapipes or (facts.is_own_format and not sightings.are_fractions)
     notes: list[str] = []
-    axes = judge_axes(Figure.of(reading.person().landmarks.body(), sightings.stretch), usual, not is_known, notes)
+    axes = judge_axes(FigureSample.of(reading.person().landmarks.body(), sightings.stretch), usual, not is_known, notes)
     reading = reading if axes == "y-down" else read_as(axes)[1]
     return replace(reading, notes=(*reading.notes, *notes))
 

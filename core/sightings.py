@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from .axes import AXES, Figure, standing_axes
+from .axes import AXES, FigureSample, standing_axes
 from .body.hand_skeleton import OF_HANDS
 from .body.landmarks import MAX_COORDINATE, Landmarks
 from .body.skeleton import mirrored_name
@@ -168,7 +168,7 @@ def read_sightings(
     def standing(way: Candidate) -> Landmarks:
         """The layout does not depend on the axes, which may still be wrong, and upright bodies show it best."""
         figures = sampled(way)
-        turn = "y-down" if options.axes or facts.axes else standing_axes(Figure.of(figures, stretch))
+        turn = "y-down" if options.axes or facts.axes else standing_axes(FigureSample.of(figures, stretch))
         points = with_y_down(figures.points, turn, 0) * ((stretch, 1 / stretch) if turn == "yx" else 1)
         return replace(figures, points=points)
 

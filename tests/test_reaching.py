@@ -33,7 +33,7 @@ def sight(distance=4.0, is_perspective=True):
     rows = np.array([[200, 0, 0, 0], [0, 0, 200, -180], [0, 0.1, 0, 0.1 * distance - 1], [0, 0, 0, 1.0]])
     if is_perspective:
         rows[2], rows[3] = (depth - (0, 0, 0, 0.2)) / distance, depth / distance
-    return figure.Sight(rows)
+    return figure.Viewport(rows)
 
 
 @given(directions, st.floats(0.15, 0.55))

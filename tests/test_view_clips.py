@@ -11,7 +11,7 @@ from pose_lift import api
 from pose_lift.core.body.horizon import turned_picture
 from pose_lift.core.body.placement import lowest_height, standing_height
 from pose_lift.core.body.views import position, relative_to, through
-from pose_lift.core.views.evidence import EVERYTHING, LEGS, exchanged, hidden
+from pose_lift.core.views.evidence import EVERYTHING, LEG_PARTS, exchanged, hidden
 from pose_lift.core.views.matching import solve_views
 from pose_lift.core.views.view import Sighted
 
@@ -75,7 +75,7 @@ def test_the_same_person_is_found_among_bystanders_also_after_a_tracker_changes_
     assert error(solved(FIRST, Sighted("b", mixed)).solution, TRUTH) < CLOSE
 
 
-@pytest.mark.parametrize("parts", [LEGS, EVERYTHING], ids=["legs", "all"])
+@pytest.mark.parametrize("parts", [LEG_PARTS, EVERYTHING], ids=["legs", "all"])
 def test_left_for_right_is_outvoted_even_in_the_first_view(parts):
     found = solved(exchanged(FIRST, parts), SECOND, THIRD)
     assert error(found.solution, TRUTH) < CLOSE

@@ -14,7 +14,7 @@ from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.body.views import relative_to, through
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
-from pose_lift.core.views.evidence import ARMS, LEGS, exchanged, hidden
+from pose_lift.core.views.evidence import ARM_PARTS, LEG_PARTS, exchanged, hidden
 
 POSES = dance()[100::130]
 (FRONT, CAMERA), (SIDE, SIDE_CAMERA), (BACK, _) = (photograph(POSES, azimuth=each) for each in (15, 95, 220))
@@ -48,7 +48,7 @@ def test_a_sheet_that_is_orthographic_and_a_little_off_gives_a_compromise():
 def test_exchanged_legs_and_a_wrong_arm_are_outvoted():
     astray = replace(BACK, points=BACK.points + np.equal(MAIN_LANDMARKS, "left_wrist")[:, None] * (90, -110))
     assert error(lifted(FRONT, SIDE, astray).solution, POSES) < 14
-    found = lifted(FRONT, SIDE, exchanged(BACK, LEGS))
+    found = lifted(FRONT, SIDE, exchanged(BACK, LEG_PARTS))
     assert error(found.solution, POSES) < 14 and "view 3 has left for right in rows" in found.notes[0]
 
 
@@ -98,12 +98,12 @@ def with_both_hands():
 
 def test_exchanged_arms_take_their_hands_depths_along():
     seen = with_both_hands()
-    found = exchanged(seen, ARMS, np.array([False, True, False]))
+    found = exchanged(seen, ARM_PARTS, np.array([False, True, False]))
     assert (found.hand("left").points[1] == seen.hand("right").points[1]).all()
     assert (found.hand_depths[1] == seen.hand_depths[1, ::-1]).all()
     assert (found.hand_depths[::2] == seen.hand_depths[::2]).all()
-    assert (exchanged(seen, ARMS).hand_depths == seen.hand_depths[:, ::-1]).all()
-    assert (exchanged(seen, LEGS).hand_depths == seen.hand_depths).all()
+    assert (exchanged(seen, ARM_PARTS).hand_depths == seen.hand_depths[:, ::-1]).all()
+    assert (exchanged(seen, LEG_PARTS).hand_depths == seen.hand_depths).all()
 
 
 def test_people_with_and_without_depths_of_hands_can_be_joined():

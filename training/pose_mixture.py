@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.body import rotations
 from ..core.errors import InputError
-from ..core.library.corpus import Clip
+from ..core.library.corpus import MocapClip
 from ..core.library.mixture import FREE_AXES, MIXTURE_FILE, PoseMixture, save_mixture
 from ..core.library.normalisation import facing_front
 from ..core.library.thinning import group, one_sided
@@ -40,5 +40,5 @@ def fit_mixture(wxyz: np.ndarray, components: int = COMPONENTS, rank: int = RANK
     return PoseMixture(*map(np.array, zip(*parts, strict=True)))
 
 
-def fit(clips: Sequence[Clip], output_folder: Path) -> None:
+def fit(clips: Sequence[MocapClip], output_folder: Path) -> None:
     save_mixture(output_folder / MIXTURE_FILE.name, fit_mixture(np.concatenate([clip.motion.wxyz for clip in clips])))

@@ -10,7 +10,7 @@ import torch
 
 from ..core.body.camera import orbit_rotation
 from ..core.body.vocabulary import MAIN_LANDMARKS
-from ..core.library.corpus import Clip
+from ..core.library.corpus import MocapClip
 from ..core.library.dictionary import DICTIONARY_FILE, learn_dictionary, save_dictionary
 from ..core.library.features import unit_length
 from ..core.library.poses import build_library
@@ -52,7 +52,7 @@ def fit_autoencoder(poses_2d: np.ndarray, steps: int = 6000) -> tuple[Layer, flo
         return encoder, float((model(data) - data).square().mean().sqrt())
 
 
-def fit(clips: Sequence[Clip], output_folder: Path) -> None:
+def fit(clips: Sequence[MocapClip], output_folder: Path) -> None:
     library = build_library((clip.motion for clip in clips), POSES)
     dictionary = learn_dictionary(library, DEFAULT_ATOMS, POSES, rounds=60)
     save_dictionary(output_folder / DICTIONARY_FILE.name, dictionary)

@@ -31,7 +31,7 @@ def _median(values: np.ndarray, seconds: float, fps: float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Track:
+class LandmarkPath:
     """One landmark's way through the picture, as complex numbers."""
 
     points: np.ndarray
@@ -44,7 +44,7 @@ class Track:
     fps: float
 
     @classmethod
-    def of(cls, landmarks: Landmarks, name: str) -> Track:
+    def of(cls, landmarks: Landmarks, name: str) -> LandmarkPath:
         assert landmarks.fps
         column, rows = landmarks.names.index(name), np.arange(len(landmarks))
         if len(seen := np.flatnonzero(landmarks.weights[:, column])) < 3:
@@ -88,7 +88,7 @@ def _first_lasting(holds: np.ndarray, rows: int) -> int:
     return int(np.append(lasts, True).argmax())
 
 
-def _side(track: Track, row: int, way: int, offset: complex | None) -> Side:
+def _side(track: LandmarkPath, row: int, way: int, offset: complex | None) -> Side:
     """Up to the first lasting jump that could end it. With no `offset`, any can."""
     shifts, settling, size = track.shifts[row::way][1:] - track.shifts[row], track.settling, abs(offset or 0)
     is_over = track.is_jump(shifts) & (np.abs(shifts) > size / 2)
@@ -109,7 +109,9 @@ def _side(track: Track, row: int, way: int, offset: complex | None) -> Side:
     return Side(np.interp(rows, (0, max(end, 1)), np.array([offset or jump, jump])) - shifts[: len(rows)], jump)
 
 
-def sides_of_error(track: Track, first: int, last: int, offsets: tuple[complex | None, complex | None]) -> list[Side]:
+def sides_of_error(
+    track: LandmarkPath, first: int, last: int, offsets: tuple[complex | None, complex | None]
+) -> list[Side]:
     """Before and after the rows on which a landmark is known to be off by so much."""
     sides = [_side(track, row, way, offset) for row, way, offset in zip((first, last), (-1, 1), offsets, strict=True)]
     # One jump far away may be another error's, and no jump at all says nothing of how long this one lasts.

@@ -12,7 +12,7 @@ from ..body.edits import Edit, MarkerAt, Swap
 from ..body.landmarks import Landmarks
 from ..body.skeleton import mirrored_name
 from ..sequence.sides import across, exchange_odds
-from .faults import NEAR, Side, Track, sides_of_error, swapped_rows
+from .faults import NEAR, LandmarkPath, Side, sides_of_error, swapped_rows
 from .markers import carrier_of, limb_of, move, swap, swapped_names, with_room
 
 _DISTRUST = 0.5
@@ -51,7 +51,7 @@ def _implied_swap(landmarks: Landmarks, edit: MarkerAt, row: int) -> str | None:
     limbs = limb_of(edit.marker)[-3:] + "s"
     if edit.at is None or limbs not in _ROOTS or not edit.marker.endswith(_TELLING[limbs]):
         return None
-    tracks = [Track.of(landmarks, name) for name in (edit.marker, mirrored_name(edit.marker))]
+    tracks = [LandmarkPath.of(landmarks, name) for name in (edit.marker, mirrored_name(edit.marker))]
     own, other = (abs(track.points[row] - complex(*edit.at)) if track.is_known[row] else np.nan for track in tracks)
     if not (other < _ON_THE_OTHER * own and own > _APART * landmarks[row].centre_and_spread()[1][0]):
         return None
@@ -75,7 +75,7 @@ def _swap(landmarks: Landmarks, rows: np.ndarray, limbs: str) -> np.ndarray:
 
 
 def _mark(landmarks: Landmarks, edit: MarkerAt, rows: np.ndarray) -> tuple[np.ndarray, Side, Side]:
-    track = Track.of(landmarks, edit.marker)
+    track = LandmarkPath.of(landmarks, edit.marker)
     if edit.at is None:
         return 0j * rows, *sides_of_error(track, rows[0], rows[-1], (None, None))  # type: ignore[return-value]
     # Where the detector saw nothing it was not wrong.
@@ -118,7 +118,7 @@ def _mend_limb(landmarks: Landmarks, marker: str, mark: _Mark, placed: set[str])
         return
     for name in landmarks.names:
         if limb_of(name) == limb_of(marker) and name not in placed and carrier_of(name) is None:
-            track, offsets = Track.of(landmarks, name), np.zeros(len(landmarks), complex)
+            track, offsets = LandmarkPath.of(landmarks, name), np.zeros(len(landmarks), complex)
             ends = track.jump_before(rows[0], -1), track.jump_before(rows[-1], 1)
             if all(end or not side.jump for end, side in zip(ends, (mark.before, mark.after), strict=True)):
                 level = np.linspace(track.shifts[rows[0]], track.shifts[rows[-1]], len(rows))

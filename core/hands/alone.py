@@ -20,7 +20,7 @@ from ..sequence.shot_by_shot import between
 from ..sequence.smoothing import moving_mean
 from .clips import bridged, followed
 from .coding import UNIT
-from .shaping import Reading, fitted, read_near
+from .shaping import HandReading, fitted, read_near
 from .sights import Sight, mirrored
 from .solve import start_shape
 from .trust import Held, trust
@@ -65,7 +65,7 @@ def _in_view(landmarks: Landmarks, camera: Camera, side: int, hints: Hints) -> t
             half = slice(side * len(rows), (side + 1) * len(rows))
             readings, shape = read_near([sight[rows]], last[half], is_known[half])
         else:
-            readings = [Reading.of(sight[rows])]
+            readings = [HandReading.of(sight[rows])]
             shape = readings[0].proposal.shape
         shape, wrists[rows] = fitted(shape, readings, hints.fidelity)
         held.put(rows, Held(shape.palms, shape.angles, shape.lengths, trust(shape, readings)))

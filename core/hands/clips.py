@@ -16,7 +16,7 @@ from ..sequence.shot_by_shot import between
 from ..sequence.shots import Clock
 from ..sequence.smoothing import envelope, moving_mean, twice_averaged
 from .network import Shape
-from .shaping import Reading, agreed, fitted
+from .shaping import HandReading, agreed, fitted
 from .sights import Arms, Sight
 from .trust import Held, trust
 
@@ -47,7 +47,7 @@ class Followed(NamedTuple):
     rows: np.ndarray
     """The frames that were solved."""
     shape: Shape
-    readings: list[Reading]
+    readings: list[HandReading]
 
 
 def _on_clock(sight: Sight, rows: np.ndarray) -> tuple[Clock, np.ndarray]:
@@ -105,7 +105,7 @@ def followed(sights: Sequence[Sight], hints: Hints) -> Followed | None:
         return None
     clock, steps = _on_clock(sights[0], rows)
     rows = rows[clock.rows()[0][steps]]
-    readings = [Reading.of(sight[rows]) for sight in sights]
+    readings = [HandReading.of(sight[rows]) for sight in sights]
     first = agreed(readings)
     is_clear = trust(first, readings).max(1) > _WORTH_KEEPING
     if is_clear.any():

@@ -65,7 +65,7 @@ class Shape(Frames):
 
 
 @dataclass(frozen=True)
-class Proposal(Frames):
+class HandProposal(Frames):
     shape: Shape
     middle: np.ndarray
     """(F, 3) of the 21 points in camera space, for a hand of average size."""
@@ -81,12 +81,14 @@ def _at_unit_depth(points: np.ndarray) -> np.ndarray:
     return np.concatenate([points, np.ones((*points.shape[:-1], 1))], -1)
 
 
-def propose(sight: Sight, like: np.ndarray | None = None, within: np.ndarray | float = 0.0) -> Proposal:
+def propose(sight: Sight, like: np.ndarray | None = None, within: np.ndarray | float = 0.0) -> HandProposal:
     """`like` (F, 21, 3) is a hand whose depths this one's are near: each bone's to `within` metres, or 0 for none."""
     within = np.zeros(len(sight)) + within
     if len(sight) > _CHUNK:
         parts = chunks(len(sight), _CHUNK)
-        return Proposal.concatenate([propose(sight[p], None if like is None else like[p], within[p]) for p in parts])
+        return HandProposal.concatenate(
+            [propose(sight[p], None if like is None else like[p], within[p]) for p in parts]
+        )
     landmarks, camera = sight.landmarks, sight.camera
     rays = _at_unit_depth((landmarks.points - camera.centre[:, None]) / camera.focal[:, None, None])
     to_camera = rotations.swing(_FORWARD, np.einsum("fn,fni->fi", landmarks.weights + 1e-9, rays))
@@ -111,7 +113,7 @@ def propose(sight: Sight, like: np.ndarray | None = None, within: np.ndarray | f
     distance = np.maximum(UNIT * np.exp(out["log_extent"].clip(-3, 2)) / framing.spread, _NEAREST)
     lengths = MEAN_HAND + HAND_SPREAD * out["lengths"].clip(-3, 3)
     errors = np.exp(out["log_error"].clip(-5, 1))
-    return Proposal(
+    return HandProposal(
         Shape(rotations.from_matrix(palms), out["angles"].clip(*ANGLE_LIMITS), lengths, errors),
         rotations.apply(to_camera, distance * _at_unit_depth(middle)),
         ERROR_UNIT * np.exp(out["log_noise"].clip(-3, 3)),

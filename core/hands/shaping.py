@@ -15,7 +15,7 @@ from ..fit.parameters import Group, Limits, Scene
 from ..fit.problem import Term, fit
 from ..fit.terms.collision import Collision
 from ..methods.network.evidence import reprojection
-from .network import Proposal, Shape, propose
+from .network import HandProposal, Shape, propose
 from .sights import Sight
 from .terms import HAND_SPHERES, HandPrior
 
@@ -39,31 +39,31 @@ _TOUCHING = Collision(0.002, HAND_SPHERES)
 
 
 @dataclass(frozen=True)
-class Reading(Frames):
+class HandReading(Frames):
     """One view of some hands, and what the network made of it."""
 
     sight: Sight
-    proposal: Proposal
+    proposal: HandProposal
     leniency: float = 1.5
     """Widens what counts as no outlier."""
 
     @classmethod
-    def of(cls, sight: Sight, like: np.ndarray | None = None, within: np.ndarray | float = 0.0) -> Reading:
+    def of(cls, sight: Sight, like: np.ndarray | None = None, within: np.ndarray | float = 0.0) -> HandReading:
         proposal = propose(sight, like, within)
         errors = np.where(sight.is_seen()[:, None], proposal.shape.errors, _UNSEEN)
         return cls(sight, replace(proposal, shape=replace(proposal.shape, errors=errors)))
 
-    def again(self, rows: np.ndarray, like: np.ndarray, within: np.ndarray) -> Reading:
+    def again(self, rows: np.ndarray, like: np.ndarray, within: np.ndarray) -> HandReading:
         """With these rows read anew, near other depths."""
         if not len(rows):
             return self
-        anew = Reading.of(self.sight[rows], like, within).proposal
-        return replace(self, proposal=Proposal.concatenate([self.proposal, anew])[replacing(len(self), rows)])
+        anew = HandReading.of(self.sight[rows], like, within).proposal
+        return replace(self, proposal=HandProposal.concatenate([self.proposal, anew])[replacing(len(self), rows)])
 
-    def masked(self, is_kept: np.ndarray) -> Reading:
+    def masked(self, is_kept: np.ndarray) -> HandReading:
         return replace(self, sight=self.sight.masked(is_kept))
 
-    def sure_of(self, is_exact: np.ndarray) -> Reading:
+    def sure_of(self, is_exact: np.ndarray) -> HandReading:
         noise = np.where(is_exact, _DRAGGED_NOISE, self.proposal.noise)
         return replace(self, proposal=replace(self.proposal, noise=noise), leniency=_LENIENT)
 
@@ -82,7 +82,7 @@ def blended(one: Shape, other: Shape, shares: np.ndarray) -> Shape:
     )
 
 
-def agreed(readings: Sequence[Reading]) -> Shape:
+def agreed(readings: Sequence[HandReading]) -> Shape:
     """The views' mean, in which a sure one counts most."""
 
     def joined(one: Shape, other: Shape) -> Shape:
@@ -92,19 +92,19 @@ def agreed(readings: Sequence[Reading]) -> Shape:
     return reduce(joined, (reading.proposal.shape for reading in readings))
 
 
-def read_together(sights: Sequence[Sight]) -> list[Reading]:
+def read_together(sights: Sequence[Sight]) -> list[HandReading]:
     """With several views, each is read again with the depths that the others see sideways."""
-    readings = [Reading.of(sight) for sight in sights]
+    readings = [HandReading.of(sight) for sight in sights]
     if len(sights) == 1:
         return readings
     like, is_shared = agreed(readings).points(), sum(sight.is_seen() for sight in sights) > 1
-    return [Reading.of(sight, like, _FROM_OTHER_VIEWS * is_shared) for sight in sights]
+    return [HandReading.of(sight, like, _FROM_OTHER_VIEWS * is_shared) for sight in sights]
 
 
-def read_near(sights: Sequence[Sight], start: Shape, has_start: np.ndarray) -> tuple[list[Reading], Shape]:
+def read_near(sights: Sequence[Sight], start: Shape, has_start: np.ndarray) -> tuple[list[HandReading], Shape]:
     """The readings, and the start where its landmarks have stayed and their mean where they have moved."""
     points = start.points()
-    readings = [Reading.of(sight, points, _FROM_START * has_start) for sight in sights]
+    readings = [HandReading.of(sight, points, _FROM_START * has_start) for sight in sights]
     moved = np.zeros(points.shape[:2])
     for each in readings:
         camera, landmarks = each.proposal.camera(each.sight, points), each.sight.landmarks
@@ -124,7 +124,7 @@ def read_near(sights: Sequence[Sight], start: Shape, has_start: np.ndarray) -> t
 
 
 def fitted(
-    start: Shape, readings: Sequence[Reading], fidelity: float, further: Sequence[Term] = (), is_clip: bool = False
+    start: Shape, readings: Sequence[HandReading], fidelity: float, further: Sequence[Term] = (), is_clip: bool = False
 ) -> tuple[Shape, np.ndarray]:
     """The shape that meets the landmarks, and where its wrist is (F, 3) in the first camera's space."""
     motion, points, is_one_view = start.motion(), start.points(), len(readings) == 1

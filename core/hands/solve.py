@@ -27,7 +27,7 @@ from .shaping import agreed, fitted, read_near, read_together
 from .sights import Arms, Sight, mirrored
 from .trust import Held
 
-View = tuple[Landmarks, Camera]
+SeenBy = tuple[Landmarks, Camera]
 
 _CHUNK = 512
 _LETTING_GO = 0.2
@@ -45,7 +45,7 @@ def start_shape(motion: Motion) -> tuple[Shape, np.ndarray]:
     return Shape(palms, to_angles(wxyz), lengths / (lengths @ HAND_SIZE)[:, None], np.ones((len(palms), 6))), known
 
 
-def _in_stills(motion: Motion, views: Sequence[View], hints: Hints) -> Held:
+def _in_stills(motion: Motion, views: Sequence[SeenBy], hints: Hints) -> Held:
     """The left hands and then the right ones, in one batch."""
     arms = Arms.both(motion)
     sights = [Sight.concatenate([Sight.of(*view, side, arms[side]) for side in (0, 1)]) for view in views]
@@ -65,7 +65,7 @@ def _in_stills(motion: Motion, views: Sequence[View], hints: Hints) -> Held:
     return result
 
 
-def _in_clip(motion: Motion, views: Sequence[View], hints: Hints, shots: np.ndarray | None) -> list[Held]:
+def _in_clip(motion: Motion, views: Sequence[SeenBy], hints: Hints, shots: np.ndarray | None) -> list[Held]:
     cuts = [] if shots is None else (np.flatnonzero(np.diff(shots)) + 1).tolist()
     parts = [slice(*span) for span in pairwise([0, *cuts, len(motion)])]
     result = []
@@ -92,7 +92,7 @@ def _kept_turns(landmarks: Landmarks, hints: Hints, contacts: np.ndarray | None)
 
 def with_hands(
     motion: Motion,
-    views: Sequence[View],
+    views: Sequence[SeenBy],
     hints: Hints | None = None,
     contacts: np.ndarray | None = None,
     shots: np.ndarray | None = None,

@@ -11,7 +11,7 @@ from ..body import rotations
 from ..body.frames import Frames
 from ..body.hand_skeleton import HAND_SIZE, MEAN_HAND, RELAXED_ANGLES
 from .network import Shape
-from .shaping import PART_OF_ANGLE, Reading
+from .shaping import PART_OF_ANGLE, HandReading
 from .sights import Arms
 
 _PALM_ERRORS, _FINGER_ERRORS, _HAND_ERRORS = (0.5, 0.9), (0.17, 0.27), (0.21, 0.27)
@@ -44,7 +44,7 @@ class Held(Frames):
         return cls(*(part[None].repeat(count, 0) for part in parts))
 
     @classmethod
-    def on(cls, arms: Arms, shape: Shape, readings: Sequence[Reading]) -> Held:
+    def on(cls, arms: Arms, shape: Shape, readings: Sequence[HandReading]) -> Held:
         turns = rotations.multiply(rotations.inverse(rotations.from_matrix(arms.forearms)), shape.palms)
         shares = np.array([each.proposal.shape.errors[:, 0] ** -2 for each in readings])
         sizes = [each.sight.distance / rotations.norm(each.proposal.middle) for each in readings]
@@ -61,7 +61,7 @@ class Held(Frames):
         return angles, MEAN_HAND + (self.lengths - MEAN_HAND) * self.trust.max(1, keepdims=True)
 
 
-def trust(shape: Shape, readings: Sequence[Reading]) -> np.ndarray:
+def trust(shape: Shape, readings: Sequence[HandReading]) -> np.ndarray:
     """(F, 6). A finger that is hidden goes with the others, if they are clear."""
     palm, fingers = shape.errors[:, :1], shape.errors[:, 1:]
     together = np.interp(fingers.mean(1, keepdims=True), _HAND_ERRORS, (1, 0))
@@ -69,7 +69,7 @@ def trust(shape: Shape, readings: Sequence[Reading]) -> np.ndarray:
     return np.hstack(parts) * np.max([*map(_clarity, readings)], 0)[:, None]
 
 
-def _clarity(reading: Reading) -> np.ndarray:
+def _clarity(reading: HandReading) -> np.ndarray:
     weights, scale = reading.sight.landmarks.weights, reading.sight.camera.focal / reading.distance()
     noise = rotations.dot(weights, reading.proposal.noise) / np.maximum(weights.sum(1), 1e-9)
     return reading.sight.is_seen() * np.interp(noise, _BLURRED, (1, 0)) * np.interp(scale, _TINY, (0, 1))

@@ -14,7 +14,7 @@ from ..progress import Progress
 
 
 @dataclass(frozen=True)
-class Clip:
+class MocapClip:
     path: Path
     motion: Motion
     fps: float
@@ -22,7 +22,7 @@ class Clip:
 
 @dataclass(frozen=True)
 class Corpus:
-    clips: list[Clip]
+    clips: list[MocapClip]
     skipped: list[str]
     """One line for each file that could not be used, with the cause."""
 
@@ -40,16 +40,16 @@ def find_clips(folder: Path) -> list[Path]:
     return sorted(paths)
 
 
-def read_clip(path: Path) -> Clip:
+def read_clip(path: Path) -> MocapClip:
     """One file, in single precision."""
     from ..io.mocap.loading import load_motion
 
     motion, fps = load_motion(path)
     lengths = np.broadcast_to(motion.lengths[:1].astype(np.float32), motion.lengths.shape)
-    return Clip(path, Motion(motion.root.astype(np.float32), motion.wxyz.astype(np.float32), lengths), fps)
+    return MocapClip(path, Motion(motion.root.astype(np.float32), motion.wxyz.astype(np.float32), lengths), fps)
 
 
-def stream_clips(folder: Path, skipped: list[str], progress: Progress | None = None) -> Iterator[Clip]:
+def stream_clips(folder: Path, skipped: list[str], progress: Progress | None = None) -> Iterator[MocapClip]:
     """The usable clips of a folder, one at a time. Each broken one adds a line to `skipped`."""
     paths, broken = find_clips(folder), 0
     for done, path in enumerate(paths, 1):

@@ -150,7 +150,7 @@ def _same_limb(part: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Viewport:
     """How a viewport sees a world."""
 
     matrix: np.ndarray
@@ -179,7 +179,9 @@ class Sight:
         return moved[:3] / moved[3] - point
 
 
-def lay_out(figure: Figure, sight: Sight, edits: Sequence[Edit], joints: Collection[str], scale: float) -> list[Handle]:
+def lay_out(
+    figure: Figure, sight: Viewport, edits: Sequence[Edit], joints: Collection[str], scale: float
+) -> list[Handle]:
     """Handles for these of the joints, the back and the floor, the nearest first. The value says that one is set."""
     origin, direction = sight.ray(sight.pixels(figure.grips["pelvis"]))
     held = {edit.subject[1] for edit in edits if len(edit.subject) > 1 and not isinstance(edit, OnFloor)}
@@ -198,7 +200,7 @@ def lay_out(figure: Figure, sight: Sight, edits: Sequence[Edit], joints: Collect
     return handles
 
 
-def drop_targets(figure: Figure, sight: Sight, dragged: str) -> list[Handle]:
+def drop_targets(figure: Figure, sight: Viewport, dragged: str) -> list[Handle]:
     """The parts that a dragged hand or foot can be dropped on, the nearest first."""
     origin, direction = sight.ray(sight.pixels(figure.grips["pelvis"]))
     is_own = dict(zip(PART_NAMES, _same_limb(dragged), strict=True))

@@ -13,7 +13,7 @@ from ..body.solution import Solution
 from .handles import Handle
 from .picture import mapped
 
-Placed = Mapping[str, Sequence[float]]
+MarkerPlaces = Mapping[str, Sequence[float]]
 """By name: x, y and confidence."""
 _LEAST_SPAN = 110.0
 """In pixels of the viewport. The joints of a smaller hand are nearer to each other than a handle is wide."""
@@ -30,7 +30,7 @@ class ShownHand(NamedTuple):
     """(S,)"""
 
 
-def _pixels(placed: Placed, solution: Solution | None, side: int) -> tuple[np.ndarray, np.ndarray]:
+def _pixels(placed: MarkerPlaces, solution: Solution | None, side: int) -> tuple[np.ndarray, np.ndarray]:
     """(21, 2) the markers, and where the solved pose has them; NaN for none."""
     marked = np.array([placed.get(name, (np.nan,) * 3)[:2] for name in HAND_MARKS[SIDES[side]]])
     hands = solution and solution.motion.hands
@@ -39,7 +39,7 @@ def _pixels(placed: Placed, solution: Solution | None, side: int) -> tuple[np.nd
     return marked, solution.camera.project(solution.motion.hand_points()[:, side])[0]
 
 
-def hand_box(placed: Placed, solution: Solution | None, side: int) -> tuple[float, ...] | None:
+def hand_box(placed: MarkerPlaces, solution: Solution | None, side: int) -> tuple[float, ...] | None:
     """Left, top, right and bottom of the view for dragging a hand's markers. None if nothing says where it is."""
     marked, fitted = _pixels(placed, solution, side)
     points = np.where(np.isnan(marked), fitted, marked)
@@ -50,7 +50,7 @@ def hand_box(placed: Placed, solution: Solution | None, side: int) -> tuple[floa
 
 
 def lay_out(
-    placed: Placed, solution: Solution | None, wanted: str, to_view: np.ndarray, scale: float
+    placed: MarkerPlaces, solution: Solution | None, wanted: str, to_view: np.ndarray, scale: float
 ) -> list[ShownHand]:
     """The hands that have markers, and the `wanted` side's guess even if it has none."""
     shown = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..body import rotations
 from ..body.solution import Solution
-from .figure import Figure, Sight
+from .figure import Figure, Viewport
 from .handles import Handle
 
 CARD = np.array([104.0, 132.0])
@@ -51,7 +51,7 @@ class Ghosts:
         to_figure = rotations.procrustes(seen[chosen], own)[0]
         return cls(seen @ to_figure.T + own[0], rotations.norm(seen - seen[chosen]) > _CHANGED, to_figure[:, 2])
 
-    def on_cards(self, sight: Sight, scale: float) -> np.ndarray:
+    def on_cards(self, sight: Viewport, scale: float) -> np.ndarray:
         """(N, 18, 2) in pixels from each card's middle: as the viewport sees them, but never from in front."""
         right, up = rotations.normalised(sight.slopes(self.joints[0, 0]))
         if abs(np.cross(right, up) @ self.line_of_sight) > np.cos(_SIDE_ON):

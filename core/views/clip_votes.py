@@ -13,13 +13,13 @@ from ..body.landmarks import Landmarks
 from ..body.views import position
 from ..sequence.contacts import spells
 from ..sequence.smoothing import moving_mean
-from .evidence import ARMS, LEGS, exchanged, hidden, typical
+from .evidence import ARM_PARTS, LEG_PARTS, exchanged, hidden, typical
 from .fusing import common_place
-from .placed import Placed
+from .placed import PlacedView
 from .survey import Survey
 from .track import seconds
 
-_GROUPS = (LEGS, ("hip",), (*ARMS, "shoulder"))
+_GROUPS = (LEG_PARTS, ("hip",), (*ARM_PARTS, "shoulder"))
 """What is exchanged together. The first two of each, and the last, are evidence."""
 _SIDE_ERROR = 0.08
 """In metres, how far off the other views put a part's left from its right."""
@@ -150,7 +150,7 @@ def _exchanges(gains: np.ndarray, sees: np.ndarray) -> np.ndarray:
     return found
 
 
-def _rows(view: Placed, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rows(view: PlacedView, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row of a view's source, the nearest of the times, and whether that is near."""
     own, wanted = view.sync.own(times), seconds(view.track.landmarks)
     nearest = np.interp(wanted, own, np.arange(len(own))).round().astype(int)

@@ -24,9 +24,9 @@ from .clip_votes import outvoted
 from .evidence import EVERYTHING, exchanged
 from .hand_held import fitted_in_hand
 from .pairing import SURE, Pairing, own_lens, paired
-from .placed import Placed, shared_times
+from .placed import PlacedView, shared_times
 from .survey import STEADIER, UNSTEADY, Survey, begun, surveyed
-from .track import Sync, Track, landmarks_at, seconds
+from .track import Sync, ViewTrack, landmarks_at, seconds
 from .view import Matched, MismatchError, Sighted
 
 _ROUGH, _FINE = 4, 3
@@ -50,8 +50,8 @@ def _refusal(views: Sequence[Sighted], odd: int, why: str) -> MismatchError:
     return MismatchError.of(odd, f"{views[odd].name}: it does not show the same take as {others}: " + why)
 
 
-def _as_first(track: Track, hints: Hints) -> Placed:
-    return Placed(track, Sync(), track.lens, has_lens=bool(hints.focal or track.landmarks.focal))
+def _as_first(track: ViewTrack, hints: Hints) -> PlacedView:
+    return PlacedView(track, Sync(), track.lens, has_lens=bool(hints.focal or track.landmarks.focal))
 
 
 def _odd_one(views: Sequence[Sighted], pairings: list[Pairing | None], odd: int) -> int:
@@ -60,18 +60,18 @@ def _odd_one(views: Sequence[Sighted], pairings: list[Pairing | None], odd: int)
     other = next((view for number, view in enumerate(views) if number not in (0, odd)), None)
     if other is None or views[odd].offset is not None or other.people[0].body().solvable().sum() < 2:
         return odd
-    first = _as_first(Track.of(other.people[0], hints), hints)
+    first = _as_first(ViewTrack.of(other.people[0], hints), hints)
     found = paired(first, replace(views[odd], camera=None), hints)
     goes_with_other = found and found.candidate.likeness.clearness > SURE
     is_first_vouched_for = any(each and each.candidate.likeness.clearness > SURE for each in pairings)
     return 0 if goes_with_other and not is_first_vouched_for else odd
 
 
-def _pairings(views: Sequence[Sighted], hints: Hints) -> tuple[Placed, list[Pairing], bool]:
+def _pairings(views: Sequence[Sighted], hints: Hints) -> tuple[PlacedView, list[Pairing], bool]:
     """And whether the first view has left for right, as most of the others then seem to."""
     plain, person = replace(hints, focal=None, horizon=None), views[0].people[0]
     for is_exchanged in (False, True):
-        track = Track.of(exchanged(person, EVERYTHING) if is_exchanged else person, hints, own_lens(views[0]))
+        track = ViewTrack.of(exchanged(person, EVERYTHING) if is_exchanged else person, hints, own_lens(views[0]))
         first = _as_first(track, hints)
         tried = [paired(first, view, plain) for view in views[1:]]
         if not all(tried):
@@ -113,7 +113,7 @@ def _voted(survey: Survey, views: Sequence[Sighted], pairings: list[Pairing], hi
             raise _refusal(views, number, "for most of the time, the people stand or move differently")
         if vote.is_changed:
             own = replace(hints, horizon=None) if number else hints
-            placed[number] = replace(placed[number], track=Track.of(vote.landmarks, own, before.lens))
+            placed[number] = replace(placed[number], track=ViewTrack.of(vote.landmarks, own, before.lens))
         if vote.exchanged:
             notes.append(f"{name} has left for right in {vote.exchanged} frames, and was outvoted")
         if vote.strayed:
@@ -165,7 +165,7 @@ def _surveyed(
     return _settled(moving.in_hand(), views, pairings, hints)
 
 
-def _described(pairing: Pairing, placed: Placed, view: Sighted, first: Track) -> list[str]:
+def _described(pairing: Pairing, placed: PlacedView, view: Sighted, first: ViewTrack) -> list[str]:
     """What was found of one further view."""
     notes, offset, fps = list(pairing.notes), placed.sync.offset, placed.track.landmarks.fps
     if not placed.is_timed:
@@ -181,7 +181,7 @@ def _described(pairing: Pairing, placed: Placed, view: Sighted, first: Track) ->
     return notes
 
 
-def _in_step(placed: Placed, camera: Camera, first: Landmarks) -> MatchedView:
+def _in_step(placed: PlacedView, camera: Camera, first: Landmarks) -> MatchedView:
     own = placed.track.landmarks
     assert own.fps
     in_step = own if own is first else landmarks_at(own, placed.sync.own(seconds(first)))

@@ -24,9 +24,9 @@ _SUSPECT = 2.0
 FAR = 0.1
 """In metres, beyond which a miss counts no more."""
 
-LEGS = ("knee", "ankle", "heel", "toe", "big_toe", "small_toe")
-ARMS = ("elbow", "wrist", "thumb", "index", "middle", "ring", "pinky", "hand_root")
-EVERYTHING = (*LEGS, *ARMS, "hip", "shoulder", "ear", "eye")
+LEG_PARTS = ("knee", "ankle", "heel", "toe", "big_toe", "small_toe")
+ARM_PARTS = ("elbow", "wrist", "thumb", "index", "middle", "ring", "pinky", "hand_root")
+EVERYTHING = (*LEG_PARTS, *ARM_PARTS, "hip", "shoulder", "ear", "eye")
 """What detectors exchange together, by the word after the side. Fingers go with their arm."""
 
 

@@ -11,10 +11,10 @@ from ..body.solution import Hints
 from ..errors import setting
 from ..sequence.sides import with_sides_mended
 from .evidence import EVERYTHING, exchanged, hidden
-from .placed import Placed, on_tripod
+from .placed import PlacedView, on_tripod
 from .survey import SAMPLE, STEADIER, UNSTEADY, Survey, begun, surveyed
 from .timing import Comparison, Likeness
-from .track import Sync, Track, seconds
+from .track import Sync, ViewTrack, seconds
 from .view import Sighted
 
 _USUAL_RATES = (24.0, 25.0, 30.0, 50.0, 60.0, 120.0)
@@ -38,8 +38,8 @@ _CLEARER, _SHORTEST_STRETCH = 1.5, 1.5
 
 
 @dataclass(frozen=True)
-class Candidate:
-    track: Track
+class Counterpart:
+    track: ViewTrack
     likeness: Likeness
     person: int
     is_exchanged: bool = False
@@ -54,10 +54,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Pairing:
-    placed: Placed
+    placed: PlacedView
     """With just the stretch that was compared."""
-    whole: Track
-    candidate: Candidate
+    whole: ViewTrack
+    candidate: Counterpart
     notes: tuple[str, ...] = ()
 
 
@@ -66,7 +66,7 @@ def own_lens(view: Sighted) -> Camera | None:
 
 
 def _offsets(
-    first: Track, track: Track, offset: float | None, pace: float = 1.0, mirrored: bool = False
+    first: ViewTrack, track: ViewTrack, offset: float | None, pace: float = 1.0, mirrored: bool = False
 ) -> list[Likeness]:
     comparison = Comparison.of(first, track, pace, mirrored)
     if offset is None:
@@ -74,7 +74,7 @@ def _offsets(
     return [likeness] if (likeness := comparison.at(offset)) else []
 
 
-def _other_paces(first: Track, track: Track) -> list[float]:
+def _other_paces(first: ViewTrack, track: ViewTrack) -> list[float]:
     assert first.landmarks.fps and track.landmarks.fps
     rates = {*_USUAL_RATES, first.landmarks.fps}
     if min(first.times[-1], track.times[-1]) > _NTSC_SHOWS:
@@ -82,21 +82,21 @@ def _other_paces(first: Track, track: Track) -> list[float]:
     return [track.landmarks.fps / rate for rate in sorted(rates) if abs(track.landmarks.fps / rate - 1) > 1e-4]
 
 
-def _within(track: Track, stretch: tuple[float, float]) -> Track:
+def _within(track: ViewTrack, stretch: tuple[float, float]) -> ViewTrack:
     shares = (seconds(track.landmarks) - track.times[0]) / max(track.times[-1] - track.times[0], 1e-9)
     is_outside = (shares < stretch[0]) | (shares > stretch[1])
     return track if stretch == (0, 1) else replace(track, landmarks=hidden(track.landmarks, is_outside[:, None]))
 
 
-def _ranked(candidates: list[Candidate]) -> list[Candidate]:
+def _ranked(candidates: list[Counterpart]) -> list[Counterpart]:
     return sorted(candidates, key=lambda each: -each.score)
 
 
-def _candidates(first: Track, view: Sighted, tracks: dict[int, Track]) -> list[Candidate]:
+def _candidates(first: ViewTrack, view: Sighted, tracks: dict[int, ViewTrack]) -> list[Counterpart]:
     """The likeliest first. Other rates and parts of the view are tried only if all of it, as it stands, is in doubt."""
     found = _ranked(
         [
-            Candidate(track, each, who, mirrored)
+            Counterpart(track, each, who, mirrored)
             for who, track in tracks.items()
             for mirrored in (False, True)
             for each in _offsets(first, track, view.offset, mirrored=mirrored)
@@ -106,7 +106,7 @@ def _candidates(first: Track, view: Sighted, tracks: dict[int, Track]) -> list[C
     # In a short take, a rate that is only a little off still looks clear.
     is_in_doubt = clearness < SURE * (2 if first.times[-1] < _NTSC_SHOWS else 1)
     found += [
-        Candidate(track, each, who)
+        Counterpart(track, each, who)
         for who, track in tracks.items()
         for pace in ([] if view.is_rate_known else _other_paces(first, track))
         if is_in_doubt or abs(pace - 1) < 0.01
@@ -115,7 +115,7 @@ def _candidates(first: Track, view: Sighted, tracks: dict[int, Track]) -> list[C
     found = _ranked(found)
     if found and (clearness := found[0].likeness.clearness) < SURE:
         parts = [
-            Candidate(track, each, who, stretch=stretch)
+            Counterpart(track, each, who, stretch=stretch)
             for who, track in tracks.items()
             for stretch in _STRETCHES
             if (part := _within(track, stretch)).body.solvable().sum() > 1
@@ -126,22 +126,24 @@ def _candidates(first: Track, view: Sighted, tracks: dict[int, Track]) -> list[C
     return found
 
 
-def _pairing(first: Track, candidate: Candidate, view: Sighted, hints: Hints) -> Pairing:
+def _pairing(first: ViewTrack, candidate: Counterpart, view: Sighted, hints: Hints) -> Pairing:
     """The network reads the view again if its rate or its sides were wrong."""
     track, sync = candidate.track, candidate.likeness.sync
     if sync.pace != 1 or candidate.is_exchanged:
         assert track.landmarks.fps
         landmarks = replace(track.landmarks, fps=track.landmarks.fps / sync.pace)
-        track = Track.of(exchanged(landmarks, EVERYTHING, candidate.is_exchanged), hints, own_lens(view))
+        track = ViewTrack.of(exchanged(landmarks, EVERYTHING, candidate.is_exchanged), hints, own_lens(view))
     part, sync = _within(track, candidate.stretch), Sync(sync.offset)
     camera = view.camera or on_tripod(first, part, sync)
-    return Pairing(Placed(part, sync, camera, view.offset is not None, bool(track.landmarks.focal)), track, candidate)
+    return Pairing(
+        PlacedView(part, sync, camera, view.offset is not None, bool(track.landmarks.focal)), track, candidate
+    )
 
 
-def _motionless(first: Track, view: Sighted, hints: Hints, tracks: dict[int, Track]) -> Pairing | None:
+def _motionless(first: ViewTrack, view: Sighted, hints: Hints, tracks: dict[int, ViewTrack]) -> Pairing | None:
     """Whoever holds the most similar pose, as if the views had started together."""
     held = [
-        Candidate(track, likeness, who)
+        Counterpart(track, likeness, who)
         for who, track in tracks.items()
         for likeness in _offsets(first, track, 0.0) or _offsets(first, track, None)[:1]
     ]
@@ -154,7 +156,7 @@ def _motionless(first: Track, view: Sighted, hints: Hints, tracks: dict[int, Tra
     return replace(best, placed=replace(best.placed, is_timed=True), notes=(note,))
 
 
-def _by_the_pictures(first: Placed, rivals: list[Pairing], view: Sighted) -> Pairing:
+def _by_the_pictures(first: PlacedView, rivals: list[Pairing], view: Sighted) -> Pairing:
     """The one whose landmarks go best with the first view's or, among equals, the likeliest."""
     trials = [begun((first, each.placed), view.camera is not None) for each in rivals]
 
@@ -181,10 +183,10 @@ def _by_the_pictures(first: Placed, rivals: list[Pairing], view: Sighted) -> Pai
     return replace(chosen, notes=(note + setting("offset") + " gives the time",) * bool(others))
 
 
-def paired(first: Placed, view: Sighted, hints: Hints) -> Pairing | None:
+def paired(first: PlacedView, view: Sighted, hints: Hints) -> Pairing | None:
     """None if nobody in the view moves like the first view's person, at any time."""
     tracks = {
-        number: Track.of(with_sides_mended(person)[0], hints, own_lens(view))
+        number: ViewTrack.of(with_sides_mended(person)[0], hints, own_lens(view))
         for number, person in enumerate(view.people)
         if person.body().solvable().sum() > 1
     }

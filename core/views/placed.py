@@ -14,7 +14,7 @@ from ..body.motion import Motion
 from ..body.views import repeated
 from ..sequence.shot_by_shot import camera_at
 from ..sequence.smoothing import twice_averaged
-from .track import Sync, Track, landmarks_at
+from .track import Sync, ViewTrack, landmarks_at
 
 _MOMENTS = 360
 """The most that a camera on a tripod is guessed from."""
@@ -25,8 +25,8 @@ _STEADYING = 0.02
 
 
 @dataclass(frozen=True)
-class Placed:
-    track: Track
+class PlacedView:
+    track: ViewTrack
     sync: Sync
     camera: Camera
     """From the first camera's space: one row, or one for each of `moments`."""
@@ -45,7 +45,7 @@ class Placed:
         return camera_at(self.camera, np.interp(times, self.moments, np.arange(len(self.moments))))
 
 
-def shared_times(first: Track, other: Track, sync: Sync) -> np.ndarray:
+def shared_times(first: ViewTrack, other: ViewTrack, sync: Sync) -> np.ndarray:
     return first.times[first.sees(first.times) & other.sees(sync.own(first.times))]
 
 
@@ -53,7 +53,7 @@ def _shapes(poses: Motion) -> np.ndarray:
     return poses.joints() - poses.root[:, None]
 
 
-def on_tripod(first: Track, other: Track, sync: Sync) -> Camera:
+def on_tripod(first: ViewTrack, other: ViewTrack, sync: Sync) -> Camera:
     """The other view's camera, such that its poses lie over the first's."""
     times = evenly(shared_times(first, other, sync), _MOMENTS)
     here, there = first.at(times)[0], other.at(sync.own(times))[0]
@@ -62,7 +62,7 @@ def on_tripod(first: Track, other: Track, sync: Sync) -> Camera:
     return replace(other.lens, rotation=rotation[None], translation=translation[None])
 
 
-def in_hand(first: Track, view: Placed) -> Placed:
+def in_hand(first: ViewTrack, view: PlacedView) -> PlacedView:
     """With a camera for each of the first view's steps.
 
     A camera's turns do not change the side that it sees the person from, so the poses are compared along their rays.

@@ -12,7 +12,7 @@ from ..body.frames import replacing
 from ..body.landmarks import Landmarks
 from ..body.solution import Hints
 from ..body.vocabulary import SEGMENT_NAMES
-from .evidence import ARMS, EVERYTHING, LEGS, exchanged, hidden
+from .evidence import ARM_PARTS, EVERYTHING, LEG_PARTS, exchanged, hidden
 from .still_fit import Joined, fit_together
 
 _OUTLIER, _FARTHEST = 3.0, 8.0
@@ -23,7 +23,7 @@ FAR_OFF = 4.5
 """In standard errors. One landmark that misses by this calls for a second look too."""
 _EXCHANGE_COST, _EXCHANGE_SHARE = 8.0, 0.75
 """Sides are exchanged only if the fit's cost falls by this much, and to this share."""
-_EXCHANGES = (LEGS, (*ARMS, "shoulder"), EVERYTHING)
+_EXCHANGES = (LEG_PARTS, (*ARM_PARTS, "shoulder"), EVERYTHING)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from ..methods.network.proposal import Proposal
 from .evidence import mean_miss, seen_in
 from .fusing import common_place, fused, measured_size, turned
 from .measured import SLACK, as_measured
-from .placed import Placed, in_hand, shared_times
+from .placed import PlacedView, in_hand, shared_times
 from .track import Sync
 
 SAMPLE = 72
@@ -43,7 +43,7 @@ _LENIENCY, _DAMPING, _ENOUGH = 1.5, 1.0, 0.003
 
 @dataclass(frozen=True)
 class Survey:
-    views: tuple[Placed, ...]
+    views: tuple[PlacedView, ...]
     lengths: np.ndarray
     """(L,)"""
     size: float = 1.0
@@ -88,7 +88,7 @@ class Survey:
         return replace(self, views=tuple(in_hand(self.views[0].track, view) for view in self.views))
 
 
-def _sample(views: tuple[Placed, ...], count: int) -> np.ndarray:
+def _sample(views: tuple[PlacedView, ...], count: int) -> np.ndarray:
     """Moments that two views see, with enough of them for one that shares little."""
     shared = [shared_times(views[0].track, view.track, view.sync) for view in views[1:]]
     times = evenly(np.unique(np.concatenate(shared)), count)
@@ -96,7 +96,7 @@ def _sample(views: tuple[Placed, ...], count: int) -> np.ndarray:
     return np.unique(np.concatenate([times, *few]))
 
 
-def begun(views: tuple[Placed, ...], is_measured: bool, lengths: np.ndarray | None = None) -> Survey:
+def begun(views: tuple[PlacedView, ...], is_measured: bool, lengths: np.ndarray | None = None) -> Survey:
     """With the proposals' lengths or a rig's, at the size that measured cameras show."""
     proposed = np.mean([np.median(view.track.proposal.lengths, 0) for view in views], 0)
     proposed = proposed if lengths is None else np.where(IS_MARK, proposed, lengths)
@@ -158,7 +158,7 @@ def surveyed(survey: Survey, iterations: int, count: int = SAMPLE) -> Survey:
     assert scene.clocks is not None
     # Pictures cannot tell size from distance, so the fit must not be left to trade one for the other.
     grown = float(scene.motion.lengths[0] @ STATURE / (survey.lengths @ STATURE))
-    scale, found = 1.0 if survey.is_measured else 1 / grown, list[Placed]()
+    scale, found = 1.0 if survey.is_measured else 1 / grown, list[PlacedView]()
     for view, camera, clock in zip(views, scene.cameras, scene.clocks[0], strict=True):
         if found and not view.is_timed:
             view = replace(view, sync=_reset(view.sync, clock, times.mean()))

@@ -10,7 +10,7 @@ from ..body import rotations
 from ..body.skeleton import mirrored_name
 from ..body.vocabulary import JOINT_NAMES, both_sides
 from ..methods.network.coding import NOMINAL_FPS
-from .track import Sync, Track
+from .track import Sync, ViewTrack
 
 _LIMBS = [JOINT_NAMES.index(name) for name in ("neck", *both_sides("shoulder", "elbow", "wrist", "knee", "ankle"))]
 _OTHER_SIDE = [_LIMBS.index(JOINT_NAMES.index(mirrored_name(JOINT_NAMES[joint]))) for joint in _LIMBS]
@@ -43,7 +43,7 @@ class Likeness:
         return self.movement / max(self.difference, 1e-6)
 
 
-def _even(track: Track, pace: float) -> tuple[np.ndarray, np.ndarray]:
+def _even(track: ViewTrack, pace: float) -> tuple[np.ndarray, np.ndarray]:
     """The joints from the pelvis (T, J, 3) on the first view's clock, 0 where they are not seen (T,)."""
     times = np.arange(int(track.times[-1] * pace * NOMINAL_FPS + 1.001)) / NOMINAL_FPS / pace
     motion, seen = track.at(times)[0], track.sees(times)
@@ -65,7 +65,7 @@ class Comparison:
     """The steps that they must share."""
 
     @classmethod
-    def of(cls, first: Track, other: Track, pace: float = 1.0, mirrored: bool = False) -> Comparison:
+    def of(cls, first: ViewTrack, other: ViewTrack, pace: float = 1.0, mirrored: bool = False) -> Comparison:
         """In n log n time: each sum over the shared steps is a correlation.
 
         `mirrored` compares the body that the other view would show with left and right exchanged.

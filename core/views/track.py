@@ -75,7 +75,7 @@ def landmarks_at(landmarks: Landmarks, wanted: np.ndarray) -> Landmarks:
 
 
 @dataclass(frozen=True)
-class Track:
+class ViewTrack:
     landmarks: Landmarks
     """Every row of the source."""
     clock: Clock
@@ -85,7 +85,7 @@ class Track:
     """One row, at the origin."""
 
     @classmethod
-    def of(cls, landmarks: Landmarks, hints: Hints, lens: Camera | None = None) -> Track:
+    def of(cls, landmarks: Landmarks, hints: Hints, lens: Camera | None = None) -> ViewTrack:
         """The body must be seen in some row."""
         body = landmarks.body()
         usable = body[body.solvable()]
@@ -104,13 +104,13 @@ class Track:
         track = cls(landmarks, clock, proposal, Camera.at_origin(np.array([focal or guessed]), centre))
         return track if focal else track._with_lens_by_gait()
 
-    def _with_lens_by_gait(self) -> Track:
+    def _with_lens_by_gait(self) -> ViewTrack:
         motion, proposal = self.in_view
         zoom = Travel(motion.root, proposal.velocity, ~self.clock.shortened).zoom()
         focal = max(self.lens.focal[0] * zoom, widest_lens(self.proposal, self.lens.centre).max())
         return self.with_focal(focal)
 
-    def with_focal(self, focal: float) -> Track:
+    def with_focal(self, focal: float) -> ViewTrack:
         return replace(self, lens=replace(self.lens, focal=np.array([focal], float)))
 
     @cached_property

@@ -24,7 +24,7 @@ _BY_HAND = np.radians(1.5)
 _DECIMALS = 2
 
 
-class Stretch:
+class KeySpan:
     """One channel's keys from one frame to another, with the nearest key outside on each side."""
 
     def __init__(self, holder: Any, owner: Any, channel: Channel, first: float, last: float) -> None:
@@ -66,7 +66,7 @@ def _at(frames: np.ndarray, known: np.ndarray, offset: np.ndarray) -> np.ndarray
     return np.column_stack([np.interp(frames, known, column, 0, 0) for column in offset.T])
 
 
-def _changed_by_hand(stretch: Stretch, old: Channel, frames: np.ndarray, leg: float) -> np.ndarray:
+def _changed_by_hand(stretch: KeySpan, old: Channel, frames: np.ndarray, leg: float) -> np.ndarray:
     """(K,). Blender keeps a key's type when its value is replaced."""
     inside = np.flatnonzero((stretch.frames >= frames[0]) & (stretch.frames <= frames[-1]))
     result = np.zeros(len(stretch.frames), bool)
@@ -79,7 +79,7 @@ def _changed_by_hand(stretch: Stretch, old: Channel, frames: np.ndarray, leg: fl
 
 
 def amend(
-    stretch: Stretch,
+    stretch: KeySpan,
     old: Channel,
     offset: np.ndarray,
     frames: np.ndarray,
@@ -114,7 +114,7 @@ def amend(
 def spread(holder: Any, owner: Any, pose: Channel, frame: float, fps: float) -> bool:
     """Before a pose is keyed among a clip's keys, take those nearby along. Returns whether it needs a key at all."""
     reach = _SPREAD_SECONDS * fps
-    stretch = Stretch(holder, owner, pose, frame - reach, frame + reach)
+    stretch = KeySpan(holder, owner, pose, frame - reach, frame + reach)
     away = (stretch.frames - frame).round(_DECIMALS)
     generated = away[~stretch.is_own]
     if not (len(generated) and generated.min() <= 0 <= generated.max()):

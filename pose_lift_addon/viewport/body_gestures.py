@@ -13,7 +13,7 @@ from ...core.editing.checking import back_of
 from ...core.editing.surfaces import nearest_touch
 from ...core.posing import handles
 from ...core.posing.edit_rules import LIMB_AT, PART_AT
-from ...core.posing.figure import Figure, Sight, drop_targets
+from ...core.posing.figure import Figure, Viewport, drop_targets
 from ...core.posing.guide import sentence
 from ...core.posing.handles import Handle
 from ..properties import Reference
@@ -41,7 +41,7 @@ class BodyGesture(Gesture):
         handle: Handle,
         mouse: np.ndarray,
         figure: Figure,
-        sight: Sight,
+        sight: Viewport,
     ) -> None:
         super().__init__(context, reference, handle, mouse)
         self.figure, self.sight, self.said = figure, sight, edits.read(reference)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.posing import record
-from ...core.posing.figure import Figure, Sight
+from ...core.posing.figure import Figure, Viewport
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import known_handle, rig_handle, rig_signature
 from ..armature.rig_reading import read_floats
@@ -54,7 +54,7 @@ def figure_of(context: bpy.types.Context, reference: Reference, is_wanted: bool 
     return _last[key]
 
 
-def sight_of(context: bpy.types.Context, figure: Figure) -> Sight:
+def sight_of(context: bpy.types.Context, figure: Figure) -> Viewport:
     to_pixels = np.diag([context.region.width / 2, context.region.height / 2, 1, 1])
     to_pixels[:2, 3] = to_pixels.diagonal()[:2]
-    return Sight(to_pixels @ np.array(context.region_data.perspective_matrix) @ figure.to_scene)
+    return Viewport(to_pixels @ np.array(context.region_data.perspective_matrix) @ figure.to_scene)

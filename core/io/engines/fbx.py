@@ -14,7 +14,7 @@ from ...body import rotations
 from ...rigs.keys import euler
 from ...storage import signed
 from .fbx_records import FbxFile, FbxRecord, encoded
-from .nodes import EngineClip, NodeTree, Track
+from .nodes import EngineClip, NodeTrack, NodeTree
 
 _ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")  # the last is "spheric"
 _TICKS, _NEW_TICKS = 46_186_158_000, 141_120_000  # in a second; FBX 2020 can use the second kind
@@ -45,12 +45,12 @@ class _Pivots:
         self.after, self.angles = vector("ScalingPivot"), np.radians(vector("Lcl Rotation"))
         rotation = (self.pre @ euler.to_matrix(self.angles, self.order) @ self.post.T)[None]
         scale = vector("Lcl Scaling", 1.0)[None]
-        self.default = Track(vector("Lcl Translation") + self._shift(rotation, scale), rotation, scale)
+        self.default = NodeTrack(vector("Lcl Translation") + self._shift(rotation, scale), rotation, scale)
 
     def _shift(self, rotation: np.ndarray, scale: np.ndarray) -> np.ndarray:
         return self.before + rotations.apply(rotation, self.between - scale * self.after)
 
-    def channels(self, track: Track) -> dict[str, np.ndarray]:
+    def channels(self, track: NodeTrack) -> dict[str, np.ndarray]:
         angles = euler.from_matrix(self.pre.T @ track.rotation @ self.post, self.order)
         has_pivots = self.between.any() or self.after.any()
         return {
@@ -76,7 +76,7 @@ class Fbx:
         return NodeTree(
             [*map(_name, self._models)],
             [parents.get(model[0], -1) for model in self._models],
-            Track(*map(np.concatenate, zip(*(_Pivots(model).default for model in self._models), strict=True))),
+            NodeTrack(*map(np.concatenate, zip(*(_Pivots(model).default for model in self._models), strict=True))),
             [model[2] == "Mesh" for model in self._models],
         )
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...body import rotations
 from ...storage import signed
-from .nodes import EngineClip, NodeTree, Track
+from .nodes import EngineClip, NodeTrack, NodeTree
 
 _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
@@ -62,7 +62,7 @@ class Gltf:
         return NodeTree(
             [node.get("name") or f"Node_{number}" for number, node in enumerate(nodes)],
             [parents.get(number, -1) for number in range(len(nodes))],
-            Track(*map(np.concatenate, zip(*map(_transform, nodes), strict=True))),
+            NodeTrack(*map(np.concatenate, zip(*map(_transform, nodes), strict=True))),
             ["mesh" in node for node in nodes],
         )
 
@@ -116,7 +116,7 @@ class Gltf:
                 own = _transform(node)
                 del node["matrix"]
                 parts = own.translation, _xyzw(own.rotation), own.scale
-                node |= {name: part[0].tolist() for name, part in zip(Track._fields, parts, strict=True)}
+                node |= {name: part[0].tolist() for name, part in zip(NodeTrack._fields, parts, strict=True)}
             add(number, "translation", track.translation, "VEC3")
             add(number, "rotation", _xyzw(track.rotation), "VEC4")
             add(number, "scale", track.scale, "VEC3")
@@ -204,14 +204,14 @@ def _renumbered(items: list[Any], users: list[tuple[dict[str, Any], str]]) -> li
     return [items[old] for old in places]
 
 
-def _transform(node: dict[str, Any]) -> Track:
+def _transform(node: dict[str, Any]) -> NodeTrack:
     if "matrix" in node:
-        return Track.of(np.reshape(node["matrix"], (1, 4, 4)).swapaxes(1, 2).astype(float))
+        return NodeTrack.of(np.reshape(node["matrix"], (1, 4, 4)).swapaxes(1, 2).astype(float))
     wxyz = rotations.normalised(np.roll(np.array([node.get("rotation", (0, 0, 0, 1))], float), 1))
     translation, scale = (
         np.array([node.get(*part)], float) for part in (("translation", (0, 0, 0)), ("scale", (1, 1, 1)))
     )
-    return Track(translation, rotations.to_matrix(wxyz), scale)
+    return NodeTrack(translation, rotations.to_matrix(wxyz), scale)
 
 
 def _xyzw(matrices: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ _ALIGNED = 1e-3  # share of a skeleton's size by which a joint may differ betwee
 _UNCHANGED = 1e-5  # of a rotation's or scale's matrix, and of the skeleton's size: single precision leaves this much
 
 
-class Track(NamedTuple):
+class NodeTrack(NamedTuple):
     """A node's transform in its parent, frame by frame. One that never changes has a single row."""
 
     translation: np.ndarray
@@ -25,7 +25,7 @@ class Track(NamedTuple):
     scale: np.ndarray
 
     @classmethod
-    def of(cls, matrices: np.ndarray, signs: np.ndarray | None = None) -> Track:
+    def of(cls, matrices: np.ndarray, signs: np.ndarray | None = None) -> NodeTrack:
         """Shear is lost. `signs` (3,) say which axes a mirrored node has flipped. A bone's length counts first."""
         axes = matrices[:, :3, :3]
         if signs is None or np.prod(signs) * np.linalg.det(axes[0]) < 0:
@@ -42,7 +42,7 @@ class EngineClip:
     name: str
     frames: np.ndarray
     fps: float
-    tracks: Mapping[int, Track]
+    tracks: Mapping[int, NodeTrack]
     shapes: Mapping[int, Mapping[str, np.ndarray]] = field(default_factory=dict)
     """By mesh node and shape key, weights (F,) from 0 to 1."""
 
@@ -52,7 +52,7 @@ class NodeTree:
     names: list[str]
     parents: list[int]
     """−1 for none."""
-    defaults: Track
+    defaults: NodeTrack
     """A row for each node."""
     is_mesh: list[bool]
 
@@ -89,7 +89,7 @@ class NodeTree:
         miss = np.abs(scale * source @ rotation.T + shift - target).max()
         return transforms(rotation * scale, shift) if miss < _ALIGNED * np.ptp(target, axis=0).max() else None
 
-    def tracks(self, moves: Mapping[int, Sequence[np.ndarray]], always: set[int]) -> dict[int, Track]:
+    def tracks(self, moves: Mapping[int, Sequence[np.ndarray]], always: set[int]) -> dict[int, NodeTrack]:
         """Those that change or are in `always`, from the three factors of each node's move (F, 4, 4) in the world."""
         size = float(np.ptp(self.world[[*always], :3, 3], axis=0).max())
         tracks, local, waiting = {}, self.defaults.matrices(), [(-1, np.eye(4)[None])]
@@ -105,8 +105,8 @@ class NodeTree:
                     slack = np.array([1, 1, 1, size / volumes[0] ** (1 / 3)]) * _UNCHANGED
                     if node in always or (np.abs(own - local[node]) > slack).any():
                         own = _shortened(own, slack)
-                        track = Track.of(own, np.sign(self.defaults.scale[node]))
-                        tracks[node] = Track(*map(_shortened, track, (slack[3], _UNCHANGED, _UNCHANGED)))
+                        track = NodeTrack.of(own, np.sign(self.defaults.scale[node]))
+                        tracks[node] = NodeTrack(*map(_shortened, track, (slack[3], _UNCHANGED, _UNCHANGED)))
                 if node in self._children:
                     waiting.append((node, parent @ (tracks[node].matrices() if node in tracks else local[node])))
         return {node: tracks[node] for node in self.order if node in tracks}

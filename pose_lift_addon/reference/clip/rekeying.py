@@ -25,7 +25,7 @@ from ....core.posing.guide import sentence
 from ....core.rigs.keys.channels import Channel
 from ....core.rigs.keys.offsets import offset_between
 from ...armature import curves
-from ...armature.amending import Stretch, amend
+from ...armature.amending import KeySpan, amend
 from ...armature.keying import motion_on_rig, writable_action
 from ...armature.rig_handle import RigHandle, rig_handle
 from ...properties import Reference, in_scene
@@ -138,7 +138,7 @@ def _key_difference(reference: Reference, handle: RigHandle, old: _Version, new:
             offset = offset_between(channel, wanted.get((channel.bone, channel.attribute), channel))
             if (holder := holders[owner.id_data]) and np.abs(offset).max() > _UNMOVED:
                 amend(
-                    Stretch(holder, owner, channel, frames[0], frames[-1]),
+                    KeySpan(holder, owner, channel, frames[0], frames[-1]),
                     channel,
                     offset,
                     frames,
