@@ -56,9 +56,6 @@ class Clip:
 def on_all_names(parts: Sequence[Landmarks]) -> list[Landmarks]:
     """Each with the columns of all, so that they can be joined."""
     names = tuple(dict.fromkeys(name for part in parts for name in part.names))
-    if depths := [part.hand_depths for part in parts if part.hand_depths is not None]:
-        shape = depths[0].shape[1:]
-        parts = [replace(p, hand_depths=np.zeros((len(p), *shape))) if p.hand_depths is None else p for p in parts]
     return [part if part.names == names else part.named(names) for part in parts]
 
 
