@@ -98,7 +98,8 @@ def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: 
         return solve_alone(landmarks, hints)
     groups = np.flatnonzero(has_body), np.flatnonzero(~has_body)
     bodies, hands = (_solve(landmarks[rows], hints.of_rows(rows), prior, method) for rows in groups)
-    return Solution.concatenate([bodies, hands.filled_like(bodies)])[np.argsort(np.concatenate(groups))]
+    order = np.argsort(np.concatenate(groups))
+    return bodies.each(lambda one: Solution.concatenate([one, hands.filled_like(one)])[order])
 
 
 def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method) -> Solution:

@@ -167,6 +167,8 @@ def test_stills_may_mix_bodies_and_hands_alone():
     solution = solve(landmarks)
     assert solution.motion.hands.alone.tolist() == [False, True, False]
     assert solution[2].hands_in_view() == pytest.approx(solve(landmarks[2]).hands_in_view(), abs=1e-3)
+    (other,) = solve(landmarks, Hints(alternatives=1)).alternatives
+    assert other.motion.hands.alone.tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("wrong", [slice(20, 22), slice(20, 40)])
