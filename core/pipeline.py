@@ -25,7 +25,7 @@ from .methods.registry import DEFAULT_METHOD
 from .progress import Progress
 from .reading import Person, ReadOptions, read_people
 from .sequence.sides import with_sides_mended
-from .views.view import View
+from .views.view import Matched, View
 
 if TYPE_CHECKING:
     from .views.inputs import Inputs
@@ -95,6 +95,13 @@ def _roll(solution: Solution) -> float:
     return float(np.median(horizons)) if np.abs(horizons).min() > _LEVEL and np.ptp(horizons) < _LEVEL else 0.0
 
 
+def _in_all_views(person: Person, options: LiftOptions, inputs: Inputs) -> Matched | None:
+    hints = _for_person(person, options.hints, options)
+    edits = inputs.straightened(hints.edits, person)
+    found = inputs.matched(person, replace(hints, edits=edits), options.prior)
+    return found and replace(found, notes=found.notes + unmet_note(found.solution, edits, person.numbers))
+
+
 def _lifted(
     people: Iterable[tuple[Person, tuple[str, ...]]], options: LiftOptions, path: Path | None, inputs: Inputs | None
 ) -> list[Lifted]:
@@ -104,11 +111,11 @@ def _lifted(
         person, mended = _sides_mended(person)
         if results:  # edits speak of one person
             options = replace(options, hints=replace(options.hints, edits=()))
-        if inputs and (matched := inputs.matched(person, _for_person(person, options.hints, options), options.prior)):
+        if inputs and (found := _in_all_views(person, options, inputs)):
             edits, is_calibrated = options.hints.edits, bool(options.views and options.calibration)
-            notes += mended + matched.notes + unmet_note(matched.solution, edits, person.numbers)
+            notes += mended + found.notes
             notes += ("with several views, the library is not used",) * bool(options.prior.library)
-            results.append(Lifted(person, matched.solution, notes, path, edits, matched.views, is_calibrated))
+            results.append(Lifted(person, found.solution, notes, path, edits, found.views, is_calibrated))
             continue
         mended += (f"person {len(results) + 1} is not found in every view, and is lifted from this one",) * bool(inputs)
         solved, hints = _beside(results[0], person, options) if results else (person, options.hints)
@@ -116,10 +123,8 @@ def _lifted(
         solution = solve_as_given(solved.landmarks, hints, options.prior, options.method, person.numbers)
         mended += unmet_note(solution, hints.edits, person.numbers)
         if hints.horizon is None and person.landmarks.is_sequence and (roll := _roll(solution)):
-            found = (
-                f"the movement shows a camera rolled so that the horizon is turned by {roll:.0f}°; if it was level, "
-            )
-            mended += (found + "give " + setting("horizon", "0"),)
+            seen = f"the movement shows a camera rolled so that the horizon is turned by {roll:.0f}°; if it was level, "
+            mended += (seen + "give " + setting("horizon", "0"),)
         results.append(Lifted(person, solution, notes + mended, path, hints.edits))
     return results
 

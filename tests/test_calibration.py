@@ -12,6 +12,7 @@ from takes import calibration_text, dance, filmed
 
 from pose_lift import api
 from pose_lift.core.body import rotations
+from pose_lift.core.body.edits import MarkerAt
 from pose_lift.core.body.placement import in_other_world, lowest_height, standing_height
 from pose_lift.core.body.views import position, relative_to
 from pose_lift.core.io.calibration import cameras_of, read_calibration
@@ -91,6 +92,30 @@ def test_one_view_takes_just_its_lens(tmp_path):
     (tmp_path / "a.toml").write_text(calibration_text([CAMERA], "a"))
     found = api.lift(FIRST, api.LiftOptions(calibration=tmp_path / "a.toml"))
     assert found.solution.camera.focal[0] == CAMERA.focal[0] and "only the lens" in found.notes[0]
+
+
+@pytest.mark.parametrize("views", [1, 2])
+@pytest.mark.parametrize("is_clip", [True, False])
+def test_a_marker_is_placed_in_the_picture_as_the_lens_gave_it(tmp_path, views, is_clip):
+    rows, aside, lens = slice(None) if is_clip else slice(20, 21), np.array([150, 0]), (-1.5, 0, 0, 0, 0)
+    cameras = [replace(each, centre=each.centre + aside) for each in (CAMERA, OTHER)]
+    seen, other = (
+        replace(each, points=each.points + aside)[rows] for each in (FIRST, filmed(CHILD, 100, seconds=2)[0])
+    )
+    (tmp_path / "a.toml").write_text(calibration_text(cameras[:views], "ab"[:views], 1, lens))
+    further = (api.View(bent(other, cameras[1], lens)),)[: views - 1]
+    cell, nudged = (20 * is_clip, seen.names.index("left_ankle")), replace(seen, points=seen.points.copy())
+    nudged.points[cell] += 4
+
+    def solved(landmarks, *edits):
+        options = api.LiftOptions(hints=api.Hints(edits=edits), views=further, calibration=tmp_path / "a.toml")
+        found = api.lift(bent(landmarks, cameras[0], lens), options)
+        assert not any("could not be met" in note for note in found.notes)
+        return found.solution.camera.project(found.solution.motion.marks(seen.names))[cell]
+
+    at, frame = bent(nudged, cameras[0], lens).points[cell], seen.frames[cell[0]]
+    wanted = nudged.points[cell] if is_clip else solved(nudged)
+    assert solved(seen, MarkerAt("left_ankle", tuple(at), frames=(frame, frame))) == pytest.approx(wanted, abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import numpy as np
 
 from .. import lifting
 from ..body.camera import Camera
+from ..body.edits import Edit
+from ..body.landmarks import Landmarks
 from ..body.solution import Hints
 from ..body.views import MatchedView
 from ..errors import InputError, setting
@@ -18,6 +20,7 @@ from ..io.video_beside import find_video
 from ..library.prior import Prior
 from ..progress import Progress
 from ..reading import Person, Reading, ReadOptions
+from .lenses import at_size, undistorted, with_markers
 from .matching import solve_views
 from .sources import MOST_PEOPLE, Calibration, Opened, sighted
 from .view import MAX_VIEWS, Matched, MismatchError, Sighted, View
@@ -74,10 +77,15 @@ class Inputs:
         (view,), (camera,) = self.calibration.straightened(self._sighted(person))
         own = view.people[0]
         shift = camera.matrix[:2, 2] - np.array(own.image_size) / 2 if own.image_size else np.zeros(2)
-        centred = replace(own, points=(own.points - shift) * (own.weights > 0)[..., None])
-        found = lifting.solve_as_given(centred, replace(hints, focal=own.focal), prior, numbers=person.numbers)
+
+        def centred(seen: Landmarks) -> Landmarks:
+            return replace(seen, points=(seen.points - shift) * (seen.weights > 0)[..., None])
+
+        hints = replace(hints, focal=own.focal, edits=with_markers(hints.edits, centred))
+        found = lifting.solve_as_given(centred(own), hints, prior, numbers=person.numbers)
+        found = found.each(lambda one: replace(one, camera=replace(one.camera, centre=one.camera.centre + shift)))
         note = "with a single view only the lens is taken from the " + setting("calibration")
-        return Matched(replace(found, camera=replace(found.camera, centre=found.camera.centre + shift)), (), (note,))
+        return Matched(found, (), (note,))
 
     def _as_for_main(self, views: list[Sighted], main: Matched) -> tuple[list[Sighted], Camera]:
         """A further person is seen through the cameras that the main one has shown."""
@@ -102,8 +110,18 @@ class Inputs:
             (views, measured), hints = self._as_for_main(views, self._main), replace(hints, height=None)
         return solve_views(views, hints, prior, measured, person.numbers)
 
+    def straightened(self, edits: tuple[Edit, ...], person: Person) -> tuple[Edit, ...]:
+        """Markers are placed in the picture that the lens gave, and are solved in its pinhole's."""
+        if not (self.calibration and edits):
+            return edits
+        camera = at_size(self.calibration.cameras[0], person.landmarks.image_size)
+        return with_markers(edits, lambda placed: undistorted(placed, camera))
+
     def matched(self, person: Person, hints: Hints, prior: Prior) -> Matched | None:
-        """A person of the first input, the main one first. None for a later one whom some view does not show."""
+        """A person of the first input, the main one first. None for a later one whom some view does not show.
+
+        The hints' edits are `straightened`.
+        """
         if not self.views:
             return self._through_lens(person, hints, prior)
         self._opened = self._opened or [

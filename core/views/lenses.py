@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..body.camera import Camera
+from ..body.edits import Edit, MarkerAt
 from ..body.landmarks import Landmarks
 from ..errors import InputError
 from ..io.calibration import MeasuredCamera
@@ -74,3 +76,14 @@ def undistorted(landmarks: Landmarks, camera: MeasuredCamera) -> Landmarks:
         is_found = focal * miss < _MISS
         points[seen], weights[seen] = np.where(is_found[:, None], focal * rays + centre, 0), weights[seen] * is_found
     return replace(landmarks, points=points, weights=weights, image_size=camera.size, focal=float(focal))
+
+
+def with_markers(edits: Sequence[Edit], change: Callable[[Landmarks], Landmarks]) -> tuple[Edit, ...]:
+    """The markers that these place go through a change of the picture's landmarks. One that it hides is hidden."""
+    placed = [edit for edit in edits if isinstance(edit, MarkerAt) and edit.at]
+    if not placed:
+        return tuple(edits)
+    found = change(Landmarks.from_points(["head"], np.array([[edit.at] for edit in placed])))
+    rows = zip(placed, found.points[:, 0].tolist(), found.weights[:, 0], strict=True)
+    changed: dict[Edit, Edit] = {edit: replace(edit, at=(x, y) if weight else None) for edit, (x, y), weight in rows}
+    return tuple(changed.get(edit, edit) for edit in edits)
