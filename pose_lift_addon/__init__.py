@@ -34,7 +34,7 @@ MODULES = (
     "handlers",
     "clip_handlers",
 )
-"""Each may have `CLASSES`, `register` and `unregister`."""
+"""Each may have `CLASSES`, `HANDLERS` by event, `register` and `unregister`."""
 
 _registered = ExitStack()
 
@@ -53,6 +53,9 @@ def register(command: Callable[[list[str]], int]) -> None:
             for cls in getattr(module, "CLASSES", ()):
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
+            for event, handler in getattr(module, "HANDLERS", {}).items():
+                getattr(bpy.app.handlers, event).append(handler)
+                undo.callback(getattr(bpy.app.handlers, event).remove, handler)
             if hasattr(module, "register"):
                 module.register()
             if hasattr(module, "unregister"):

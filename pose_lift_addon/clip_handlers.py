@@ -74,16 +74,12 @@ def _forget(*_: Any) -> None:
         store.forget()
 
 
-_HANDLERS = {"frame_change_post": _follow, "depsgraph_update_post": _follow, "load_pre": _forget}
+HANDLERS = {"frame_change_post": _follow, "depsgraph_update_post": _follow, "load_pre": _forget}
 
 
 def register() -> None:
     observers.update(clip_range=_hold, clip_edit=_go_to_edit)
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).append(handler)
 
 
 def unregister() -> None:
     _forget()
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).remove(handler)

@@ -146,7 +146,7 @@ def _forget_file(*_: Any) -> None:
         rigs.forget_rigs()
 
 
-_HANDLERS = {
+HANDLERS = {
     "frame_change_post": _follow_frame,
     "depsgraph_update_post": _after_update,
     "load_post": _upgrade,
@@ -158,11 +158,7 @@ _HANDLERS = {
 
 def register() -> None:
     observers.update(reference=_pose_again, hand=_shape_hand, choice=_go_to_active)
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).append(handler)
 
 
 def unregister() -> None:
     _forget_file()
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).remove(handler)

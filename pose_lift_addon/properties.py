@@ -107,7 +107,7 @@ class Marker(bpy.types.PropertyGroup):
     depth: FloatProperty(name="Depth", description="For a finger, how far beyond the rest of its hand it was detected")
 
 
-class Depth(bpy.types.PropertyGroup):
+class DepthOrder(bpy.types.PropertyGroup):
     order: FloatProperty(name="Order", description="1 points towards the camera, -1 away, and between is a belief")
     chosen: BoolProperty(name="Chosen", description="Flipped by hand, in a file from before flips were edits")
 
@@ -141,7 +141,7 @@ class Reference(bpy.types.PropertyGroup):
     crop: FloatVectorProperty(name="Crop", description="The part in use: left, top, right and bottom in pixels", size=4)
     markers: CollectionProperty(name="Markers", description="The joints marked on the picture", type=Marker)
     marking: StringProperty(name="Marking", description="Where hips and head are marked", default="unknown")
-    depths: CollectionProperty(name="Depths", description="Which way the segments point", type=Depth)
+    depths: CollectionProperty(name="Depths", description="Which way the segments point", type=DepthOrder)
     is_picking: BoolProperty(name="Picking", description="Each click places the next marker")
     extras: EnumProperty(
         name="Extra Markers", description="Further markers to pick and show", items=_GROUPS, options={"ENUM_FLAG"}
@@ -380,7 +380,7 @@ def rig_obstacle(context: bpy.types.Context) -> str | None:
     return mode_obstacle(context) if target_rig(context) else "Choose a rig, or add the mannequin"
 
 
-CLASSES = (Marker, Depth, Anchor, Reference, Settings)
+CLASSES = (Marker, DepthOrder, Anchor, Reference, Settings)
 
 
 def register() -> None:

@@ -25,6 +25,7 @@ from .amending import spread
 from .causes import Finding
 from .mesh_reading import flesh_of
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
+from .skin_reading import is_skinned
 from .stand_in import copy_objects
 from .verifying import finger_findings, refuse_faults, verified, verify_keys
 
@@ -53,7 +54,9 @@ def wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
         return False
     frame = animation.nla_tweak_strip_time_to_scene(scene.frame_current, invert=True)
     return any(
-        abs(key.co.x - frame) < 0.01 for curve in curves.all_curves(animation.action) for key in curve.keyframe_points
+        abs(key.co.x - frame) < curves.SAME_FRAME
+        for curve in curves.all_curves(animation.action)
+        for key in curve.keyframe_points
     )
 
 
@@ -357,11 +360,7 @@ def _pose_asset(handle: RigHandle, channels: list[Channel], name: str) -> Any:
 
 def character_objects(obj: Any) -> list[Any]:
     """The armature, what hangs from it and the meshes that it deforms."""
-    deformed = [
-        each
-        for each in bpy.context.scene.objects
-        if any(m.type == "ARMATURE" and m.object == obj for m in each.modifiers)
-    ]
+    deformed = [each for each in bpy.context.scene.objects if is_skinned(each, obj)]
     return list(dict.fromkeys([obj, *obj.children_recursive, *deformed]))
 
 

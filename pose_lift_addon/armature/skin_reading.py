@@ -19,14 +19,14 @@ _FAINT = 1e-10
 """Far below any bone's squared scale, and far above rounding."""
 
 
-def _is_skinned(mesh: Any, armature: Any) -> bool:
+def is_skinned(mesh: Any, armature: Any) -> bool:
     return any(each.type == "ARMATURE" and each.object == armature for each in mesh.modifiers)
 
 
 def meshes_of(armature: Any) -> Iterator[Any]:
     for each in bpy.context.view_layer.objects:
         is_carried = each.parent == armature and each.parent_type == "BONE"
-        if each.type == "MESH" and not each.hide_render and (is_carried or _is_skinned(each, armature)):
+        if each.type == "MESH" and not each.hide_render and (is_carried or is_skinned(each, armature)):
             yield each
 
 
@@ -95,7 +95,7 @@ def sample_skin(
         places = read_floats(vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
         # Chosen on the unposed mesh where that can be done, the sample is the same whatever pose the rig is in.
         is_plain = not within and len(mesh.data.vertices) == len(vertices) and not mesh.data.is_editmode
-        source = mesh.data if is_plain and _is_skinned(mesh, obj) else shown.data
+        source = mesh.data if is_plain and is_skinned(mesh, obj) else shown.data
         spots = (read_floats(source.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]) / spacing
         normals = read_floats(source.vertex_normals, "vector", 3)
         is_inside = [rotations.norm(places - centre) < radius for centre, radius in within]
@@ -106,7 +106,7 @@ def sample_skin(
             shown.data.loop_triangles.foreach_get("vertices", triangles.ravel())
         corners, mix = _spread(spots, inside[_one_in_each(cells)], triangles)
         chosen, corners = np.unique(corners, return_inverse=True)
-        if _is_skinned(mesh, obj):
+        if is_skinned(mesh, obj):
             bones, shares = _shares(mesh, vertices, chosen, rig)
         else:
             bones = np.array([rig.index[mesh.parent_bone]] if mesh.parent_bone in rig.index else [], int)

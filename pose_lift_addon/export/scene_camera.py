@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.body.camera import FULL_FRAME_MM, Camera
-from ...core.posing.picture import turned_size
+from ...core.posing.picture import EXIF_TURNS, turned_size
 from ...core.rigs.rest_rig import transforms
 
 
@@ -33,6 +33,12 @@ def frame_size(scene: Any, size: tuple[int, int]) -> np.ndarray:
     render = scene.render
     frame = np.array([render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y])
     return frame * (np.array(size) / frame).max()
+
+
+def turn_background(background: Any, orientation: int) -> None:
+    """Upright, from this EXIF orientation."""
+    background.use_flip_x, turns = EXIF_TURNS[orientation]
+    background.rotation = turns * np.pi / 2
 
 
 def place_over_picture(

@@ -17,24 +17,23 @@ from ...core.rigs.keys.placing import in_range
 from ...core.storage import blender_text
 from ..armature.curves import all_curves
 from ..armature.keying import Keyed
-from .scene_camera import place_over_picture
+from .scene_camera import place_over_picture, turn_background
 
 _MARK = "pose_lift_view"
 """On a camera, the file that it stands for. Keying that again moves the camera, and adds no other."""
 _DRAWN_SIZE = 0.25
 """In the character's metres, so that the cameras do not hide it."""
-_EXIF_ORIENTATION = 0x0112
 
 
 def _orientation(path: Path) -> int:
     """The EXIF orientation of what Blender shows of a file."""
-    from PIL import Image
+    from PIL import ExifTags, Image
 
     with suppress(InputError, OSError, ValueError, SyntaxError):
         if media.is_video(path):
             return media.video_orientation(path) if bpy.app.version < (4, 4) else 1  # later ones turn movies
         with Image.open(path) as opened:
-            found = opened.getexif().get(_EXIF_ORIENTATION)
+            found = opened.getexif().get(ExifTags.Base.Orientation)
             return found if found in EXIF_TURNS else 1
     return 1
 
@@ -98,8 +97,7 @@ def add_view_cameras(scene: Any, keyed: Keyed, to_scene: np.ndarray) -> list[Any
         place_over_picture(scene, obj, camera, to_scene, (width, height), orientation)
         obj.data.display_size = _DRAWN_SIZE * np.linalg.norm(to_scene[:3, 0])
         if background:
-            background.use_flip_x, turns = EXIF_TURNS[orientation]
-            background.rotation = turns * np.pi / 2
+            turn_background(background, orientation)
             if background.image.source == "MOVIE" and take.fps:
                 _play_in_step(obj.data, view, keyed)
         objects.append(obj)

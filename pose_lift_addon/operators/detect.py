@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import FloatVectorProperty, IntProperty
 
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ..properties import Reference, active_reference, rig_obstacle
+from ..properties import Reference, active_reference, required_reference, rig_obstacle
 from .jobs import Action, Job, Steps
 
 if TYPE_CHECKING:
@@ -19,11 +19,6 @@ if TYPE_CHECKING:
     from ...core.detection.references import Crop, Film
 
 _NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
-
-
-def _reference(context: bpy.types.Context) -> Reference:
-    """The active one, which `poll` has vouched for."""
-    return cast(Reference, active_reference(context))
 
 
 def _is_film(reference: Reference | None) -> bool:
@@ -97,7 +92,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
         from ...core.detection.references import detect_still
         from ..reference import changes, markers, pictures, small_figures
 
-        reference, frame = _reference(context), context.scene.frame_current
+        reference, frame = required_reference(context), context.scene.frame_current
         clicked = self.properties.is_property_set("pixel")
         if reference.is_clip and reference.clip.row < 0:
             raise InputError("The clip has no keys on this frame; Key from Movie takes in the scene's whole range")
@@ -159,7 +154,7 @@ class POSE_LIFT_OT_pick_person(Action, bpy.types.Operator):
         region = next(region for region in context.area.regions if region.type == "WINDOW")
         click: Any = SimpleNamespace(mouse_region_x=event.mouse_x - region.x, mouse_region_y=event.mouse_y - region.y)
         with context.temp_override(region=region):
-            pixel = pictures.pixel_under(context, _reference(context), click)
+            pixel = pictures.pixel_under(context, required_reference(context), click)
         if pixel is None:
             self.report({"WARNING"}, "The picture cannot be seen in this view")
             return {"CANCELLED"}
@@ -194,7 +189,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
     def steps(self, context: bpy.types.Context) -> Steps:
         from . import animation
 
-        scene, reference = context.scene, _reference(context)
+        scene, reference = context.scene, required_reference(context)
         user, is_set = reference.empty.image_user, self.properties.is_property_set
         first, last = (
             (scene.frame_preview_start, scene.frame_preview_end)
@@ -245,7 +240,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    if not _reference(context).is_clip:
+    if not required_reference(context).is_clip:
         row = layout.row(align=True)
         row.scale_y = 1.3
         row.operator(POSE_LIFT_OT_detect.bl_idname, icon="VIEWZOOM")

@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ..properties import any_rig, mode_obstacle, required_reference, target_rig
 from .jobs import Action, redraw
 from .pose import Correcting
-from .references import FileChoice, OnReference
+from .references import FileChoice, FileToWrite, OnReference
 
 
 def _part_names(owner: Any, context: bpy.types.Context, typed: str) -> tuple[str, ...]:
@@ -227,19 +227,15 @@ class POSE_LIFT_OT_load_edits(FileChoice, OnReference, bpy.types.Operator):
         redraw(context)
 
 
-class POSE_LIFT_OT_save_edits(FileChoice, OnReference, bpy.types.Operator):
+class POSE_LIFT_OT_save_edits(FileToWrite, OnReference, bpy.types.Operator):
     """Write this reference's edits and the markers that you placed, for the command line's --edits"""
 
     bl_idname = "pose_lift.save_edits"
     bl_label = "Save Edits"
     bl_options = set()
+    suffix = ".json"
 
-    check_existing: BoolProperty(description="Warn before overwriting", default=True, options={"HIDDEN"})
     filter_glob: StringProperty(description="The files to list", default="*.json", options={"HIDDEN"})
-
-    def check(self, context: bpy.types.Context) -> bool:
-        typed, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, ".json")
-        return typed != self.filepath
 
     def run(self, context: bpy.types.Context) -> None:
         self.check(context)

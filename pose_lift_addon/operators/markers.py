@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ...core.posing.guide import SWAPPED_PARTS, picking_order
 from ..properties import (
@@ -19,7 +19,7 @@ from ..properties import (
 )
 from . import dragging
 from .jobs import Action, redraw
-from .references import FileChoice, OnReference
+from .references import FileChoice, FileToWrite, OnReference
 
 _before_picking: dict[tuple[int, str], Any] = {}
 
@@ -241,20 +241,16 @@ class POSE_LIFT_OT_import_landmarks(FileChoice, Action, bpy.types.Operator):
         redraw(context)
 
 
-class POSE_LIFT_OT_export_landmarks(FileChoice, Action, bpy.types.Operator):
+class POSE_LIFT_OT_export_landmarks(FileToWrite, Action, bpy.types.Operator):
     """Write the markers as a CSV file, which the command line reads too"""
 
     bl_idname = "pose_lift.export_landmarks"
     bl_label = "Export Markers"
     bl_options = set()
     obstacle = staticmethod(_has_markers)
+    suffix = ".csv"
 
-    check_existing: BoolProperty(description="Warn before overwriting", default=True, options={"HIDDEN"})
     filter_glob: StringProperty(description="The files to list", default="*.csv", options={"HIDDEN"})
-
-    def check(self, context: bpy.types.Context) -> bool:
-        typed, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, ".csv")
-        return typed != self.filepath
 
     def run(self, context: bpy.types.Context) -> None:
         from ...core.io.landmarks.csv_writer import write_landmarks

@@ -27,6 +27,16 @@ class FileChoice:
         return {"RUNNING_MODAL"}
 
 
+class FileToWrite(FileChoice):
+    suffix = ""
+
+    check_existing: BoolProperty(description="Warn before overwriting", default=True, options={"HIDDEN"})
+
+    def check(self, context: bpy.types.Context) -> bool:
+        typed, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, self.suffix)
+        return typed != self.filepath
+
+
 class OnReference(Action):
     obstacle = staticmethod(reference_obstacle)
 

@@ -8,8 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.body.camera import Camera
-from ...core.posing import picture
-from ..export.scene_camera import frame_size, place_over_picture
+from ..export.scene_camera import frame_size, place_over_picture, turn_background
 from ..properties import Reference, in_scene
 from .pictures import free_part
 
@@ -27,8 +26,7 @@ def ensure(context: bpy.types.Context, reference: Reference) -> None:
     lens.show_background_images = True
     background = lens.background_images.new()
     background.image, background.alpha, background.frame_method = reference.image, 1, "FIT"
-    background.use_flip_x, turns = picture.EXIF_TURNS[reference.orientation]
-    background.rotation = turns * np.pi / 2
+    turn_background(background, reference.orientation)
     for name in ("frame_start", "frame_offset", "frame_duration", "use_auto_refresh"):
         setattr(background.image_user, name, getattr(reference.empty.image_user, name) if reference.empty else 1)
 

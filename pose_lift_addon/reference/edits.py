@@ -14,7 +14,7 @@ _parsed = lru_cache(maxsize=8)(edits_file.from_text)
 
 
 def read(reference: Reference) -> tuple[Edit, ...]:
-    # Up to version 2, a reference kept its flips among its depths.
+    # A reference that 0.2.0 saved has its flips among its depths.
     flips = (Flip(depth.name, depth.order > 0) for depth in reference.depths if depth.chosen)
     return *flips, *_parsed(reference.edits)
 

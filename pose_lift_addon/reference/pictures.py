@@ -17,7 +17,6 @@ from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
 from . import views
 
-_EXIF_ORIENTATION = 0x0112
 CLEARANCE = 0.55
 """From a character's middle to a picture beside it, as a share of its height."""
 _PLACEMENT = ("facing", "support")
@@ -67,7 +66,7 @@ def movie_frame(reference: Reference, scene_frame: int) -> int:
 
 def _read_exif(reference: Reference) -> None:
     """Blender ignores EXIF, by which phones say which way is up."""
-    from PIL import Image
+    from PIL import ExifTags, Image
 
     packed, path = reference.image.packed_file, source_path(reference)
     source = io.BytesIO(packed.data) if packed else path
@@ -75,7 +74,7 @@ def _read_exif(reference: Reference) -> None:
         if path and reference.image.source == "MOVIE" and bpy.app.version < (4, 4):  # later ones turn movies
             reference.orientation = video_orientation(path)
         with Image.open(source or io.BytesIO()) as opened:
-            orientation = opened.getexif().get(_EXIF_ORIENTATION)
+            orientation = opened.getexif().get(ExifTags.Base.Orientation)
         reference.orientation = orientation if orientation in picture.EXIF_TURNS else 1
         reference.exif_focal = (path and exif_focal(path)) or 0
     except (OSError, ValueError, SyntaxError):

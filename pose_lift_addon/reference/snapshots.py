@@ -8,21 +8,11 @@ import bpy
 
 from ...core.errors import InputError
 from ..armature.rig_handle import rig_handle
-from ..properties import Reference, any_rig, in_scene
+from ..properties import ROLLED_BONES, Reference, any_rig, in_scene
 from . import anchors, cameras, markers
 from .quiet import quietly
 
-_SAVED = (
-    "record",
-    "edits",
-    "problem",
-    "marking",
-    "is_picking",
-    "muted",
-    "roll_head",
-    "roll_left_hand",
-    "roll_right_hand",
-)
+_SAVED = ("record", "edits", "problem", "marking", "is_picking", "muted", *(f"roll_{bone}" for bone in ROLLED_BONES))
 
 
 class Snapshot:

@@ -15,10 +15,10 @@ from ...core.posing.handles import ROLL_RADIUS, Handle
 from ..properties import Reference
 from ..reference import edits, markers, pictures
 from . import gestures, hand_overlay
-from .pen import DARK, GOOD, SHADOW, SIDES, WHITE, Colour, Pen, faded, side_of
+from .gesture_base import ui_scale
+from .pen import BAD, DARK, GOOD, SHADOW, SIDES, WHITE, Colour, Pen, faded, side_of
 
 DOUBTFUL = 0.5
-_BAD: Colour = (1.0, 0.25, 0.25, 1.0)
 _HORIZON: Colour = (1.0, 0.9, 0.3, 1.0)
 _BAD_SHARE = 0.03
 
@@ -27,7 +27,7 @@ def draw(context: bpy.types.Context, reference: Reference, hovered: tuple[str, s
     to_view = pictures.to_view(context, reference)
     if to_view is None:
         return
-    pen = Pen(context.region, gestures.ui_scale(context))
+    pen = Pen(context.region, ui_scale(context))
     handles = gestures.handles_of(context, reference, to_view)
     joints = {handle.name: handle for handle in handles if handle.kind == "marker"}
     placed = np.array([*(markers.placed(reference) | markers.of_fingers(reference)).values()] or [(0, 0, 0)])
@@ -101,7 +101,7 @@ def _draw_marker(pen: Pen, handle: Handle, grown: float, extent: float) -> None:
     is_main = handle.name in picking_order(())
     radius = (6.5 if is_main else 4) * grown
     if np.hypot(*(handle.anchor - handle.at)) > 0.8 * radius * pen.scale:
-        colour = _BAD if (handle.error or 0) > _BAD_SHARE * extent else GOOD
+        colour = BAD if (handle.error or 0) > _BAD_SHARE * extent else GOOD
         pen.lines([handle.at, handle.anchor], colour, 1.5)
         pen.shape(pen.polygon(handle.anchor, 2.2, 10), colour, SHADOW, 0.7)
     is_sure = handle.value >= DOUBTFUL

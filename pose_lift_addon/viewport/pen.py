@@ -21,6 +21,7 @@ SIDES: dict[str, tuple[Colour, int, float]] = {
 """Each side's colour, and the corners and turn of its shape."""
 DARK: Colour = (0.08, 0.08, 0.08, 0.85)
 GOOD: Colour = (0.45, 0.95, 0.45, 1.0)
+BAD: Colour = (1.0, 0.25, 0.25, 1.0)
 
 
 def side_of(*names: str) -> str:

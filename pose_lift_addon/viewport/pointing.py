@@ -64,7 +64,7 @@ def handle_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[
     return handles.nearest(rivals, mouse, scale)
 
 
-class Choice(Gesture):
+class ChoiceGesture(Gesture):
     """A click on an offered touch or on one of the other poses."""
 
     def click(self, context: bpy.types.Context) -> None:
@@ -92,7 +92,7 @@ def begin(context: bpy.types.Context, reference: Reference, event: bpy.types.Eve
     if handle.kind == other_views.KIND:
         reference, handle = other_views.take_up(context, handle)
     if handle.kind in ("offer", "pose", "close"):
-        return Choice(context, reference, handle, mouse)
+        return ChoiceGesture(context, reference, handle, mouse)
     if handle.kind in _ON_BODY and (shown := character.figure_of(context, reference)):
         return _ON_BODY[handle.kind](context, reference, handle, mouse, shown, character.sight_of(context, shown))
     return gestures.begin(context, reference, handle, mouse)

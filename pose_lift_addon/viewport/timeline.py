@@ -9,22 +9,18 @@ import numpy as np
 
 from ..properties import Reference
 from ..reference.clip import marks, store
-from .pen import SHADOW, WHITE, Colour, Pen, faded
+from .gesture_base import ui_scale
+from .pen import BAD, SHADOW, WHITE, Colour, Pen, faded, side_colour
 
 _FOOT, _RULER, _LANE, _EDIT_LANE = 15, 23, 5, 11
 """Heights at a UI scale of 1: of the scroll bar, the ruler, a lane of contacts, and the lane of doubts and edits."""
 _TALL, _SQUEEZED = 3 * _LANE + _EDIT_LANE, 0.35
 _CONTACTS: dict[str, Colour] = {
-    "left": (0.25, 0.72, 1.0, 1.0),
-    "right": (1.0, 0.62, 0.16, 1.0),
+    "left": side_colour("left"),
+    "right": side_colour("right"),
     "other": (0.6, 0.85, 0.55, 1.0),
 }
-_DOUBT: Colour = (1.0, 0.25, 0.25, 1.0)
 _REACH = 7
-
-
-def _scale(context: bpy.types.Context) -> float:
-    return context.preferences.system.ui_scale or 1.0
 
 
 def _to_region(region: bpy.types.Region, frames: np.ndarray) -> np.ndarray:
@@ -34,7 +30,7 @@ def _to_region(region: bpy.types.Region, frames: np.ndarray) -> np.ndarray:
 
 def _lanes(context: bpy.types.Context) -> tuple[float, float]:
     """Where they start, in pixels, and their scale. A timeline that is little more than its ruler has them on that."""
-    scale, height = _scale(context), context.region.height
+    scale, height = ui_scale(context), context.region.height
     share = min((height / scale - _FOOT - _RULER) / _TALL, 1)
     return (
         (_FOOT * scale, share * scale)
@@ -71,19 +67,19 @@ def draw(context: bpy.types.Context, reference: Reference) -> None:
             _LANE - 2,
         )
     for rows, share in ((found.stretches, 0.45), (found.grave, 0.9)):
-        _bars(pen, region, marks.spans(reference, rows), height, faded(_DOUBT, share), _EDIT_LANE - 2)
+        _bars(pen, region, marks.spans(reference, rows), height, faded(BAD, share), _EDIT_LANE - 2)
     edits = marks.edit_frames(reference)
     _bars(pen, region, edits[edits[:, 0] != edits[:, 1]], height, WHITE, 2)
     places = np.unique(_to_region(region, edits).round())
     places = places[(places > 0) & (places < region.width)]
     ticks = np.stack(np.broadcast_arrays(places[:, None], height + np.array([-0.5, 0.5]) * _EDIT_LANE * scale), -1)
-    pen.lines(ticks, faded(SHADOW, 1.5), 6 * _scale(context) / scale)
-    pen.lines(ticks, WHITE, 3.5 * _scale(context) / scale)
+    pen.lines(ticks, faded(SHADOW, 1.5), 6 * ui_scale(context) / scale)
+    pen.lines(ticks, WHITE, 3.5 * ui_scale(context) / scale)
 
 
 def edits_at(context: bpy.types.Context, reference: Reference, mouse: Sequence[float]) -> list[int]:
     """The places in the list of the edits under the mouse, the nearest first."""
-    reach, ends = _REACH * _scale(context), np.sort(_to_region(context.region, marks.edit_frames(reference)))
+    reach, ends = _REACH * ui_scale(context), np.sort(_to_region(context.region, marks.edit_frames(reference)))
     if abs(mouse[1] - _edits_height(context)) > reach:
         return []
     away = np.maximum(ends[:, 0] - mouse[0], mouse[0] - ends[:, 1]).clip(min=0)

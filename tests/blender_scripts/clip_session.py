@@ -8,6 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     click,
     drag,
     grab,
@@ -16,12 +17,9 @@ from driver import (
     look,
     modal_operators,
     module,
-    move,
-    open_sidebar,
     open_timeline,
     press,
     reference,
-    region,
     run,
     send,
     timeline_point,
@@ -48,12 +46,8 @@ def said():
 
 def session():
     scene = bpy.context.scene
-    for leftover in list(bpy.data.objects):
-        bpy.data.objects.remove(leftover)
     scene.frame_end, scene.render.fps = 72, 30
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     yield from open_timeline()
     yield from press("add_mannequin")
     yield from press("key_file", filepath=str(EXAMPLES / "kick.csv"))

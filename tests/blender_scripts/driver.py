@@ -159,6 +159,25 @@ def open_sidebar():
     yield
 
 
+def begin():
+    """An empty scene, with the sidebar open."""
+    for leftover in list(bpy.data.objects):
+        bpy.data.objects.remove(leftover)
+    yield from move((region().x + 200, region().y + 200))
+    yield from key("ESC")  # closes the splash screen
+    yield from open_sidebar()
+
+
+def joints():
+    bpy.context.view_layer.update()
+    rig = bpy.data.objects["Mannequin"]
+    return {bone.name: np.array(rig.matrix_world @ bone.head) for bone in rig.pose.bones}
+
+
+def gap(one, other):
+    return max(np.linalg.norm(one[name] - other[name]) for name in one)
+
+
 def run(session):
     """Play the session, then quit: with status 0 only if it ran to its end."""
 

@@ -15,6 +15,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     click,
     drag,
     drop,
@@ -24,11 +25,8 @@ from driver import (
     look,
     modal_operators,
     module,
-    move,
-    open_sidebar,
     press,
     reference,
-    region,
     run,
     viewport,
 )
@@ -55,9 +53,7 @@ def new_scene(rig):
     with viewport():
         bpy.ops.wm.read_homefile(use_empty=True)
     yield
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     with viewport():
         if rig == "mannequin":
             bpy.ops.pose_lift.add_mannequin()

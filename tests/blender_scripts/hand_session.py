@@ -8,17 +8,15 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     drag,
     grab,
     handle,
     handles,
     key,
     modal_operators,
-    move,
-    open_sidebar,
     press,
     reference,
-    region,
     run,
     send,
 )
@@ -69,9 +67,7 @@ def copy_and_shape():
 
 
 def session():
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     yield from press("add_mannequin")
     yield from press("load_reference", filepath=str(EXAMPLES / "kick.jpg"))
     yield from press("import_landmarks", filepath=str(EXAMPLES / "kick_markers.csv"))

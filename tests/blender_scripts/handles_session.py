@@ -8,38 +8,29 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     click,
     drag,
     drop,
+    gap,
     grab,
     handle,
     handles,
     in_window,
+    joints,
     key,
     look,
     modal_operators,
     module,
     move,
-    open_sidebar,
     press,
     reference,
-    region,
     run,
     send,
     viewport,
 )
 
 EXAMPLES = Path(sys.argv[-1])
-
-
-def joints():
-    bpy.context.view_layer.update()
-    rig = bpy.data.objects["Mannequin"]
-    return {bone.name: np.array(rig.matrix_world @ bone.head) for bone in rig.pose.bones}
-
-
-def gap(one, other):
-    return max(np.linalg.norm(one[name] - other[name]) for name in one)
 
 
 def said():
@@ -156,11 +147,7 @@ def sit_with_no_picture():
 
 
 def session():
-    for leftover in list(bpy.data.objects):
-        bpy.data.objects.remove(leftover)
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     with viewport():
         for name, (x, y), height in (("Table", (-0.65, 0), 0.9), ("Box", (0, 0.75), 0.45)):
             bpy.ops.mesh.primitive_cube_add(size=1, location=(x, y, height / 2), scale=(0.4, 0.4, height))

@@ -12,6 +12,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     click,
     drag,
     handle,
@@ -20,7 +21,6 @@ from driver import (
     module,
     move,
     on_screen,
-    open_sidebar,
     open_timeline,
     press,
     reference,
@@ -84,12 +84,8 @@ def correct(frame):
 
 
 def session():
-    for leftover in list(bpy.data.objects):
-        bpy.data.objects.remove(leftover)
     bpy.context.scene.frame_end, bpy.context.scene.render.fps = 41, 10
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     yield from open_timeline()
     yield from press("add_mannequin")
     yield from press("load_reference", filepath=str(MOVIE))

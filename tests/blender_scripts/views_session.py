@@ -8,13 +8,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
+    begin,
     grab,
     handle,
     key,
     modal_operators,
     module,
-    move,
-    open_sidebar,
     press,
     reference,
     region,
@@ -39,11 +38,7 @@ def marker_of(view, name):
 
 
 def session():
-    for leftover in list(bpy.data.objects):
-        bpy.data.objects.remove(leftover)
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     yield from press("add_mannequin")
     for operator, name in (("load_reference", "kick"), ("add_view", "kick_second")):
         yield from press(operator, filepath=str(EXAMPLES / f"{name}.jpg"))

@@ -10,17 +10,19 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent))
 from driver import (
     area,
+    begin,
     click,
     drag,
+    gap,
     grab,
     handle,
     in_window,
+    joints,
     key,
     modal_operators,
     module,
     move,
     on_screen,
-    open_sidebar,
     press,
     reference,
     region,
@@ -31,16 +33,6 @@ from driver import (
 
 EXAMPLES, SAVED = map(Path, sys.argv[-2:])
 (ROW,) = csv.DictReader((EXAMPLES / "kick_markers.csv").read_text().splitlines())
-
-
-def joints():
-    bpy.context.view_layer.update()
-    rig = bpy.data.objects["Mannequin"]
-    return {bone.name: np.array(rig.matrix_world @ bone.head) for bone in rig.pose.bones}
-
-
-def gap(one, other):
-    return max(np.linalg.norm(one[name] - other[name]) for name in one)
 
 
 def reach(pose):
@@ -181,11 +173,7 @@ def disturb_drags():
 
 
 def session():
-    for leftover in list(bpy.data.objects):
-        bpy.data.objects.remove(leftover)
-    yield from move((region().x + 200, region().y + 200))
-    yield from key("ESC")  # closes the splash screen
-    yield from open_sidebar()
+    yield from begin()
     yield from press("add_mannequin")
     yield from press("load_reference", filepath=str(EXAMPLES / "kick.jpg"))
     yield from pick()
