@@ -22,7 +22,7 @@ from ..rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig, skin_he
 from ..rigs.retarget.flesh import Flesh
 from .figure import RESTS_WITHIN
 
-Support = Literal["FLOOR", "HIPS", "FEET"]
+Footing = Literal["FLOOR", "HIPS", "FEET"]
 
 _ANKLES = both_sides("ankle")
 _PLANTED_WITHIN = 0.08
@@ -50,7 +50,7 @@ def turn_to_face(solution: Solution, towards_viewer: np.ndarray) -> float:
     return float(np.arctan2(towards_viewer[1], towards_viewer[0]) - np.arctan2(y, x))
 
 
-def stage(solution: Solution, current: Motion, turn: float, support: Support) -> Solution:
+def stage(solution: Solution, current: Motion, turn: float, support: Footing) -> Solution:
     """The solution with the proportions of `current` and at its place, turned about Z. The camera goes with it."""
     turned = moved(replace(solution, motion=replace(solution.motion, lengths=current.lengths)), rotations.about_z(turn))
     motion = turned.motion

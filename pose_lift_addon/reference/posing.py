@@ -238,7 +238,7 @@ class Change:
     def _on_rig(self, bone: str) -> str:
         return mirrored_name(bone) if self.reference.mirrored else bone
 
-    def _support(self) -> staging.Support:
+    def _support(self) -> staging.Footing:
         return "HIPS" if adjusting.HEIGHT in self.adjusted else self.reference.support
 
     def _turn(self, solution: Solution, reference: Reference | None = None) -> float:

@@ -15,7 +15,7 @@ from ...body import rotations
 from ...body.motion import Motion
 from .channels import Channel
 from .heading import heading
-from .offsets import fade, in_radians, offset_between, turn_between, turned, with_offset
+from .offsets import fade, in_radians, offset_between, turn_in_parent, turned, with_offset
 
 BEFORE, AFTER = 0, -1
 JOIN_SECONDS = 0.3
@@ -41,7 +41,7 @@ def weights(count: int, side: int, reach: float) -> np.ndarray:
 
 def _at_seam(pair: Motion) -> Motion:
     root = 1.5 * pair.root[:1] - 0.5 * pair.root[1:]
-    return replace(pair[0], root=root, wxyz=turned(pair.wxyz[:1], turn_between(pair.wxyz[1:], pair.wxyz[:1]) / 2))
+    return replace(pair[0], root=root, wxyz=turned(pair.wxyz[:1], turn_in_parent(pair.wxyz[1:], pair.wxyz[:1]) / 2))
 
 
 def _seams(motion: Motion, beside: Mapping[int, Motion]) -> dict[int, tuple[Motion, Motion]]:
@@ -64,7 +64,7 @@ def joined_motion(motion: Motion, beside: Mapping[int, Motion], fps: float, trav
         root = (
             root + near[:, None] * gap * (1 - _GROUND) + weights(count, side, count)[:, None] * gap * _GROUND * travels
         )
-        wxyz = turned(wxyz, near[:, None, None] * turn_between(new.wxyz, old.wxyz))
+        wxyz = turned(wxyz, near[:, None, None] * turn_in_parent(new.wxyz, old.wxyz))
     return replace(motion, root=root, wxyz=wxyz)
 
 

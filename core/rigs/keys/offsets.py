@@ -17,7 +17,7 @@ def fade(distance: np.ndarray, reach: float) -> np.ndarray:
     return 1 - share**2 * (3 - 2 * share)
 
 
-def turn_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def turn_in_parent(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The rotation vector, in the parent's axes, from one quaternion to another."""
     return rotations.to_rotvec(rotations.normalised(rotations.multiply(end, rotations.inverse(start))))
 
@@ -40,7 +40,7 @@ def offset_between(start: Channel, end: Channel) -> np.ndarray:
     """(F, 3) in radians, or in the channel's own unit."""
     first, second = _quaternions(start), _quaternions(end)
     if first is not None and second is not None:
-        return turn_between(first, second)
+        return turn_in_parent(first, second)
     difference = end.values.astype(float) - start.values
     return np.angle(np.exp(1j * difference)) if start.attribute == EULER else difference
 

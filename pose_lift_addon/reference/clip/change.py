@@ -17,7 +17,7 @@ from ....core.errors import InputError
 from ....core.methods.registry import DEFAULT_METHOD
 from ....core.posing import adjusting, drag_targets
 from ....core.posing.request import Request
-from ....core.rigs.keys.offsets import turn_between, turned
+from ....core.rigs.keys.offsets import turn_in_parent, turned
 from ....core.rigs.retarget.contacts import Contacts, skin_heights
 from ...armature.keying import key_current_frame
 from ...properties import ROLLED_BONES, Reference
@@ -81,7 +81,7 @@ class ClipChange(Change):
         """The keys' pose, changed by as much as the solution has, so that nothing jumps as the drag begins."""
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
         staged, start = playhead.staged(rolled, self.to_rig, self.handle.lengths), self.staged_start.motion
-        wxyz = turned(self.found.wxyz, turn_between(start.wxyz, staged.motion.wxyz))
+        wxyz = turned(self.found.wxyz, turn_in_parent(start.wxyz, staged.motion.wxyz))
         motion = replace(staged.motion, root=self.found.root + staged.motion.root - start.root, wxyz=wxyz)
         if edits.held(self.reference):
             motion = self._met(motion, Contacts(skin_heights(motion, self.flesh)), rolled.motion)
