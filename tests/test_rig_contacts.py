@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from poses import random_motion
+from poses import random_motion, stepping
 from rigs import build, joints, take_of
 
 from pose_lift.core.body.motion import Motion
@@ -13,6 +13,7 @@ from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import CARRIERS
 from pose_lift.core.rigs.mapping.anatomy import measure
 from pose_lift.core.rigs.mapping.find_bones import find_bones
+from pose_lift.core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
 from pose_lift.core.rigs.retarget.flesh import Flesh
 from pose_lift.core.rigs.retarget.rig_body import RigBody
 from pose_lift.training.floor_poses import floor_poses
@@ -31,6 +32,18 @@ def test_the_fits_skeleton_is_where_the_rig_goes(shape):
     ]
     expected = figure.pose(motion)[1].swapaxes(0, 1)[:, bones]
     np.testing.assert_allclose(found - found[:, 6:7], expected - expected[:, 6:7], atol=0.003)
+
+
+def test_a_moment_on_the_floor_is_met_and_leaves_the_rest_of_the_shot_alone():
+    rig = build(joints(legs=0.6))
+    flesh = Flesh.of(RigBody.of(rig, measure(rig, find_bones(rig))), rig.parents, None)
+    on_hands = POSES[int((support_heights(POSES)[:, support_columns("hand")] < 0.01).all(1).argmax())]
+    march = stepping(200)
+    motion = Motion.concatenate([march[:90], on_hands[[0] * 20], march[110:]])
+    met, plain = (met_on_rig(each, Contacts.of(each), flesh, 30.0) for each in (motion, march))
+    assert np.abs(skin_heights(met, flesh)[95:105, support_columns("hand")]).max() < 0.01
+    assert np.abs(skin_heights(motion, flesh)[95:105, support_columns("hand")]).max() > 0.03
+    np.testing.assert_allclose(met.joints()[:60], plain.joints()[:60], atol=0.001)
 
 
 def test_the_skin_of_a_short_armed_character_touches_the_floor(bpy):

@@ -47,6 +47,8 @@ _UNDER = (-0.12, -0.06)
 _PRIOR = PosePrior(spreads={"root": 0.05})
 _LASTING, _LETTING_GO = 0.1, 0.2
 """In seconds, how slowly a correction comes and goes, and half of the time in which a touch or a pin does."""
+_SELDOM = 0.3
+"""Floor work on fewer than this share of a shot's frames is met apart from the rest."""
 _TOLERANCE, _SLIDE = 0.002, 1e-4
 """In metres, and in metres a frame."""
 _ANY_GAP = 1.0
@@ -85,10 +87,18 @@ class Contacts(Frames):
         limbs, pinned = (LINEAGE[PART_BONES[part_numbers(parts)]].any(0) for parts in (touching, self.edits.parts))
         return limbs & ~BODY.in_groups("pelvis", "torso", "head") | pinned
 
+    def is_near(self) -> np.ndarray:
+        """(F, K) the supports that are planted or near the floor."""
+        is_said = self.edits is not None and self.edits.floor > 0
+        return (self.heights < _NEAR) | is_said | (self.planted is not None and self.planted > 0)
+
     def involved(self) -> np.ndarray:
-        """(K,) the supports that are ever planted or near the floor."""
-        is_near = (self.heights < _NEAR) | (self.edits is not None and self.edits.floor > 0)
-        return is_near.any(0) | (self.planted is not None and self.planted.any(0))
+        """(K,) those that ever are."""
+        return self.is_near().any(0)
+
+    def of_feet(self) -> Contacts:
+        planted = None if self.planted is None else self.planted * IS_FOOT
+        return replace(self, heights=np.where(IS_FOOT, self.heights, _ANY_GAP), planted=planted)
 
     def only_stands(self) -> bool:
         return not self.involved()[~IS_FOOT].any()
@@ -116,17 +126,32 @@ def met_on_rig(
     motion: Motion, contacts: Contacts, flesh: Flesh, fps: float | None = None, locked: frozenset[str] = frozenset()
 ) -> Motion:
     """The motion that, retargeted, has these contacts. With `fps` it is one shot, and without it stills."""
-    if contacts.edits is None or len(motion) == 1:
+    if len(motion) == 1:
         return _met(motion, contacts, flesh, fps, locked)
-    # Only the frames near a touch or a pin pay for it.
-    result, margin = _met(motion, replace(contacts, edits=None), flesh, fps, locked), int(_LETTING_GO * (fps or 0))
-    shares = envelope(np.hstack([contacts.edits.touching, contacts.edits.pinned]).any(1) * 1.0, 2 * margin + 1)
-    root, wxyz, rows = result.root.copy(), result.wxyz.copy(), np.flatnonzero(shares > 1e-6)
+    # Only the frames near floor work, a touch or a pin pay for it.
+    plain = replace(contacts, edits=None)
+    is_down = plain.is_near()[:, ~IS_FOOT].any(1)
+    if fps and 0 < is_down.mean() < _SELDOM:
+        result = _in_runs(_met(motion, plain.of_feet(), flesh, fps, locked), is_down, plain, flesh, fps, locked)
+    else:
+        result = _met(motion, plain, flesh, fps, locked)
+    if contacts.edits is None:
+        return result
+    is_held = np.hstack([contacts.edits.touching, contacts.edits.pinned]).any(1)
+    return _in_runs(result, is_held, contacts, flesh, fps, locked)
+
+
+def _in_runs(
+    motion: Motion, is_wanted: np.ndarray, contacts: Contacts, flesh: Flesh, fps: float | None, locked: frozenset[str]
+) -> Motion:
+    """With the contacts met on these frames (F,), and let go around them."""
+    shares = envelope(is_wanted * 1.0, 2 * int(_LETTING_GO * (fps or 0)) + 1)
+    root, wxyz, rows = motion.root.copy(), motion.wxyz.copy(), np.flatnonzero(shares > 1e-6)
     for run in filter(len, np.split(rows, np.flatnonzero((np.diff(rows) > 1) & bool(fps)) + 1)):
-        held = _met(result[run], contacts[run], flesh, fps, locked)
-        root[run] += shares[run, None] * (held.root - root[run])
-        wxyz[run] = rotations.slerp(wxyz[run], held.wxyz, shares[run, None])
-    return replace(result, root=root, wxyz=wxyz)
+        met = _met(motion[run], contacts[run], flesh, fps, locked)
+        root[run] += shares[run, None] * (met.root - root[run])
+        wxyz[run] = rotations.slerp(wxyz[run], met.wxyz, shares[run, None])
+    return replace(motion, root=root, wxyz=wxyz)
 
 
 def roughly_met(motion: Motion, contacts: Contacts, flesh: Flesh, locked: frozenset[str]) -> Motion:
