@@ -54,6 +54,7 @@ WITHIN_A_FRAME = [
     DepthOrder(np.sign(some(len(SEGMENT_NAMES)) - 0.5)),
     DepthTarget(np.where(some(18), some(18, share=1), np.nan), np.where(some(14), some(14, share=1), np.nan), 0.1, 1),
     Touching(PAIRS, 9 * some(3), some(3, share=1), 9 * some(3, 3), np.where(some(3), 0.3, np.nan)),
+    Touching(PAIRS, 9 * some(3), 2 * some(3, share=1), 0 * some(3, 3), np.full((FRAMES, 3), np.nan), may_part=True),
     Facing(((BONE_INDEX["left_hand"], 0), (BONE_INDEX["right_foot"], WORLD)), some(2, 3)),
     Collision(),
     Floor(some(len(SUPPORT_NAMES)), MOTION.lengths @ RADII),

@@ -5,15 +5,18 @@ import pytest
 from poses import random_motion, stepping
 from rigs import build, joints, take_of
 
+from pose_lift.core.body import rotations
+from pose_lift.core.body.edits import Touch
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.body.placement import support_heights
 from pose_lift.core.body.skeleton import ARMS, BODY, LEGS, LENGTH_NAMES, MEAN_LENGTHS
 from pose_lift.core.body.surface import support_columns
+from pose_lift.core.editing.table import EditTable
 from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import CARRIERS
 from pose_lift.core.rigs.mapping.anatomy import measure
 from pose_lift.core.rigs.mapping.find_bones import find_bones
-from pose_lift.core.rigs.retarget.contacts import Contacts, met_on_rig, skin_heights
+from pose_lift.core.rigs.retarget.contacts import Contacts, met_on_rig, roughly_met, skin_heights
 from pose_lift.core.rigs.retarget.flesh import Flesh
 from pose_lift.core.rigs.retarget.rig_body import RigBody
 from pose_lift.training.floor_poses import floor_poses
@@ -67,3 +70,28 @@ def test_the_skin_of_a_short_armed_character_touches_the_floor(bpy):
         lowest[pin], palms[pin] = heights.min(1), heights[on_hands][:, hands].min(-1)
     assert np.abs(lowest[True]).max() < 0.015 and np.abs(palms[True]).max() < 0.015
     assert np.abs(lowest[False]).max() > 0.04 and palms[False].max() > 0.04
+
+
+def test_clasped_hands_stay_out_of_a_stout_belly(bpy):
+    from pose_lift.benchmarks.held_on_rigs import DeformedSkin
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.mesh_reading import flesh_of
+    from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+
+    obj = add_mannequin()
+    for vertex in obj.children[0].data.vertices:
+        vertex.co.y *= 2 if abs(vertex.co.x) < 0.2 and 0.9 < vertex.co.z < 1.3 else 1
+    handle, clasp, motion = rig_handle(obj), Touch("left_hand", "right_hand"), Motion.rest(1)
+    for (upper, fore, _), side in zip(ARMS, (1, -1), strict=True):
+        down, inwards = rotations.from_rotvec(side * np.array([[0, 1.45, 0], [0, 0, -1.1]]))
+        motion.wxyz[0, upper] = rotations.multiply(inwards, down)
+        motion.wxyz[0, fore] = rotations.from_rotvec(1.3 * BODY.hinge_axes[fore])
+    contacts = Contacts.of(motion, None, EditTable.of([clasp], np.zeros(1))).in_the_air()
+    gaps = []
+    for met in (
+        roughly_met(motion, contacts, flesh_of(handle), frozenset()),
+        met_on_rig(motion, contacts, flesh_of(handle)),
+    ):
+        handle.apply(met)
+        gaps.append(DeformedSkin(handle).gap(clasp, motion.lengths[0]))
+    assert gaps[0] < -0.02 and abs(gaps[1]) < 0.01

@@ -31,6 +31,8 @@ class Touching(Term):
     """(F, T, 3) the way from the second part to the first, in the second's axes. Its length is the place's weight."""
     along: np.ndarray
     """(F, T) how far along the second part; NaN is anywhere."""
+    may_part: bool = False
+    """The parts are only kept out of each other."""
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -52,10 +54,10 @@ class Touching(Term):
             ends = state.offsets[rows[0][..., None], numbers]
             shares = shares_of(ends)
             between = (shares[:, :, None] @ ends)[:, :, 0]
-            apart = rotations.normalised(between) * weights[..., None]
-            yield squared(
-                (rotations.norm(between) - reach) * weights, lambda: mixed_jacobian(state, numbers, shares, apart)
-            )
+            gaps = rotations.norm(between) - reach
+            pulls = weights * (gaps < 0) if self.may_part else weights
+            apart = rotations.normalised(between) * pulls[..., None]
+            yield squared(gaps * pulls, lambda: mixed_jacobian(state, numbers, shares, apart))
             if not firmness.any():
                 return
             out = rotations.apply(state.world[rows[0], bones], sides * reach[..., None])

@@ -32,11 +32,12 @@ from ...fit.terms.floor import Floor
 from ...fit.terms.joint_angle import JointAngle
 from ...fit.terms.planted import Planted
 from ...fit.terms.pose_prior import PosePrior
+from ...fit.terms.touching import Touching
 from ...sequence.smoothing import envelope
 from .flesh import Flesh
 from .rig_body import HIP_CENTRE
 from .seating import on_seat
-from .skin_gaps import resting_radii, touching_reach
+from .skin_gaps import clearance, resting_radii, touching_reach
 
 _TOUCHING = (0.012, 0.03)
 """In metres over the floor: a part that rests on it, and one that does not."""
@@ -57,8 +58,10 @@ _SEATED = replace(HOLDING, turns=tuple(np.where(BODY.in_groups("pelvis"), 0.15, 
 """The legs adapt to a chair, and the trunk keeps its lean."""
 _PASSES, _CLIP_PASSES = 4, 2
 """A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
-_HOLDING, _ENOUGH = 6, 0.1
+_HOLDING = 6, 0.1
 """Iterations where parts touch or are pinned, which end once the cost changes by less than this share."""
+_FINISHING = 12, 0.03
+"""The same for a still once its drag has ended."""
 
 
 @dataclass(frozen=True)
@@ -179,7 +182,8 @@ def _met(
     if fps and contacts.planted is not None:
         terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
     if edits := contacts.edits if held.any() else None:
-        edits, limits = with_places(edits, motion), replace(limits, iterations=_HOLDING, enough=_ENOUGH)
+        iterations, enough = _HOLDING if is_draft or fps else _FINISHING
+        edits, limits = with_places(edits, motion), replace(limits, iterations=iterations, enough=enough)
         terms[0] = replace(_SEATED if edits.parts == ("seat",) else HOLDING, lasting=_LASTING * (fps or 0))
         terms += [JointAngle(edits.angles)] * bool(np.isfinite(edits.angles).any())
         on_rig = on_rig if fps else replace(on_rig, root=on_rig.root + step_to_pins(edits, on_rig))
@@ -187,7 +191,7 @@ def _met(
     for done in range(1 if is_draft else passes):
         radii = flesh.resting_heights(on_rig, involved, scale) + hovering
         gaps = on_rig.joints(SUPPORT_POINTS)[..., 2] - radii if done and involved.any() else np.zeros(1)
-        skins = _Skins.of(edits, on_rig, flesh, scale) if edits else None
+        skins = _Skins.of(edits, on_rig, flesh, scale, not is_draft) if edits else None
         if (
             done
             and max(np.maximum(gaps * resting, -gaps).max(), 2 * skins.widest_gap() if skins else 0) < 3 * _TOLERANCE
@@ -219,20 +223,27 @@ class _Skins:
     pose: Motion
     reach: np.ndarray | None
     radii: np.ndarray | None
+    clear: Touching | None
 
     @classmethod
-    def of(cls, edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray) -> _Skins:
+    def of(cls, edits: EditTable, pose: Motion, flesh: Flesh, scale: np.ndarray, keeps_clear: bool = False) -> _Skins:
         reach = touching_reach(edits, pose, flesh, scale) if edits.pairs else None
-        return cls(edits, pose, reach, resting_radii(edits, pose, flesh, scale) if edits.parts else None)
+        radii = resting_radii(edits, pose, flesh, scale) if edits.parts else None
+        return cls(edits, pose, reach, radii, clearance(edits, pose, flesh, scale) if keeps_clear else None)
 
     def terms(self) -> list[Term]:
-        return touch_terms(self.edits, self.pose, self.reach) + pin_terms(self.edits, self.pose, self.radii)
+        held = touch_terms(self.edits, self.pose, self.reach) + pin_terms(self.edits, self.pose, self.radii)
+        return [*held, self.clear] if self.clear else held
 
     def widest_gap(self) -> float:
         edits, pose, gaps = self.edits, self.pose, [0.0]
         if edits.pairs:
             gaps.append(
                 (np.abs(rotations.norm(meeting(pose, edits.pairs).between) - self.reach) * edits.touching).max()
+            )
+        if clear := self.clear:
+            gaps.append(
+                ((clear.reach - rotations.norm(meeting(pose, clear.pairs).between)) * (clear.weights > 0)).max()
             )
         if edits.parts:
             gaps.append(
