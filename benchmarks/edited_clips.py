@@ -12,8 +12,8 @@ from ..core.body import rotations
 from ..core.body.edits import Depth, Edit, Flip, Lean, MarkerAt, Swap
 from ..core.body.landmarks import Landmarks
 from ..core.body.solution import Solution
+from ..core.body.swapping import swap
 from ..core.body.vocabulary import JOINT_NAMES, MAIN_LANDMARKS, SEGMENT_NAMES, both_sides
-from ..core.editing.markers import swap
 from ..core.fit.terms.depth_order import segment_sines
 from ..core.lifting import solve_as_given
 from ..core.repairing import Repairs
@@ -85,7 +85,7 @@ def _arm(kind: str, clicked: tuple[str, ...], rows: tuple[int, ...] = (68, 75, 8
 def _legs(by_marker: bool) -> Fault:
     def fault(clip: Clip, rng: np.random.Generator) -> tuple[Clip, list[Edit], tuple[str, ...]]:
         wrong = clip.landmarks.named(MAIN_LANDMARKS)
-        swap(wrong, _WRONG, _LEGS)
+        swap(wrong, _WRONG, ("knee", "ankle"))
         # The solver puts most such swaps back by itself, so it is not allowed to here.
         clip = replace(clip, landmarks=wrong, solution=solve_as_given(wrong))
         row = _WRONG[rotations.norm(clip.exact[_WRONG, 7] - clip.exact[_WRONG, 13]).argmax()]

@@ -13,13 +13,14 @@ from poses import photograph, stepping
 
 from pose_lift.core.body import edits as kinds
 from pose_lift.core.body.edits import Back, Depth, Flip, Lean, MarkerAt, OnFloor, Pin, Straight, Swap, Touch
+from pose_lift.core.body.limbs import SWAPPED
 from pose_lift.core.body.parts import PART_NAMES, nearest_places
 from pose_lift.core.body.placement import support_heights
 from pose_lift.core.body.solution import Hints
 from pose_lift.core.body.surface import SUPPORT_NAMES, support_columns
+from pose_lift.core.body.swapping import swap
 from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
 from pose_lift.core.editing.checking import back_of, unmet
-from pose_lift.core.editing.markers import swap, swapped_names
 from pose_lift.core.editing.surfaces import meeting, nearest_touch, offered_touches
 from pose_lift.core.errors import InputError
 from pose_lift.core.io.edits_file import MAX_EDITS, from_text, read_edits, to_text
@@ -82,7 +83,7 @@ def test_a_seat_on_a_chair_leaves_the_feet_on_the_floor():
 
 def test_edits_of_landmarks_give_what_the_right_landmarks_do():
     wrong = LANDMARKS.named(LANDMARKS.names)
-    swap(wrong, np.array([1]), swapped_names(wrong.names, "legs"))
+    swap(wrong, np.array([1]), SWAPPED["legs"])
     wrong.points[2, wrong.names.index("left_wrist")] += 90
     wrist = MarkerAt("left_wrist", tuple(LANDMARKS.points[2, wrong.names.index("left_wrist")]), frames=(3, 3))
     found = edited(Swap("legs", frames=(2, 2)), wrist, landmarks=wrong)

@@ -5,9 +5,9 @@ import pytest
 from sittings import gap, heads, sitting
 
 from pose_lift.core.body.landmarks import Landmarks
+from pose_lift.core.body.limbs import CARRIER
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
 from pose_lift.core.posing import record
-from pose_lift.core.posing.carrying import CARRIER
 
 pytestmark = pytest.mark.usefixtures("addon")
 DETECTED = (*MAIN_LANDMARKS[2:], *(name for name in CARRIER if name != "head_top"))

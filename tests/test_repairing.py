@@ -9,11 +9,12 @@ from poses import photograph, stepping, walking
 
 from pose_lift.core import repairing
 from pose_lift.core.body.edits import Back, Depth, Flip, Lean, MarkerAt, OnFloor, Pin, Swap, Touch
+from pose_lift.core.body.limbs import CARRIER
 from pose_lift.core.body.surface import SUPPORT_NAMES, SUPPORT_POINTS
+from pose_lift.core.body.swapping import swap
 from pose_lift.core.body.vocabulary import JOINT_NAMES, SEGMENT_NAMES, both_sides
 from pose_lift.core.editing.checking import unmet
 from pose_lift.core.editing.doubt import doubt
-from pose_lift.core.editing.markers import carrier_of, swap
 from pose_lift.core.fit.terms.depth_order import segment_sines
 from pose_lift.core.lifting import solve, solve_as_given
 from pose_lift.core.repairing import Repairs
@@ -85,7 +86,7 @@ def test_hiding_a_marker_hides_it_for_as_long_as_it_was_wrong():
 def test_swapped_legs_take_one_edit(by_marker):
     clean = filmed(walking(120))
     wrong, legs = clean.named(clean.names), both_sides("knee", "ankle")
-    swap(wrong, np.arange(48, 68), legs)
+    swap(wrong, np.arange(48, 68), ("knee", "ankle"))
     right, before = solve(clean), solve_as_given(wrong)
     after = Repairs(before, wrong).repaired(
         [click(clean, "left_ankle", 55) if by_marker else Swap("legs", frames=(56, 56))]
@@ -157,7 +158,7 @@ def test_fingers_go_with_a_wrist_that_is_put_back():
     true = opening_and_closing(120)
     clean = photographed(true, noise=0.002, fps=30.0)[0]
     wrong = clean.named(clean.names)
-    wrong.points[50:70, ["left_wrist" in (name, carrier_of(name)) for name in wrong.names], 1] -= 150
+    wrong.points[50:70, ["left_wrist" in (name, CARRIER.get(name)) for name in wrong.names], 1] -= 150
     before = solve(wrong)
     after = Repairs(before, wrong).repaired([click(clean, "left_wrist", 60)])
     tips = [each.camera.project(each.motion.hand_points()[:, 0, 8:9])[50:70, 0] for each in (before, after)]

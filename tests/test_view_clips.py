@@ -8,10 +8,14 @@ from poses import photograph, stepping
 from takes import RATE, SECONDS, dance, degrees_between, error, filmed
 
 from pose_lift import api
+from pose_lift.core.body.hand_skeleton import HAND_MARKS
 from pose_lift.core.body.horizon import turned_picture
+from pose_lift.core.body.limbs import ARM_PARTS, EVERYTHING, LEG_PARTS
 from pose_lift.core.body.placement import lowest_height, standing_height
+from pose_lift.core.body.swapping import exchanged
 from pose_lift.core.body.views import position, relative_to, through
-from pose_lift.core.views.evidence import EVERYTHING, LEG_PARTS, exchanged, hidden
+from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
+from pose_lift.core.views.evidence import hidden
 from pose_lift.core.views.matching import solve_views
 from pose_lift.core.views.view import Sighted
 
@@ -80,6 +84,14 @@ def test_left_for_right_is_outvoted_even_in_the_first_view(parts):
     found = solved(exchanged(FIRST, parts), SECOND, THIRD)
     assert error(found.solution, TRUTH) < CLOSE
     assert [note.split()[0] for note in found.notes if "left for right" in note] == ["a"]
+
+
+@pytest.mark.parametrize("parts", [ARM_PARTS, EVERYTHING], ids=["arms", "all"])
+def test_the_only_hand_that_was_found_goes_back_with_its_arm(parts):
+    seen = filmed(DANCE, 20, names=(*MAIN_LANDMARKS, *HAND_MARKS["left"]))[0]
+    found = solved(exchanged(seen, parts).without_unseen(), SECOND, THIRD)
+    assert found.solution.motion.hands.known.mean(0).tolist() == [1, 0]
+    assert found.views[0].landmarks.hand("left").points == pytest.approx(seen.hand("left").points)
 
 
 def test_a_wrong_limb_is_outvoted():

@@ -10,11 +10,14 @@ from takes import dance, degrees_between, error, reaching
 from pose_lift import api
 from pose_lift.core.body.edits import Depth, MarkerAt, Straight
 from pose_lift.core.body.hand_skeleton import HAND_MARKS
+from pose_lift.core.body.landmarks import KNOWN_NAMES
+from pose_lift.core.body.limbs import ARM_PARTS, EVERYTHING, LEG_PARTS
 from pose_lift.core.body.placement import lowest_height
 from pose_lift.core.body.skeleton import BONE_INDEX
+from pose_lift.core.body.swapping import exchanged
 from pose_lift.core.body.views import relative_to, through
-from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
-from pose_lift.core.views.evidence import ARM_PARTS, LEG_PARTS, exchanged, hidden
+from pose_lift.core.body.vocabulary import MAIN_LANDMARKS, both_sides
+from pose_lift.core.views.evidence import hidden
 
 POSES = dance()[100::130]
 (FRONT, CAMERA), (SIDE, SIDE_CAMERA), (BACK, _) = (photograph(POSES, azimuth=each) for each in (15, 95, 220))
@@ -104,6 +107,17 @@ def test_exchanged_arms_take_their_hands_depths_along():
     assert (found.hand_depths[::2] == seen.hand_depths[::2]).all()
     assert (exchanged(seen, ARM_PARTS).hand_depths == seen.hand_depths[:, ::-1]).all()
     assert (exchanged(seen, LEG_PARTS).hand_depths == seen.hand_depths).all()
+
+
+def test_the_only_hand_that_was_found_goes_back_with_its_arm():
+    seen = photograph(POSES, (*MAIN_LANDMARKS, *HAND_MARKS["left"]), azimuth=220)[0]
+    found = lifted(FRONT, SIDE, exchanged(seen, ARM_PARTS).without_unseen())
+    assert found.solution.motion.hands.known.mean(0).tolist() == [1, 0]
+    assert found.views[2].landmarks.hand("left").points == pytest.approx(seen.hand("left").points)
+
+
+def test_every_landmark_that_has_a_side_can_change_it():
+    assert set(both_sides(*EVERYTHING)) == {name for name in KNOWN_NAMES if name.startswith(("left_", "right_"))}
 
 
 def test_people_with_and_without_depths_of_hands_can_be_joined():

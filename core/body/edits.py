@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from ..errors import InputError
 from .landmarks import KNOWN_NAMES, MAX_COORDINATE, NAMES_IN_WORDS
+from .limbs import SWAPPED
 from .parts import PART_NAMES, PARTS
 from .skeleton import Vector
 from .vocabulary import JOINT_NAMES, SEGMENT_NAMES, both_sides
 
 LIMB_NAMES = both_sides("arm", "leg")
-SWAPPABLE = ("arms", "legs", "all")
+SWAPPABLE = tuple(SWAPPED)
 MAX_DEPTH, MAX_PLACE = 3.0, 1e5
 """In metres."""
 MAX_BACK = 120.0

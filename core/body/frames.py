@@ -8,6 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+Rows = int | slice | np.ndarray | list[int]
+
 
 @dataclass(frozen=True)
 class Frames:
@@ -20,7 +22,7 @@ class Frames:
                 return len(value)
         raise TypeError("no field has frames")
 
-    def __getitem__(self, rows: int | slice | np.ndarray | list[int]) -> Self:
+    def __getitem__(self, rows: Rows) -> Self:
         """These frames. A single index gives a batch of one."""
         chosen = [rows] if isinstance(rows, int | np.integer) else rows
         return replace(self, **{name: value[chosen] for name, value in self._per_frame().items()})

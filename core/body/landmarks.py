@@ -138,14 +138,6 @@ class Landmarks(Frames):
         weights = weights * weights[:, 1:].any(1, keepdims=True)
         return replace(own, names=HAND_POINTS, points=points, weights=weights, hand_depths=None)
 
-    def hands_exchanged(self, rows: np.ndarray) -> Landmarks:
-        """With `hand_depths` to match, where the hands' landmarks have changed sides in these rows."""
-        if self.hand_depths is None:
-            return self
-        depths = self.hand_depths.copy()
-        depths[rows] = depths[rows, ::-1]
-        return replace(self, hand_depths=depths)
-
     def without_unseen(self) -> Landmarks:
         """Without the landmarks that no frame has."""
         return self.named(tuple(compress(self.names, self.weights.any(0))))

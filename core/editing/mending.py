@@ -10,10 +10,12 @@ import numpy as np
 
 from ..body.edits import Edit, MarkerAt, Swap
 from ..body.landmarks import Landmarks
+from ..body.limbs import CARRIER, SWAPPED
 from ..body.skeleton import mirrored_name
+from ..body.swapping import swap
 from ..sequence.sides import across, exchange_odds
 from .faults import NEAR, LandmarkPath, Side, sides_of_error, swapped_rows
-from .markers import carrier_of, limb_of, move, swap, swapped_names, with_room
+from .markers import limb_of, move, with_room
 
 _DISTRUST = 0.5
 """The share of its weight that a landmark keeps where the detector is known to have been wrong about it."""
@@ -64,13 +66,13 @@ def _implied_swap(landmarks: Landmarks, edit: MarkerAt, row: int) -> str | None:
 
 def _swap(landmarks: Landmarks, rows: np.ndarray, limbs: str) -> np.ndarray:
     rows = swapped_rows(landmarks, rows[0], _TELLING[limbs]) if len(rows) == 1 else rows
-    names = swapped_names(landmarks.names, limbs)
+    parts = SWAPPED[limbs]
     if limbs in _ROOTS:
         own, other = (across(landmarks[rows], part) for part in _ROOTS[limbs])
         # Hips that face the same way as the shoulders were right all along.
         if np.nansum((own * other.conjugate()).real) > 0:
-            names = [name for name in names if not name.endswith(_ROOTS[limbs][0])]
-    swap(landmarks, rows, names)
+            parts = tuple(part for part in parts if part != _ROOTS[limbs][0])
+    swap(landmarks, rows, parts)
     return rows
 
 
@@ -117,7 +119,7 @@ def _mend_limb(landmarks: Landmarks, marker: str, mark: _Mark, placed: set[str])
     if mark.before.jump is None or mark.after.jump is None:
         return
     for name in landmarks.names:
-        if limb_of(name) == limb_of(marker) and name not in placed and carrier_of(name) is None:
+        if limb_of(name) == limb_of(marker) and name not in placed and name not in CARRIER:
             track, offsets = LandmarkPath.of(landmarks, name), np.zeros(len(landmarks), complex)
             ends = track.jump_before(rows[0], -1), track.jump_before(rows[-1], 1)
             if all(end or not side.jump for end, side in zip(ends, (mark.before, mark.after), strict=True)):
@@ -141,7 +143,7 @@ def mended(landmarks: Landmarks, edits: Sequence[Edit]) -> tuple[Landmarks, np.n
         if len(rows) == 1 and (limbs := _implied_swap(result, edit, rows[0])):
             is_reached[_swap(result, rows, limbs)] = True
     placed = {edit.marker for edit, _ in markers}
-    for marker in sorted(placed, key=lambda name: (carrier_of(name) is not None, name)):
+    for marker in sorted(placed, key=lambda name: (name in CARRIER, name)):
         own = sorted(((edit, rows) for edit, rows in markers if edit.marker == marker), key=lambda pair: pair[1][0])
         marks = [_Mark(rows, *_mark(result, edit, rows)) for edit, rows in own]
         shown = [mark for mark, (edit, _) in zip(marks, own, strict=True) if edit.at]

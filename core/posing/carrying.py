@@ -6,6 +6,8 @@ from cmath import phase, rect
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..body.limbs import CARRIED, CARRIER
+
 
 class Cluster(NamedTuple):
     group: str
@@ -15,21 +17,15 @@ class Cluster(NamedTuple):
     names: tuple[str, ...]
 
 
-KNUCKLE_PARTS = ("thumb", "index", "middle", "pinky")
-FINGER_PARTS = ("hand_root", *(f"{name}_{k}" for name in ("thumb", "index", "middle", "ring", "pinky") for k in "1234"))
 CLUSTERS = {
-    "head": Cluster("FACE", "neck", ("nose", "head_top", "left_eye", "right_eye", "left_ear", "right_ear")),
+    "head": Cluster("FACE", "neck", CARRIED["head"]),
     **{
-        f"{side}_{joint}": Cluster(group, f"{side}_{before}", tuple(f"{side}_{part}" for part in parts))
+        f"{side}_{joint}": Cluster(group, f"{side}_{before}", CARRIED[f"{side}_{joint}"])
         for side in ("left", "right")
-        for joint, group, before, parts in (
-            ("wrist", "HANDS", "elbow", (*KNUCKLE_PARTS, *FINGER_PARTS)),
-            ("ankle", "FEET", "knee", ("heel", "toe", "big_toe", "small_toe")),
-        )
+        for joint, group, before in (("wrist", "HANDS", "elbow"), ("ankle", "FEET", "knee"))
     },
 }
 """By the joint that carries it."""
-CARRIER = {name: joint for joint, cluster in CLUSTERS.items() for name in cluster.names}
 GROUP_OF = {name: CLUSTERS[joint].group for name, joint in CARRIER.items()}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from math import atan2, degrees
 
-from .carrying import FINGER_PARTS, KNUCKLE_PARTS
+from ..body.limbs import SWAPPED
 
 
 def _sided(left: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
@@ -29,8 +29,8 @@ GROUPS: dict[str, dict[str, tuple[float, float]]] = {
 DIAGRAM = {name: place for group in GROUPS.values() for name, place in group.items()}
 
 SWAPPED_PARTS = {
-    "arms": ("shoulder", "elbow", "wrist", "arm", "hand", "shoulders", *KNUCKLE_PARTS, *FINGER_PARTS),
-    "legs": ("hip", "knee", "ankle", "heel", "toe", "thigh", "shin", "foot", "leg", "hips"),
+    "arms": (*SWAPPED["arms"], "arm", "hand", "shoulders"),
+    "legs": (*SWAPPED["legs"], "thigh", "shin", "foot", "leg", "hips"),
 }
 """How the names end of the markers and edits that change sides with these limbs."""
 

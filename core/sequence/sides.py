@@ -6,24 +6,17 @@ the whole clip at once, so that it moves smoothly, the body is not twisted, and 
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..body.hand_skeleton import HAND_POINTS
 from ..body.landmarks import Landmarks
-from ..body.skeleton import mirrored_name
+from ..body.limbs import ARM_PARTS, FACE_PARTS, LEG_PARTS
+from ..body.swapping import swap, two_sided
 
-_GROUPS = (
-    ("knee", "ankle", "heel", "toe", "big_toe", "small_toe"),
-    ("hip",),
-    ("shoulder", "elbow", "wrist", "thumb", "index", "middle", "pinky", "hand_root", *HAND_POINTS[1:]),
-    ("ear", "eye"),
-)
+_GROUPS = (LEG_PARTS, ("hip",), ARM_PARTS, FACE_PARTS)
 """What is exchanged together, from the feet up. The first three of each are evidence; the others only repeat it."""
-_ARMS = 2
 _STATES = np.array(list(product((False, True), repeat=len(_GROUPS))))
 _CHANGED = _STATES[:, None] != _STATES
 _LONGEST_STEP = 0.15  # seconds: over a longer gap the limbs may really have changed places
@@ -118,13 +111,9 @@ def with_sides_mended(landmarks: Landmarks) -> tuple[Landmarks, int]:
     staying = _costs_a_second(np.column_stack([group[0] for group in spans])) * lasts[:, None]
     states = _cheapest_states(evidence[changes - 1], np.add.reduceat(staying, [0, *changes]))
     exchanged = states[np.searchsorted(changes, np.arange(len(times)), "right")]
-    if landmarks.has_fingers:  # one hand may be all that was found
-        landmarks = landmarks.named(tuple(dict.fromkeys([*landmarks.names, *map(mirrored_name, landmarks.names)])))
-        landmarks = landmarks.hands_exchanged(np.flatnonzero(exchanged[:, _ARMS]))
-    points, weights = landmarks.points.copy(), landmarks.weights.copy()
+    if not exchanged.any():
+        return landmarks, 0
+    mended = two_sided(landmarks)
     for group, rows in zip(_GROUPS, exchanged.T, strict=True):
-        for pair in ([f"left_{part}", f"right_{part}"] for part in group):
-            if set(pair) <= set(landmarks.names):
-                cells = np.ix_(np.flatnonzero(rows), np.flatnonzero(np.isin(landmarks.names, pair)))
-                points[cells], weights[cells] = points[cells][:, ::-1], weights[cells][:, ::-1]
-    return replace(landmarks, points=points, weights=weights), int(exchanged.any(1).sum())
+        swap(mended, np.flatnonzero(rows), group)
+    return mended, int(exchanged.any(1).sum())

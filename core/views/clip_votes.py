@@ -10,17 +10,19 @@ import numpy as np
 from ..body import rotations
 from ..body.camera import NEAREST_DEPTH, Camera
 from ..body.landmarks import Landmarks
+from ..body.limbs import ARM_PARTS, LEG_PARTS
+from ..body.swapping import exchanged, two_sided
 from ..body.views import position
 from ..sequence.contacts import spells
 from ..sequence.smoothing import moving_mean
-from .evidence import ARM_PARTS, LEG_PARTS, exchanged, hidden, typical
+from .evidence import hidden, typical
 from .fusing import common_place
 from .placed import PlacedView
 from .survey import Survey
 from .track import seconds
 
-_GROUPS = (LEG_PARTS, ("hip",), (*ARM_PARTS, "shoulder"))
-"""What is exchanged together. The first two of each, and the last, are evidence."""
+_GROUPS = {LEG_PARTS: ("knee", "ankle", "small_toe"), ("hip",): ("hip",), ARM_PARTS: ("elbow", "wrist", "shoulder")}
+"""What is exchanged together, and its parts that are evidence."""
 _SIDE_ERROR = 0.08
 """In metres, how far off the other views put a part's left from its right."""
 _SIDE_WINDOW, _LEAST_GAIN, _LEAST_TOTAL = 5, 1.0, 12.0
@@ -125,8 +127,7 @@ def _across(landmarks: Landmarks, parts: tuple[str, ...]) -> tuple[np.ndarray, n
 def _gains(seen: Landmarks, expected: Landmarks, per_metre: np.ndarray) -> np.ndarray:
     """(T, groups) the log odds that a group's sides are exchanged."""
     gains = []
-    for group in _GROUPS:
-        parts = tuple(dict.fromkeys((*group[:2], group[-1])))
+    for parts in _GROUPS.values():
         (own, is_seen), (theirs, is_expected) = _across(seen, parts), _across(expected, parts)
         kept, swapped = (rotations.norm(own - sign * theirs) / per_metre[:, None] / _SIDE_ERROR for sign in (1, -1))
         # A limb that is merely mislaid fits neither way, so the exchanged one must fit well, not just better.
@@ -191,7 +192,8 @@ def outvoted(survey: Survey, times: np.ndarray, people: list[tuple[Landmarks, ..
     exchanges = _exchanges(np.array(odds), trust)
     results = []
     for number, view in enumerate(survey.views):
-        (steps, is_near), landmarks = _rows(view, times), view.track.landmarks
+        steps, is_near = _rows(view, times)
+        landmarks = given = two_sided(view.track.landmarks)
         is_seen = landmarks.weights.any(1)
         swaps, is_stray = exchanges[number, steps] & is_near[:, None], strays[number, steps] & is_near
         for group, rows in zip(_GROUPS, swaps.T, strict=True):
@@ -202,7 +204,7 @@ def outvoted(survey: Survey, times: np.ndarray, people: list[tuple[Landmarks, ..
             is_heard = is_near & (bool(number) | ~trust[0, steps] | (trust.sum(0)[steps] > 2))
             expected = hidden(marks[steps], ~is_heard[:, None])
             landmarks, is_stray = _followed(landmarks, is_stray, people[number], expected, per_metre[steps])
-        is_moved = (landmarks.points != view.track.landmarks.points).any((1, 2))
+        is_moved = (landmarks.points != given.points).any((1, 2))
         swapped, strayed = (int((rows & is_seen & is_moved).sum()) for rows in (swaps.any(1), is_stray))
         results.append(Outvoted(landmarks, swapped, strayed, bool(is_moved.any())))
     return results

@@ -10,8 +10,10 @@ import numpy as np
 
 from ..body.camera import Camera
 from ..body.landmarks import Landmarks
+from ..body.limbs import EVERYTHING
 from ..body.placement import moved
 from ..body.solution import Hints, Solution
+from ..body.swapping import exchanged
 from ..body.views import MatchedView, repeated
 from ..errors import InputError, setting
 from ..methods.network.coding import NOMINAL_FPS
@@ -21,7 +23,6 @@ from ..sequence.shots import Clock
 from ..sequence.travel import kept_in_place
 from .clip_fit import fitted
 from .clip_votes import outvoted
-from .evidence import EVERYTHING, exchanged
 from .hand_held import fitted_in_hand
 from .pairing import SURE, Pairing, own_lens, paired
 from .placed import PlacedView, shared_times

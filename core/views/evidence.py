@@ -10,7 +10,7 @@ from ..body import rotations
 from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion
-from ..body.skeleton import STATURE, mirrored_name
+from ..body.skeleton import STATURE
 from ..body.solution import Hints
 from ..fit.terms.reprojection import Reprojection
 from ..methods.network.evidence import reprojection
@@ -23,11 +23,6 @@ _SUSPECT = 2.0
 """The network's noise for one landmark means something only beyond this many times that of the others."""
 FAR = 0.1
 """In metres, beyond which a miss counts no more."""
-
-LEG_PARTS = ("knee", "ankle", "heel", "toe", "big_toe", "small_toe")
-ARM_PARTS = ("elbow", "wrist", "thumb", "index", "middle", "ring", "pinky", "hand_root")
-EVERYTHING = (*LEG_PARTS, *ARM_PARTS, "hip", "shoulder", "ear", "eye")
-"""What detectors exchange together, by the word after the side. Fingers go with their arm."""
 
 
 def typical(values: np.ndarray, seen: np.ndarray, share: float = 0.5) -> np.ndarray:
@@ -60,21 +55,6 @@ def misses(motion: Motion, camera: Camera, landmarks: Landmarks) -> np.ndarray:
 
 def mean_miss(motion: Motion, camera: Camera, landmarks: Landmarks) -> float:
     return float(np.minimum(misses(motion, camera, landmarks), FAR).sum() / max((landmarks.weights > 0).sum(), 1))
-
-
-def of_parts(names: tuple[str, ...], parts: tuple[str, ...]) -> np.ndarray:
-    """(N,) which of the names are left or right ones of these parts."""
-    return np.array([mirrored_name(name) != name and name.split("_", 1)[1].rstrip("_1234") in parts for name in names])
-
-
-def exchanged(landmarks: Landmarks, parts: tuple[str, ...], rows: np.ndarray | bool = True) -> Landmarks:
-    """With left for right in these parts, on the rows (F,) that are true."""
-    other = landmarks.named(tuple(map(mirrored_name, landmarks.names)))
-    cells = np.reshape(rows, (-1, 1)) & of_parts(landmarks.names, parts)
-    points = np.where(cells[..., None], other.points, landmarks.points)
-    if "hand_root" in parts:
-        landmarks = landmarks.hands_exchanged(np.flatnonzero(np.broadcast_to(rows, len(landmarks))))
-    return replace(landmarks, points=points, weights=np.where(cells, other.weights, landmarks.weights))
 
 
 def hidden(landmarks: Landmarks, cells: np.ndarray) -> Landmarks:

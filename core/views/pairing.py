@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..body.camera import Camera
+from ..body.limbs import EVERYTHING
 from ..body.solution import Hints
+from ..body.swapping import exchanged
 from ..errors import setting
 from ..sequence.sides import with_sides_mended
-from .evidence import EVERYTHING, exchanged, hidden
+from .evidence import hidden
 from .placed import PlacedView, on_tripod
 from .survey import SAMPLE, STEADIER, UNSTEADY, Survey, begun, surveyed
 from .timing import Comparison, Likeness

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
-from ..body.frames import replacing
+from ..body.frames import Frames, Rows, replacing
 from ..body.landmarks import Landmarks
 from ..body.motion import Motion, resized
 from ..body.placement import stand_upright
@@ -54,7 +54,7 @@ _PAIR, _TRUSTING, _WARY, _DRAGGING = (3, 2.5), (4, 2.5), (5, 1.0), (3, 4.0)
 
 
 @dataclass(frozen=True)
-class Joined:
+class Joined(Frames):
     """A fit to several views."""
 
     solution: Solution
@@ -67,18 +67,15 @@ class Joined:
     """(F, V, N) what was expected of them."""
     cost: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> Joined:
-        cameras, landmarks = (tuple(each[rows] for each in self.cameras), tuple(each[rows] for each in self.landmarks))
-        return Joined(self.solution[rows], cameras, landmarks, self.misses[rows], self.noise[rows], self.cost[rows])
+    def __getitem__(self, rows: Rows) -> Self:
+        cameras, landmarks = tuple(each[rows] for each in self.cameras), tuple(each[rows] for each in self.landmarks)
+        return replace(super().__getitem__(rows), cameras=cameras, landmarks=landmarks)
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Joined]) -> Joined:
-        return cls(
-            Solution.concatenate([part.solution for part in parts]),
-            tuple(map(Camera.concatenate, zip(*(part.cameras for part in parts), strict=True))),
-            tuple(map(Landmarks.concatenate, zip(*(part.landmarks for part in parts), strict=True))),
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("misses", "noise", "cost")),
-        )
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        cameras = tuple(map(Camera.concatenate, zip(*(part.cameras for part in parts), strict=True)))
+        landmarks = tuple(map(Landmarks.concatenate, zip(*(part.landmarks for part in parts), strict=True)))
+        return replace(super().concatenate(parts), cameras=cameras, landmarks=landmarks)
 
     def beliefs(self) -> np.ndarray:
         """(F, V, K) depth orders that tell the network of this pose."""

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.camera import Camera
-from ..body.frames import replacing
+from ..body.frames import Frames, replacing
 from ..body.landmarks import Landmarks
+from ..body.limbs import ARM_PARTS, EVERYTHING, LEG_PARTS
 from ..body.solution import Hints
+from ..body.swapping import exchanged
 from ..body.vocabulary import SEGMENT_NAMES
-from .evidence import ARM_PARTS, EVERYTHING, LEG_PARTS, exchanged, hidden
+from .evidence import hidden
 from .still_fit import Joined, fit_together
 
 _OUTLIER, _FARTHEST = 3.0, 8.0
@@ -23,11 +25,11 @@ FAR_OFF = 4.5
 """In standard errors. One landmark that misses by this calls for a second look too."""
 _EXCHANGE_COST, _EXCHANGE_SHARE = 8.0, 0.75
 """Sides are exchanged only if the fit's cost falls by this much, and to this share."""
-_EXCHANGES = (LEG_PARTS, (*ARM_PARTS, "shoulder"), EVERYTHING)
+_EXCHANGES = (LEG_PARTS, ARM_PARTS, EVERYTHING)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Frames):
     joined: Joined
     swaps: np.ndarray
     """(F, V, 3) which of `_EXCHANGES` were made."""
@@ -38,14 +40,6 @@ class Verdict:
     def exchanged(self) -> np.ndarray:
         """(F, V) where left and right were put back."""
         return self.swaps.any(2) & ~self.left_out
-
-    def __getitem__(self, rows: np.ndarray) -> Verdict:
-        return Verdict(self.joined[rows], self.swaps[rows], self.left_out[rows])
-
-    @classmethod
-    def concatenate(cls, parts: Sequence[Verdict]) -> Verdict:
-        swaps, left_out = (np.concatenate([getattr(part, name) for part in parts]) for name in ("swaps", "left_out"))
-        return cls(Joined.concatenate([part.joined for part in parts]), swaps, left_out)
 
     def with_rows(self, rows: np.ndarray, part: Verdict) -> Verdict:
         return Verdict.concatenate([self, part])[replacing(len(self.swaps), rows)]
@@ -113,7 +107,10 @@ def _with_sides_mended(joined: Joined, hints: Hints, known: Sequence[Camera] | N
 
 
 def judged(views: Sequence[Landmarks], hints: Hints, known: Sequence[Camera] | None) -> Verdict:
-    """`hints` must leave the cost as it is by default. Only the rows on which the views disagree take more time."""
+    """The views have the same `two_sided` names, and `hints` must leave the cost as it is by default.
+
+    Only the rows on which the views disagree take more time.
+    """
     joined = _afresh(views, hints, known, is_wary=False)
     left_out = np.zeros((len(joined.cost), len(views)), bool)
     swaps = np.zeros((*left_out.shape, len(_EXCHANGES)), bool)

@@ -10,6 +10,7 @@ import numpy as np
 from ..body.camera import Camera
 from ..body.frames import chunks
 from ..body.landmarks import MIN_LANDMARKS, Landmarks
+from ..body.skeleton import mirrored_name
 from ..body.solution import Hints
 from ..body.views import MatchedView, repeated
 from ..body.vocabulary import SEGMENT_NAMES
@@ -31,7 +32,8 @@ _POOR = 4.5
 
 def _on_common_names(people: Sequence[Landmarks]) -> list[Landmarks]:
     bodies = [person.body() for person in people]
-    names = tuple(dict.fromkeys(name for body in bodies for name in body.without_unseen().names))
+    seen = [name for body in bodies for name in body.without_unseen().names]
+    names = tuple(dict.fromkeys([*seen, *map(mirrored_name, seen)]))  # with room for sides to be exchanged
     return [hidden(body.named(names), ~body.solvable()[:, None]) for body in bodies]
 
 

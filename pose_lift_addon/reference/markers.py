@@ -10,11 +10,12 @@ import numpy as np
 
 from ...core.body.hand_skeleton import HAND_MARKS, OF_HANDS
 from ...core.body.landmarks import MIN_LANDMARKS, Landmarks
+from ...core.body.limbs import CARRIER
 from ...core.body.skeleton import mirrored_name
 from ...core.body.solution import Solution
 from ...core.body.vocabulary import LANDMARK_INDEX, MAIN_LANDMARKS
 from ...core.posing import record
-from ...core.posing.carrying import CARRIER, CLUSTERS, GROUP_OF, carried
+from ...core.posing.carrying import CLUSTERS, GROUP_OF, carried
 from ...core.posing.drag_targets import Aims, aims_of
 from ...core.posing.edit_rules import other_side
 from ...core.posing.finger_drags import GUESSED
