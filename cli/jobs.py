@@ -52,9 +52,8 @@ def _given(kind: Any, args: argparse.Namespace, **known: Any) -> Any:
 
 def settings_from(args: argparse.Namespace, use_open_file: bool = False) -> JobSettings:
     orders = dict.fromkeys(args.towards, 1.0) | dict.fromkeys(args.away, -1.0)
-    if unknown := [name for name in orders if name not in api.SEGMENT_NAMES]:
-        raise InputError(f"unknown segment {unknown[0]!r}; choose from {', '.join(api.SEGMENT_NAMES)}")
     hints = _given(api.Hints, args, depth_orders=orders)
+    hints.check(1)  # once, and not for each file of a batch
     lift = api.LiftOptions(
         _given(api.ReadOptions, args), hints, _given(api.Prior, args), args.method, args.lens, args.edits_file
     )

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from ..core.limits import FRAME_RATES, HEIGHTS, MAX_SMOOTHING
 from ..core.methods.registry import DEFAULT_METHOD, METHODS
 from .view_options import add_view_options
 
@@ -53,7 +54,7 @@ def _person(text: str) -> int | str:
 def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--stills", action="store_true", default=None, help="the rows are unrelated pictures, not a sequence")
-    add("--fps", type=between(0.1, 10_000), metavar="N", help="the source's frame rate (default: its own, or 30)")
+    add("--fps", type=between(*FRAME_RATES), metavar="N", help="the source's frame rate (default: its own, or 30)")
     size = _pair(r"(\d{1,7})\s*[xX×]\s*(\d{1,7})", "1920x1080")
     add("--image-size", type=size, metavar="WxH", help="the picture's size in pixels")
     add("--layout", metavar="NAME", help="the order of the points: a name from `pose-lift layouts`, or a JSON file")
@@ -72,14 +73,14 @@ def add_lift_options(parser: argparse.ArgumentParser) -> None:
     add("--focal", type=between(1, 10_000_000), metavar="PIXELS", help="the focal length (default: estimated)")
     add("--lens", type=between(1, 10_000), metavar="MM", help="the same as a full-frame equivalent")
     add("--fidelity", type=between(0, 1), metavar="F", help="0 is the most natural pose, 1 the closest (default: 0.5)")
-    add("--smoothing", type=between(0, 100), metavar="S", help="0 is none, and more is smoother (default: 1)")
+    add("--smoothing", type=between(0, MAX_SMOOTHING), metavar="S", help="0 is none, and more is smoother (default: 1)")
     add(
         "--horizon",
         type=between(-360, 360),
         metavar="DEGREES",
         help="its clockwise turn in the picture (default: level)",
     )
-    add("--height", type=between(0.3, 3), metavar="METRES", help="the person's height (default: an average adult's)")
+    add("--height", type=between(*HEIGHTS), metavar="METRES", help="the person's height (default: an average adult's)")
     add("--no-fingers", dest="fingers", action="store_false", help="leave fingers out, and do not detect them")
     add("--in-place", action="store_true", help="recover no path over the ground")
     for direction, words in (("towards", "towards"), ("away", "away from")):

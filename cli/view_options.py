@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..core.limits import FRAME_RATES
+
 
 class _View(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, *_: Any) -> None:
@@ -27,7 +29,7 @@ def add_view_options(parser: argparse.ArgumentParser, number: Callable[..., Any]
     add("--view", dest="views", action=_View, type=Path, default=[], metavar="INPUT", help=note)
     for flag, field, kind, metavar, note in (
         ("--offset", "offset", number(-1_000_000, 1_000_000), "SECONDS", "how long after INPUT it started"),
-        ("--view-fps", "fps", number(0.1, 10_000), "N", "its frame rate"),
+        ("--view-fps", "fps", number(*FRAME_RATES), "N", "its frame rate"),
         ("--view-size", "image_size", size, "WxH", "its picture's size"),
         ("--view-person", "person", number(1, 999_999, int), "N", "who in it is the person"),
     ):

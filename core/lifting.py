@@ -12,7 +12,7 @@ import numpy as np
 from .blas import one_thread
 from .body.edits import Depth, MarkerAt, Pin, Swap, described
 from .body.horizon import turned_camera, turned_picture
-from .body.landmarks import MIN_LANDMARKS, Landmarks
+from .body.landmarks import TOO_FEW, Landmarks
 from .body.placement import at_height, standing_height
 from .body.skeleton import MEAN_LENGTHS
 from .body.solution import Hints, Solution
@@ -104,7 +104,7 @@ def _solve_with_hands(landmarks: Landmarks, hints: Hints, prior: Prior, method: 
 
 def _solve(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method) -> Solution:
     if not (np.any if landmarks.is_sequence else np.all)(landmarks.solvable()):
-        raise InputError(f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places")
+        raise InputError(TOO_FEW)
     hints.check(len(landmarks))
     if landmarks.has_fingers:
         return _solve_with_hands(landmarks, hints, prior, method)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .axes import FigureSample, judge_axes
-from .body.landmarks import MIN_LANDMARKS, Landmarks
+from .body.landmarks import MIN_LANDMARKS, TOO_FEW, Landmarks
 from .errors import InputError, setting
 from .io.landmarks.containers import read_container
 from .io.landmarks.detections import Axes, Detections
@@ -17,13 +17,11 @@ from .io.landmarks.point_names import are_apples, landmark_columns
 from .io.landmarks.timeline import Timeline, find_timeline
 from .io.text import naming
 from .io.video_beside import video_beside
+from .limits import DEFAULT_FPS
 from .sequence.people import follow_on, follow_people, rank_people
 from .sightings import ReadOptions, Sightings, read_sightings
 
 __all__ = ["Person", "ReadOptions", "Reading", "read_people"]
-
-DEFAULT_FPS = 30.0
-_TOO_FEW = f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places"
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Person:
         """A row for each of these, of which some may be empty."""
         rows = np.flatnonzero(landmarks.solvable())
         if not rows.size:
-            raise InputError(_TOO_FEW)
+            raise InputError(TOO_FEW)
         if landmarks.is_sequence:
             return cls(landmarks, (), landmarks.frames, np.arange(len(landmarks)))
         stills = replace(landmarks[rows], frames=np.arange(1, len(rows) + 1), fps=None)
@@ -117,7 +115,7 @@ def _people(path: Path, found: Detections, sightings: Sightings, options: ReadOp
         notes.append("this is somebody seen from behind; if they face the camera, use " + setting("sides", "picture"))
     solvable = seen.solvable()
     if not solvable.any():
-        raise InputError(_TOO_FEW)
+        raise InputError(TOO_FEW)
     # Fingers would outvote the body in telling people apart.
     figures = body if (body := seen.body()).solvable()[solvable].all() else seen
 

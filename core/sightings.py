@@ -14,13 +14,14 @@ from .body.hand_skeleton import OF_HANDS
 from .body.landmarks import MAX_COORDINATE, Landmarks
 from .body.skeleton import mirrored_name
 from .body.vocabulary import both_sides
-from .errors import InputError, setting
+from .errors import InputError, listed, setting
 from .io.landmarks.detections import EXTRA_COLUMNS, Axes, Detections
 from .io.landmarks.layouts import Layout
 from .io.landmarks.point_names import unknown_names
 from .io.landmarks.units import in_known_units, with_y_down
 from .io.landmarks.values import MIN_CONFIDENCE, given_points, weigh
 from .io.video_beside import video_beside
+from .limits import FRAME_RATES
 from .recognition import Candidate, candidates, choose_layout, estimate_size, sample_rows
 
 _OFF_PICTURE_CONFIDENCE = 0.5
@@ -43,8 +44,8 @@ class ReadOptions:
     axes: Axes | None = None
 
     def __post_init__(self) -> None:
-        if self.fps is not None and not 0.1 <= self.fps <= 10_000:
-            raise InputError("the frame rate must be from 0.1 to 10,000")
+        if self.fps is not None and not FRAME_RATES[0] <= self.fps <= FRAME_RATES[1]:
+            raise InputError(f"the frame rate must be from {FRAME_RATES[0]} to {FRAME_RATES[1]:,}")
         if self.image_size is not None and not all(1 <= side <= MAX_COORDINATE for side in self.image_size):
             raise InputError(f"the image's width and height must be from 1 to {MAX_COORDINATE:,.0f}")
         if self.sides not in ("person", "picture"):
@@ -179,8 +180,8 @@ def read_sightings(
     elif not chosen:
         way = way if facts.is_own_format else _with_true_neck(way, sampled(way))
         if unused := unknown_names(facts.names or (), set(way.columns.values())):
-            more = f" and {len(unused) - 12} more" * (len(unused) > 12)
-            notes.append(f"left out, as no landmarks that Pose Lift knows: {', '.join(unused[:12]):.300}{more}")
+            shown = listed([f"{name:.40}" for name in unused], 12)
+            notes.append(f"left out, as no landmarks that Pose Lift knows: {shown}")
     if shape_unknown:
         width, height = estimate_size(sampled(way))
         sizes = scale = np.array([[width, height]], float)

@@ -20,6 +20,7 @@ from ..core.methods.network.coding import NOMINAL_FPS
 from ..core.sequence.resampling import resampled
 from ..core.storage import save_arrays
 from . import renders
+from .sources import grappling_points
 
 CLIP_FRAMES = 32
 _FLOOR_CLIPS = "*_A0[789]_*", "*_A1[012]_*", "*Crouch*", "*CartWheel*"
@@ -47,11 +48,8 @@ def _unusual(motion: Motion, count: int, rng: np.random.Generator) -> np.ndarray
 
 
 def _grappling(mocap: Path, count: int, rng: np.random.Generator) -> Motion:
-    with np.load(mocap / "more" / "grapplemap.npz") as stored:
-        columns = [stored["names"].tolist().index(name) for name in _GRAPPLING_NAMES]
-        people = stored["joints"][:, :, columns].reshape(-1, len(columns), 3)
-    z_up = people[rng.choice(len(people), count)][..., [0, 2, 1]] * (1, -1, 1)
-    return fit_joints(_GRAPPLING_NAMES, z_up, (0.02, 0.02, 0.02))[0]
+    people = grappling_points(mocap / "more" / "grapplemap.npz", _GRAPPLING_NAMES)
+    return fit_joints(_GRAPPLING_NAMES, people[rng.choice(len(people), count)], (0.02, 0.02, 0.02))[0]
 
 
 def _takes(mocap: Path, stills: int, clips: int, rng: np.random.Generator) -> Iterator[Motion]:

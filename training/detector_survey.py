@@ -6,8 +6,6 @@ The renders and what was detected in them are kept in the cache folder; making t
 from __future__ import annotations
 
 import argparse
-import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +22,7 @@ from ..core.detection.sighting import LIMB_POINTS, NAMES, Sighting
 from ..core.detection.tracking import Tracker
 from ..core.io.media import pictures_in, read_picture
 from ..core.storage import cache_folder, read_archive, save_arrays
+from ..pose_lift_addon.export.runtime import leave
 from . import detector_model as model
 from .detector_footage import CLIP_FRAMES, render_footage
 from .renders import SIDE
@@ -199,5 +198,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    sys.stdout.flush()
-    os._exit(0)  # bpy can hang as the interpreter exits
+    leave(0)

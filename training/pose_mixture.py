@@ -28,7 +28,7 @@ def fit_mixture(wxyz: np.ndarray, components: int = COMPONENTS, rank: int = RANK
             continue
         poses = wxyz[rows].astype(float)
         mean = rotations.normalised(rotations.aligned(poses, poses[0]).mean(0))
-        turns = rotations.to_rotvec(rotations.multiply(rotations.inverse(mean), poses))
+        turns = rotations.turn_between(mean, poses)
         turns = turns.reshape(len(rows), -1) @ FREE_AXES.T
         covariance = turns.T @ turns / len(rows)
         variances, axes = np.linalg.eigh(covariance)

@@ -29,7 +29,7 @@ height, often orthographic."""
 _ASYMMETRY = 0.022
 """How far one bone's length differs from the body's proportions, as among the corpus's actors who have their own."""
 
-_X, _Y, _Z = tensor([[1.0, 0, 0], [0, 1, 0], [0, 0, 1]])
+_X, _Z = tensor([[1.0, 0, 0], [0, 0, 1]])
 
 
 def _cameras(root: Tensor, projected: Tensor, nearest: Tensor, is_down: Tensor) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,11 +46,16 @@ def _folder(path: Path) -> list[Recording]:
     return [(clip.motion, clip.fps) for clip in read_corpus(path).clips]
 
 
+def grappling_points(path: Path, names: Collection[str]) -> np.ndarray:
+    """(P, N, 3) of every person in GrappleMap's positions, by its own names, with Z up."""
+    with np.load(path) as stored:
+        columns = [stored["names"].tolist().index(name) for name in names]
+        return stored["joints"][:, :, columns].reshape(-1, len(columns), 3).astype(float) @ _Y_UP
+
+
 def grappling(path: Path) -> Motion:
     """GrappleMap's poses that hold themselves up, settled on the floor."""
-    with np.load(path) as stored:
-        columns = [stored["names"].tolist().index(name) for name in _GRAPPLE_POINTS]
-        points = stored["joints"][:, :, columns].reshape(-1, len(columns), 3).astype(float) @ _Y_UP
+    points = grappling_points(path, _GRAPPLE_POINTS)
     names, errors = tuple(_GRAPPLE_POINTS.values()), (_GRAPPLE_ERROR / 2,) * 3
     lengths = np.median(fit_joints(names, points[::50], errors)[0].lengths, 0)
     motion, scale = fit_joints(names, points, errors, lengths)

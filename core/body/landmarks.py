@@ -19,6 +19,7 @@ Marking = Literal["unknown", "joints", "surface"]
 """Where hips and head are marked: at motion capture's joints, or as detectors and data sets label them."""
 
 MIN_LANDMARKS = 5
+TOO_FEW = f"too few landmarks: a pose needs {MIN_LANDMARKS} in different places"
 MAX_COORDINATE = 1e7
 _AT_HANDS = OF_HANDS.union(both_sides("wrist", "thumb", "index", "middle", "pinky"))
 KNOWN_NAMES = OF_HANDS.union(LANDMARK_NAMES)

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..limits import HEIGHTS, MAX_SMOOTHING
 from .camera import Camera
 from .edits import Edit
 from .frames import Frames
+from .hand_skeleton import HAND_POINTS
 from .motion import Motion
 from .skeleton import BONE_NAMES, MEAN_LENGTHS
 from .vocabulary import SEGMENT_NAMES
-
-MAX_SMOOTHING = 100.0
-HEIGHTS = (0.3, 3.0)
 
 
 @dataclass(frozen=True)
@@ -82,21 +81,12 @@ class Hints:
         if not (0 <= self.fidelity <= 1 and 0 <= self.smoothing <= MAX_SMOOTHING):
             raise InputError(f"fidelity runs from 0 to 1, and smoothing from 0 to {MAX_SMOOTHING:g}")
 
-    def of_rows(self, rows: np.ndarray) -> Hints:
-        """Those for some of the rows."""
-        orders = {name: np.ravel(order)[rows % np.size(order)] for name, order in self.depth_orders.items()}
-        start, camera = self.start and self.start[rows % len(self.start)], self.camera
-        return replace(self, depth_orders=orders, start=start, camera=camera and camera[rows % len(camera)])
-
-    def of_frames(self, rows: slice, frames: int) -> Hints:
-        """The starting pose and camera of these rows, out of `frames`."""
-        chosen = np.arange(*rows.indices(frames))
-        start, camera = self.start, self.camera
-        return replace(
-            self,
-            start=None if start is None else start[chosen % len(start)],
-            camera=None if camera is None else camera[chosen % len(camera)],
-        )
+    def of_rows(self, rows: np.ndarray | slice) -> Hints:
+        """Those for some of the rows. What was given once is repeated for each."""
+        chosen, start, camera = np.r_[rows], self.start, self.camera
+        orders = {name: np.ravel(order)[chosen % np.size(order)] for name, order in self.depth_orders.items()}
+        start, camera = start and start[chosen % len(start)], camera and camera[chosen % len(camera)]
+        return replace(self, depth_orders=orders, start=start, camera=camera)
 
 
 @dataclass(frozen=True)
@@ -130,7 +120,7 @@ class Solution(Frames):
     def hands_in_view(self) -> np.ndarray:
         """(F, 2, 21, 3) `HAND_POINTS` of the left hand and the right in camera space. NaN where one is not known."""
         if self.motion.hands is None:
-            return np.full((len(self), 2, 21, 3), np.nan)
+            return np.full((len(self), 2, len(HAND_POINTS), 3), np.nan)
         points = self.motion.hand_points()
         in_view = self.camera.view(points.reshape(len(self), -1, 3)).reshape(points.shape)
         return np.where(self.motion.hands.known[..., None, None], in_view, np.nan)

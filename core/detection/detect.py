@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError, setting
 from ..io import media
+from ..limits import DEFAULT_FPS
 from ..progress import Progress
 from ..threads import mapped
 from .consensus import studied
@@ -24,7 +25,6 @@ from .sighting import Sighting
 from .tracking import Tracker
 from .video import Frame, close_up, tracked
 
-FOLDER_FPS = 30.0
 COMPANY = "there are several people; the most prominent one was taken"
 HAND_ALONE = "a hand was found without a body"
 _MOSTLY_A_HAND = 0.4
@@ -56,7 +56,7 @@ def detect(
     paths = [] if media.is_video(path) else media.pictures_in(path) if path.is_dir() else [path]
     if stills is None:
         stills = bool(paths) and not (len(paths) > 1 and (fps or _follow_on(paths)))
-    rate = None if stills else fps or footage.fps or FOLDER_FPS
+    rate = None if stills else fps or footage.fps or DEFAULT_FPS
     detected = detect_footage(
         replace(footage, fps=rate), str(path), person, thorough, every_frame, progress, None, fingers
     )

@@ -14,7 +14,7 @@ from ..body.solution import Hints
 from ..fit.terms.smoothness import Smoothness
 from ..sequence.shot_by_shot import between
 from ..sequence.shots import Clock
-from ..sequence.smoothing import envelope, moving_mean, twice_averaged
+from ..sequence.smoothing import envelope, moving_mean, odd_window, twice_averaged
 from .network import Shape
 from .shaping import HandReading, agreed, fitted
 from .sights import Arms, Sight
@@ -86,7 +86,7 @@ def _unhurried(turns: np.ndarray, times: np.ndarray) -> np.ndarray:
     speeds = np.append(rotations.norm(np.diff(turns, axis=0)) / np.diff(times), 0)
     if not (haste := np.interp(speeds, _FASTEST, (0, 1))).any():
         return turns
-    window = 2 * round(_SLOWED / np.median(np.diff(times)) / 2) + 1
+    window = odd_window(_SLOWED, 1 / np.median(np.diff(times)))
     slow = twice_averaged(turns, window)
     return turns + (slow - turns) * envelope(envelope(haste, window), window)[:, None]
 

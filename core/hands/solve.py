@@ -112,7 +112,7 @@ def with_hands(
         known, sides = np.tile(known.any(0), (len(known), 1)), _in_clip(motion, views, hints, shots)
     else:
         parts = [
-            _in_stills(motion[rows], [(a[rows], b[rows]) for a, b in views], hints.of_frames(rows, len(motion)))
+            _in_stills(motion[rows], [(a[rows], b[rows]) for a, b in views], hints.of_rows(rows))
             for rows in chunks(len(motion), _CHUNK)
         ]
         halves = [(part[: len(part) // 2], part[len(part) // 2 :]) for part in parts]

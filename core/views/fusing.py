@@ -9,7 +9,6 @@ import numpy as np
 
 from ..body import rotations
 from ..body.camera import Camera
-from ..body.motion import Motion
 from ..body.views import position
 from ..methods.network.proposal import Proposal
 
@@ -21,11 +20,6 @@ _SIZES = (0.1, 10.0)
 """Cameras that put a body outside of these, in average adults, are not the right ones."""
 _UNSEEN = 1e-6
 """The trust in a view that sees nothing, so that a frame which none sees still has a mean."""
-
-
-def shapes(proposal: Proposal) -> np.ndarray:
-    """(F, 18, 3) the joints from the pelvis, in the proposal's own frame."""
-    return Motion(np.zeros((len(proposal), 3)), proposal.wxyz, proposal.lengths).joints()
 
 
 def turned(proposal: Proposal, rotation: np.ndarray) -> Proposal:

@@ -19,9 +19,10 @@ from ..body.views import MatchedView, position, relative_to, repeated, through
 from ..editing.checking import check_frames
 from ..errors import InputError
 from ..library.prior import Prior
+from ..limits import MAX_VIEWS
 from .measured import in_measured_world
 from .stills import solve_stills
-from .view import MAX_VIEWS, Matched, Sighted
+from .view import Matched, Sighted
 
 
 def _rolled(camera: Camera, degrees: float) -> Camera:

@@ -118,7 +118,7 @@ def _matched(joined: Joined, people: Sequence[Landmarks], notes: Sequence[str] =
 def _followed(views: Sequence[Sighted], hints: Hints) -> Matched:
     """From the last pose and cameras. What is being dragged is not judged."""
     people, count = [view.people[0] for view in views], len(views[0].people[0])
-    hints, orders = hints.of_frames(slice(None), count), depth_order_table(hints, count)
+    hints, orders = hints.of_rows(slice(count)), depth_order_table(hints, count)
     edits = EditTable.of(hints.edits, people[0].frames) if hints.edits else None
     beliefs = np.zeros((count, len(views), orders.shape[1]))
     beliefs[:, 0] = orders = edits.ordered(orders) if edits else orders

@@ -13,8 +13,6 @@ from ..body.solution import Solution
 from ..body.views import MatchedView
 from ..errors import InputError
 
-MAX_VIEWS = 16
-
 
 @dataclass(frozen=True)
 class View:

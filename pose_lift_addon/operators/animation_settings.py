@@ -15,6 +15,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from ...core.limits import FRAME_RATES, HEIGHTS, MAX_SMOOTHING
 from ..properties import PATH_OPTIONS, axes_property, choices, layout_property
 
 _FIXED: dict[str, Any] = {"options": set()}
@@ -70,7 +71,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
         name="Frame Rate",
         description="Of the landmarks. 0 takes it from the file, or else 30",
         min=0,
-        max=10_000,
+        max=FRAME_RATES[1],
         **_FIXED,
     )
     axes: axes_property()
@@ -87,7 +88,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
         default=1,
         min=0,
         soft_max=4,
-        max=100,
+        max=MAX_SMOOTHING,
         **_FIXED,
     )
     moving_camera: BoolProperty(
@@ -103,7 +104,7 @@ class AnimationSettings(bpy.types.PropertyGroup):
         **_FIXED,
     )
     height: FloatProperty(
-        name="Height", description="The actor's, in metres. 0 is an average adult's", min=0, max=3, **_FIXED
+        name="Height", description="The actor's, in metres. 0 is an average adult's", min=0, max=HEIGHTS[1], **_FIXED
     )
     pin_feet: BoolProperty(
         name="Pin Feet", description="Meet the contacts again with the rig's own limbs and mesh", default=True, **_FIXED

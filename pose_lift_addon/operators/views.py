@@ -3,19 +3,18 @@
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ...core.limits import MAX_VIEWS
 from ..properties import Reference, clip_in_the_way, reference_obstacle, required_reference
 from .jobs import Action
 from .references import FileChoice
-
-MOST_VIEWS = 16
 
 
 def _view_obstacle(context: bpy.types.Context) -> str | None:
     if reason := reference_obstacle(context) or clip_in_the_way(context):
         return reason
     reference = required_reference(context)
-    if len(reference.all_views) >= MOST_VIEWS:
-        return f"A pose may have {MOST_VIEWS} views"
+    if len(reference.all_views) >= MAX_VIEWS:
+        return f"A pose may have {MAX_VIEWS} views"
     return None if reference.empty else "Open a picture first"
 
 
@@ -78,8 +77,8 @@ class POSE_LIFT_OT_add_file_view(Action, bpy.types.Operator):
 
     @classmethod
     def obstacle(cls, context: bpy.types.Context) -> str | None:
-        is_full = len(context.scene.pose_lift_animation.views) + 1 >= MOST_VIEWS
-        return f"A take may have {MOST_VIEWS} views" if is_full else None
+        is_full = len(context.scene.pose_lift_animation.views) + 1 >= MAX_VIEWS
+        return f"A take may have {MAX_VIEWS} views" if is_full else None
 
     def run(self, context: bpy.types.Context) -> None:
         context.scene.pose_lift_animation.views.add().path = self.filepath

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, setting
+from ...errors import InputError, listed, setting
 from ..text import naming, parse_json, read_text
 from .arrays import PICKLED, read_npy, read_npz
 from .coco import is_coco, read_coco
@@ -150,9 +150,9 @@ def frame_files(path: Path, stills: bool | None = None) -> tuple[list[Path], lis
         pattern = re.compile("[0-9]+".join(map(re.escape, path.name.split(WILDCARD, 3))))
         return [folder / name for name in names if pattern.fullmatch(name)], []
     if len(clips := _long_series(names)) > 1 and not stills:
-        listed = ", ".join(list(clips)[:4])
+        named = listed(list(clips), 4)
         raise InputError(
-            f"it holds {len(clips)} clips ({listed}); give FOLDER/PATTERN, or use `batch` or " + setting("stills")
+            f"it holds {len(clips)} clips ({named}); give FOLDER/PATTERN, or use `batch` or " + setting("stills")
         )
     chosen = main_series(names) or set(names)
     return [folder / name for name in names if name in chosen], [name for name in names if name not in chosen]
@@ -175,7 +175,7 @@ def read_container(path: Path, counts: Collection[int], stills: bool | None = No
             for file in files:
                 _read_frame(file, collector)
             if others:
-                collector.facts.notes.append(f"passed over, as no frames of the clip: {', '.join(others[:5])}")
+                collector.facts.notes.append(f"passed over, as no frames of the clip: {listed(others)}")
             return collector.finish()
         path = files[0]
     return _read_file(path, collector) or collector.finish()

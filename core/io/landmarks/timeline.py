@@ -10,6 +10,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from ...errors import InputError, setting
+from ...limits import FRAME_RATES
 from .detections import MAX_FRAMES, Detections
 from .series import find_series
 from .stamps import lone_ends, timed_by_stamps, timed_frames, without_typos
@@ -101,7 +102,7 @@ def find_timeline(
     found: Detections, follow_on: FollowOn, stills: bool | None, fps: float | None, notes: list[str]
 ) -> Timeline:
     count, facts, stamps = len(found.numbers), found.facts, found.stamps
-    stated, rate = _stated(found), facts.fps if facts.fps and 0.1 <= facts.fps <= 10_000 else None
+    stated, rate = _stated(found), facts.fps if facts.fps and FRAME_RATES[0] <= facts.fps <= FRAME_RATES[1] else None
     if facts.clips > 1 and not stills:
         raise InputError(f"it holds the frames of {facts.clips} clips; split the file, or use " + _STILLS)
     by_stamps = None

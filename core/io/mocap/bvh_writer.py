@@ -14,6 +14,7 @@ from ...body.hands import MIRRORS
 from ...body.motion import Motion
 from ...body.skeleton import ARMS, OFFSET_BASIS, PARENTS, STATURE, TIP_BASIS
 from ...errors import InputError
+from ...limits import DEFAULT_FPS
 from ...rigs.keys import euler
 from ...rigs.keys.takes import LAST_FRAME
 from ...rigs.mannequin import RIG_NAMES
@@ -32,7 +33,7 @@ class _Joint(NamedTuple):
     tip: np.ndarray
 
 
-def write_bvh(path: Path, motion: Motion, fps: float = 30.0, frames: np.ndarray | None = None) -> None:
+def write_bvh(path: Path, motion: Motion, fps: float = DEFAULT_FPS, frames: np.ndarray | None = None) -> None:
     """With the source's `frames` (F,), gaps between them are filled in. The skeleton has the median lengths."""
     if frames is not None and (np.diff(frames) > 0).all():
         if frames[-1] - frames[0] > LAST_FRAME:

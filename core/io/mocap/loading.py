@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...body.motion import Motion
-from ...errors import InputError
 from ...rigs.retarget.capture import capture_clip
+from ..text import naming
 from .acclaim import read_amc
 from .bvh import read_bvh
 
@@ -17,7 +17,5 @@ MOCAP_SUFFIXES = (".bvh", ".bvh.gz", ".amc", ".amc.gz")
 def load_motion(path: Path) -> tuple[Motion, float]:
     """A motion capture file on the canonical skeleton, with the actor's lengths, and its frames a second."""
     clip = read_amc(path) if path.name.lower().endswith((".amc", ".amc.gz")) else read_bvh(path)
-    try:
+    with naming(path):
         return capture_clip(clip), clip.fps
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

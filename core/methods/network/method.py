@@ -31,7 +31,7 @@ def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.f
     parts = []
     for rows in chunks(len(landmarks), _CHUNK_WITH_OTHERS if hints.alternatives else _CHUNK):
         edits = EditTable.of(hints.edits, landmarks.frames[rows]) if hints.edits else None
-        stills = Stills(hints.of_frames(rows, len(landmarks)), prior, fit)
+        stills = Stills(hints.of_rows(rows), prior, fit)
         parts.append(stills.solve(landmarks[rows], edits.ordered(orders[rows]) if edits else orders[rows], edits))
     if len(parts) == 1:
         return parts[0]

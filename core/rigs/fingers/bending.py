@@ -41,11 +41,6 @@ def by_joint(angles: np.ndarray) -> np.ndarray:
     return spread_out.reshape(*angles.shape[:-1], 5, 3, 3)
 
 
-def by_name(joints: np.ndarray) -> np.ndarray:
-    """The inverse of `by_joint`."""
-    return joints.reshape(*joints.shape[:-3], -1)[..., _SLOTS]
-
-
 _LIMITS = by_joint(ANGLE_LIMITS)
 
 
