@@ -12,7 +12,7 @@ import numpy as np
 from ..body import rotations
 from ..body.camera import Camera
 from ..body.motion import Motion
-from ..body.placement import UP, in_other_world, standing_height, support_heights
+from ..body.placement import UP, in_other_world, support_heights
 from ..body.solution import Hints, Solution
 from ..body.surface import IS_FOOT, SUPPORT_POINTS
 from ..body.views import repeated, through
@@ -94,8 +94,7 @@ def fitted(
         first = on_floor(in_measured_world(first, measured, pelvis), motion, resting & planted)
     motion, first = from_view(motion, first), repeated(first, count)
     level, ground, resting = _ground(motion, resting)
-    size = hints.height / float(standing_height(survey.lengths)) if hints.height else 1
-    terms += bodily_terms(motion, resting, planted, ground, clock, size)
+    terms += bodily_terms(motion, resting, planted, ground, clock, hints.height)
     limits = Limits(is_clip=True, iterations=_DOWN if resting[:, ~IS_FOOT].any() else _ON_FEET)
     motion = fit(Scene(motion, tuple(through(camera, first) for camera in cameras)), terms, limits).scene.motion
     fit_root = motion.root

@@ -12,15 +12,11 @@ from ..body.camera import Camera
 from ..body.horizon import horizon_of
 from ..body.motion import Motion
 from ..body.placement import UP, levelling_rotation, support_heights
-from ..body.skeleton import BONE_NAMES
-from ..body.surface import RADII
 from ..body.views import position, repeated, through
-from ..fit.parameters import Limits, Scene
-from ..fit.problem import Term, fit
-from ..fit.terms.balance import Balance
-from ..fit.terms.floor import Floor
+from ..fit.parameters import Scene
+from ..fit.problem import fit
 from ..fit.terms.level_camera import LevelCamera
-from ..fit.terms.pose_prior import PosePrior
+from ..methods.network.levelling import levelled_camera, sampled_rows
 from .fusing import common_up
 
 _ROLL, _PITCH, _KNOWN_ROLL = np.radians([0.7, 2.5, 0.01])
@@ -30,12 +26,10 @@ _LEVEL, _BELIEVED, _ROLL_SHARE = np.radians(8), 0.4, 0.15
 by the last share of itself."""
 _ODD = np.cos(np.radians(20))
 """A view whose vertical is further than this from the others' has no say."""
-_STRIDE, _MOST_FRAMES = 4, 400
-_ERROR, _REACH = 0.03, 0.05
-"""In metres: how far off the floor a resting support is, and from where on it rests on something else."""
+_REACH = 0.05
+"""In metres, how far off the floor a support must be to rest on something else."""
 _LOWEST = 0.03
 """The share of the resting moments that may be under the floor. What is over it is a step, a seat or a ladder."""
-_LIMITS = Limits(("root",), ("floor",), frozenset(BONE_NAMES), is_clip=True, iterations=3, damping=1)
 
 
 def from_view(motion: Motion, camera: Camera) -> Motion:
@@ -76,16 +70,12 @@ def first_camera(
 
     The motion and `cameras` are in its space, each of `ups` (V, 3) is in its own camera's, and `balanced` is (T,).
     """
-    rows = np.arange(0, len(motion), max(_STRIDE, len(motion) // _MOST_FRAMES))
+    rows = sampled_rows(len(motion))
     in_first = np.array([up @ camera.rotation[0] for up, camera in zip(ups, cameras, strict=True)])
     up = common_up(in_first[:, None], np.ones((len(ups), 1)))
     heard = np.flatnonzero(in_first @ up[0] > _ODD).tolist()
-    terms: list[Term] = [
-        PosePrior(spreads={"root": _ERROR}),
-        Floor(resting[rows], motion.lengths[rows] @ RADII, _ERROR, _REACH, is_solid=False),
-        Balance(resting[rows], balanced[rows] / _ERROR),
-        *(_level(view, ups[view], len(rows), is_level and view == 0) for view in heard),
-    ]
+    levels = [_level(view, ups[view], len(rows), is_level and view == 0) for view in heard]
     first = on_floor(replace(cameras[0], rotation=levelling_rotation(up)), motion, resting)
     start = Scene(from_view(motion[rows], first), tuple(repeated(through(each, first), len(rows)) for each in cameras))
-    return on_floor(fit(start, terms, _LIMITS).scene.cameras[0][0], motion, resting)
+    found = levelled_camera(start, resting[rows], balanced[rows], _REACH, levels, fit)
+    return on_floor(found[0], motion, resting)

@@ -97,9 +97,10 @@ def likely_contacts(
 
 
 def bodily_terms(
-    motion: Motion, resting: np.ndarray, planted: np.ndarray, ground: np.ndarray, clock: Clock, size: float
+    motion: Motion, resting: np.ndarray, planted: np.ndarray, ground: np.ndarray, clock: Clock, height: float | None
 ) -> list[Term]:
-    """What holds of any body, whoever sees it. `ground` (T,) is the floor's height, and `size` the metres in a unit."""
+    """What holds of any body, whoever sees it. `ground` (T,) is the floor's level, and `height` the person's."""
+    size = height / float(standing_height(motion.lengths[0])) if height else 1
     return [
         Floor(resting, motion.lengths @ RADII + ground[:, None], _FLOOR_TOLERANCE),
         Flat(resting),
@@ -130,14 +131,13 @@ def grounded(
     placed, ground = on_ground(placed, resting, proposal.balanced, clock.fps, hints, fit)
     motion, camera, steps = placed.motion, placed.camera, placed.steps
     depth = camera.view(motion.root[:, None])[:, 0, 2]
-    size = hints.height / float(standing_height(motion.lengths[0])) if hints.height else 1
     terms: list[Term] = [
         reprojection(landmarks, _NOISE_SHARE * proposal.noise, hints.fidelity, _LENIENCY),
         _PRIOR,
         Distance(depth, DEPTH_SHARE),
         Smoothness(_SMOOTHING * hints.smoothing, clock.fps),
         Gait(steps, ~clock.shortened / (_GAIT_ERROR + _GAIT_SHARE * rotations.norm(steps))),
-        *bodily_terms(motion, resting, planted, ground, clock, size),
+        *bodily_terms(motion, resting, planted, ground, clock, hints.height),
     ]
     if (flips := commands(orders)).any():
         terms.append(DepthOrder(flips))

@@ -11,32 +11,25 @@ from ...body.camera import Camera
 from ...body.horizon import without_roll
 from ...body.motion import Motion
 from ...body.placement import UP, in_other_world, levelling_rotation, support_heights
-from ...body.skeleton import BONE_NAMES
 from ...body.solution import Hints
-from ...body.surface import RADII, SUPPORT_POINTS
-from ...fit.parameters import Limits, Scene
-from ...fit.terms.balance import Balance
-from ...fit.terms.floor import Floor
+from ...body.surface import SUPPORT_POINTS
+from ...fit.parameters import Scene
 from ...fit.terms.level_camera import LevelCamera
-from ...fit.terms.pose_prior import PosePrior
 from ...sequence.contacts import along_contacts, ground_levels, leaps
 from ...sequence.shots import Clock
-from ...sequence.smoothing import moving_mean, twice_averaged
+from ...sequence.smoothing import moving_mean, odd_window, twice_averaged
 from ...sequence.travel import Travel
 from .evidence import BALANCED_ODDS, Fit, sureness
+from .levelling import STRIDE, levelled_camera, sampled_rows
 from .proposal import Proposal, widest_lens
 
 _ACROSS_WINDOW, _DEPTH_WINDOW, _TILT_WINDOW = 5, 21, 91
 """In steps: over shorter times the gait is trusted more than the picture, and a moving camera keeps its tilt."""
-_SURVEY_STRIDE, _SURVEY_FRAMES = 4, 400
-"""The floor is found from every so many steps, and from no more than so many."""
 _ROLL, _PITCH, _KNOWN_ROLL = np.radians([0.6, 1.0, 0.01])
 """How far the floor may tilt from the network's vertical for a cost of 1."""
-_SURVEY_ERROR, _SURVEY_REACH = 0.03, 0.06
-"""In metres: how far off the floor the proposal's supports are, and from where on they rest on something else."""
-_SURVEY_SLOPE = 0.04
-"""That reach grows with the depth that is covered, by about the error of the vertical."""
-_SURVEY = Limits(("root",), ("floor",), frozenset(BONE_NAMES), is_clip=True, iterations=3, damping=1)
+_REACH, _REACH_A_METRE = 0.06, 0.04
+"""In metres, how far off the floor a support must be to rest on something else. That grows with the depth that is
+covered, by about the error of the vertical."""
 _FLOOR_SLACK = 0.05
 """In metres. Where the picture puts the supports further off the floor than this, the camera must have moved."""
 
@@ -91,7 +84,7 @@ def on_ground(
     placed: ShotStart, resting: np.ndarray, balanced: np.ndarray, fps: float, hints: Hints, fit: Fit
 ) -> tuple[ShotStart, np.ndarray]:
     """With the supports (T, K) that rest near the ground, and the height (T,) of that."""
-    heights, window, root = support_heights(placed.motion), 2 * round(fps / 3) + 1, placed.motion.root
+    heights, window, root = support_heights(placed.motion), odd_window(2 / 3, fps), placed.motion.root
     seen, ground = along_contacts(heights, resting, window), np.zeros(len(root))
     if len(root) > window:
         walked = along_contacts(heights + (np.cumsum(placed.steps, 0) - root)[:, 2:], resting, window)
@@ -99,7 +92,7 @@ def on_ground(
             ground = leaps(seen, resting.any(1), root[:, 1], window)
         ground = ground + ground_levels(seen - ground, walked, root[:, 1], fps, is_seen)
     placed = placed.moved(np.eye(3), -np.quantile(seen - ground, 0.3) * UP)
-    if placed.tripod is not None and resting[::_SURVEY_STRIDE].any():
+    if placed.tripod is not None and resting[::STRIDE].any():
         placed = _levelled(placed, resting & (ground == 0)[:, None], balanced, hints, fit)
     off = (along_contacts(support_heights(placed.motion), resting, window) - ground)[:, None]
     lowered = placed.moved(np.eye(3), -off * UP)
@@ -111,15 +104,11 @@ def on_ground(
 
 def _levelled(placed: ShotStart, resting: np.ndarray, balanced: np.ndarray, hints: Hints, fit: Fit) -> ShotStart:
     """With the floor through the supports that rest on it, and under the weight."""
-    rows = np.arange(0, len(resting), max(_SURVEY_STRIDE, len(resting) // _SURVEY_FRAMES))
+    rows = sampled_rows(len(resting))
     motion, camera, each = placed.motion[rows], placed.camera[rows], np.sqrt(len(rows))
-    reach = _SURVEY_REACH + _SURVEY_SLOPE * np.ptp(motion.root[:, 1])
-    terms = [
-        PosePrior(spreads={"root": _SURVEY_ERROR}),
-        Floor(resting[rows], motion.lengths @ RADII, _SURVEY_ERROR, reach, is_solid=False),
-        Balance(resting[rows], sureness(balanced[rows], BALANCED_ODDS) / _SURVEY_ERROR),
-        LevelCamera(camera.rotation[..., 2], each * (_ROLL if hints.horizon is None else _KNOWN_ROLL), each * _PITCH),
-    ]
-    found = fit(Scene(motion, (camera,)), terms, _SURVEY).scene.cameras[0]
+    reach, balanced = _REACH + _REACH_A_METRE * np.ptp(motion.root[:, 1]), sureness(balanced[rows], BALANCED_ODDS)
+    roll = _ROLL if hints.horizon is None else _KNOWN_ROLL
+    level = LevelCamera(camera.rotation[..., 2], each * roll, each * _PITCH)
+    found = levelled_camera(Scene(motion, (camera,)), resting[rows], balanced, reach, [level], fit)
     shift = (camera.translation[0] - found.translation[0]) @ found.rotation[0]
     return placed.moved(found.rotation[0].T @ camera.rotation[0], shift)
