@@ -29,6 +29,7 @@ MODULES = (
     "ui.panels",
     "ui.hand_panel",
     "ui.clip_panel",
+    "ui.shortcuts",
     "armature.bone_map_storage",
     "ui.bone_map_panel",
     "handlers",

@@ -13,6 +13,7 @@ from ..operators.clips import clip_obstacle
 from ..operators.jobs import Action
 from ..properties import Reference, active_reference, required_reference
 from .panels import WithReference, wrapped
+from .shortcuts import MODES, bind, has_keys, keymap
 
 _MOST_IN_MENU = 12
 _registered = ExitStack()
@@ -128,25 +129,19 @@ def _draw_timeline() -> None:
 CLASSES = (POSE_LIFT_UL_clip_edits, POSE_LIFT_MT_clip, POSE_LIFT_PT_clip, POSE_LIFT_OT_press_timeline)
 
 
-def _bind(keymap: bpy.types.KeyMap, operator: str, key: str, **modifiers: bool) -> Any:
-    item = keymap.keymap_items.new(operator, key, "PRESS", **modifiers)
-    _registered.callback(keymap.keymap_items.remove, item)
-    return item.properties
-
-
 def register() -> None:
     editor = bpy.types.SpaceDopeSheetEditor
     _registered.callback(
         editor.draw_handler_remove, editor.draw_handler_add(_draw_timeline, (), "WINDOW", "POST_PIXEL"), "WINDOW"
     )
-    if not (keys := bpy.context.window_manager.keyconfigs.addon):
+    if not has_keys():
         return
-    timeline = keys.keymaps.new(name="Dopesheet", space_type="DOPESHEET_EDITOR")
+    timeline = keymap("Dopesheet", "DOPESHEET_EDITOR")
     for button in ("LEFTMOUSE", "RIGHTMOUSE"):
-        _bind(timeline, "pose_lift.press_timeline", button)
-    for keymap in (timeline, *(keys.keymaps.new(name=mode) for mode in ("Object Mode", "Pose"))):
+        bind(timeline, "pose_lift.press_timeline", button)
+    for keys in (timeline, *map(keymap, MODES)):
         for shift, alt in ((False, False), (True, False), (False, True), (True, True)):
-            jump = _bind(keymap, "pose_lift.jump", "J", shift=shift, alt=alt)
+            jump = bind(keys, "pose_lift.jump", "J", shift=shift, alt=alt)
             jump.target, jump.backwards = "EDIT" if alt else "DOUBT", shift
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 
 from ...core.posing.guide import advice, label
 from ..operators import dragging, jobs
 from ..properties import active_reference, reference_obstacle, required_reference
 from .edit_lists import draw_for_handle
+from .shortcuts import MODES, bind, has_keys, keymap
 
 _PICKING_KEYS = (
     ("SPACE", "SKIP", "EVENT_SPACEKEY"),
@@ -20,7 +19,6 @@ _PICKING_KEYS = (
 _LIMBS = {"shoulder": "arm", "elbow": "arm", "wrist": "arm", "arm": "arm", "forearm": "arm", "hand": "arm"}
 _LIMBS |= dict.fromkeys(("hip", "knee", "ankle", "heel", "toe", "foot", "thigh", "shin"), "leg")
 _HOVER_KEYMAP = "Pose Lift Markers"
-_added: list[tuple[Any, Any]] = []
 
 
 class POSE_LIFT_GT_markers(bpy.types.Gizmo):
@@ -68,7 +66,7 @@ class POSE_LIFT_GGT_markers(bpy.types.GizmoGroup):
 
     @classmethod
     def setup_keymap(cls, keyconfig: bpy.types.KeyConfig) -> bpy.types.KeyMap:
-        return _keymap(_HOVER_KEYMAP, "VIEW_3D")
+        return keymap(_HOVER_KEYMAP, "VIEW_3D")
 
     def setup(self, context: bpy.types.Context) -> None:
         self.gizmos.new(POSE_LIFT_GT_markers.bl_idname).use_tooltip = False
@@ -123,34 +121,19 @@ def _draw_status(header: bpy.types.Header, context: bpy.types.Context) -> None:
 CLASSES = (POSE_LIFT_GT_markers, POSE_LIFT_GGT_markers, POSE_LIFT_MT_handle)
 
 
-def _keymap(name: str, space_type: str = "EMPTY") -> bpy.types.KeyMap:
-    return bpy.context.window_manager.keyconfigs.addon.keymaps.new(name=name, space_type=space_type)
-
-
-def _bind(keymap: bpy.types.KeyMap, operator: str, key: str, ctrl: int = 0, **properties: str) -> None:
-    """A `ctrl` of −1 is with or without it."""
-    item = keymap.keymap_items.new(operator, key, "PRESS", ctrl=ctrl)
-    for name, value in properties.items():
-        setattr(item.properties, name, value)
-    _added.append((keymap, item))
-
-
 def register() -> None:
     bpy.types.STATUSBAR_HT_header.prepend(_draw_status)
-    if bpy.context.window_manager.keyconfigs.addon is None:
+    if not has_keys():
         return
-    hover = _keymap(_HOVER_KEYMAP, "VIEW_3D")
-    _bind(hover, "pose_lift.drag", "LEFTMOUSE", ctrl=-1)
-    _bind(hover, "pose_lift.hide_marker", "H")
-    _bind(hover, "wm.call_menu", "RIGHTMOUSE", name="POSE_LIFT_MT_handle")
+    hover = keymap(_HOVER_KEYMAP, "VIEW_3D")
+    bind(hover, "pose_lift.drag", "LEFTMOUSE", ctrl=-1)
+    bind(hover, "pose_lift.hide_marker", "H")
+    bind(hover, "wm.call_menu", "RIGHTMOUSE").name = "POSE_LIFT_MT_handle"
     # These keys keep their usual meaning except while picking, when the operator's poll lets it take them.
-    for mode in ("Object Mode", "Pose"):
+    for mode in MODES:
         for key, step, _ in (*_PICKING_KEYS, ("NUMPAD_ENTER", "FINISH", "")):
-            _bind(_keymap(mode), "pose_lift.pick_step", key, step=step)
+            bind(keymap(mode), "pose_lift.pick_step", key).step = step
 
 
 def unregister() -> None:
     bpy.types.STATUSBAR_HT_header.remove(_draw_status)
-    while _added:
-        keymap, item = _added.pop()
-        keymap.keymap_items.remove(item)
