@@ -17,12 +17,10 @@ from ..body.skeleton import STATURE
 from ..body.solution import Hints, Solution
 from ..body.views import MatchedView, position, relative_to, repeated, through
 from ..editing.checking import check_frames
-from ..errors import InputError
 from ..library.prior import Prior
-from ..limits import MAX_VIEWS
 from .measured import in_measured_world
 from .stills import solve_stills
-from .view import Matched, Sighted
+from .view import Matched, Sighted, check_count
 
 
 def _rolled(camera: Camera, degrees: float) -> Camera:
@@ -76,13 +74,12 @@ def solve_views(
     measured: Camera | None = None,
     numbers: np.ndarray | None = None,
 ) -> Matched:
-    """The first view's first person in 3D. Hints and edits are in terms of the first view.
+    """The first view's first person in 3D, from two views or more. Hints and edits are the first's.
 
     `measured` is the first camera in a calibration's world. The views then have their cameras, the first too.
     `numbers` are the first view's rows as edits and notes count them.
     """
-    if not 2 <= len(views) <= MAX_VIEWS:
-        raise InputError(f"there may be from 2 to {MAX_VIEWS} views, not {len(views)}")
+    check_count(views[0].name, len(views))
     hints, body, runs = hints or Hints(), views[0].people[0].body(), list[Matched]()
     numbers = body.frames if numbers is None else numbers
     body = body if body.is_sequence else replace(body, frames=numbers)

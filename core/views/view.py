@@ -12,6 +12,13 @@ from ..body.landmarks import Landmarks
 from ..body.solution import Solution
 from ..body.views import MatchedView
 from ..errors import InputError
+from ..limits import MAX_VIEWS
+
+
+def check_count(first: object, count: int) -> None:
+    """`first` names the first view."""
+    if count > MAX_VIEWS:
+        raise InputError(f"{first}: {count} views are over the limit of {MAX_VIEWS}")
 
 
 @dataclass(frozen=True)
