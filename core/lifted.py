@@ -17,6 +17,7 @@ from .body.vocabulary import JOINT_NAMES
 from .editing.table import row_finder
 from .errors import InputError
 from .io import media
+from .io.calibration import MeasuredCamera
 from .io.joints_csv import write_joints
 from .io.outputs import PREVIEW, RESULTS, check_output, guarded
 from .io.preview_png import is_preview, write_preview
@@ -43,8 +44,13 @@ class Lifted:
     """With the source's frame numbers."""
     views: tuple[MatchedView, ...] = ()
     """If there were several, each of them, the first included."""
-    is_calibrated: bool = False
-    """Whether its size and place were measured."""
+    lens: MeasuredCamera | None = None
+    """The first input's camera in a calibration. The solution's camera is its pinhole."""
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether its size and place were measured."""
+        return bool(self.views and self.lens)
 
     def joints(self) -> np.ndarray:
         """(R, 18, 3) `JOINT_NAMES` in metres, in camera space, for every row of the source; NaN for no pose."""

@@ -96,8 +96,10 @@ def _roll(solution: Solution) -> float:
 
 
 def _in_all_views(person: Person, options: LiftOptions, inputs: Inputs) -> Matched | None:
+    from .views.lenses import straightened
+
     hints = _for_person(person, options.hints, options)
-    edits = inputs.straightened(hints.edits, person)
+    edits = straightened(hints.edits, inputs.lens(person)) if hints.edits else ()
     found = inputs.matched(person, replace(hints, edits=edits), options.prior)
     return found and replace(found, notes=found.notes + unmet_note(found.solution, edits, person.numbers))
 
@@ -112,10 +114,10 @@ def _lifted(
         if results:  # edits speak of one person
             options = replace(options, hints=replace(options.hints, edits=()))
         if inputs and (found := _in_all_views(person, options, inputs)):
-            edits, is_calibrated = options.hints.edits, bool(options.views and options.calibration)
+            edits, lens = options.hints.edits, inputs.lens(person)
             notes += mended + found.notes
             notes += ("with several views, the library is not used",) * bool(options.prior.library)
-            results.append(Lifted(person, found.solution, notes, path, edits, found.views, is_calibrated))
+            results.append(Lifted(person, found.solution, notes, path, edits, found.views, lens))
             continue
         mended += (f"person {len(results) + 1} is not found in every view, and is lifted from this one",) * bool(inputs)
         solved, hints = _beside(results[0], person, options) if results else (person, options.hints)

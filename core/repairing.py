@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 
@@ -48,9 +48,19 @@ class Stretch:
 class Repairs:
     """For a clip that was solved without edits. The work for an edit does not depend on the clip's length."""
 
-    def __init__(self, solution: Solution, landmarks: Landmarks, numbers: np.ndarray | None = None) -> None:
-        """`numbers` are the rows' frames as the edits count them, by default the landmarks' own."""
+    def __init__(
+        self,
+        solution: Solution,
+        landmarks: Landmarks,
+        numbers: np.ndarray | None = None,
+        as_solved: Callable[[Landmarks], Landmarks] = lambda seen: seen,
+    ) -> None:
+        """`numbers` are the rows' frames as the edits count them, by default the landmarks' own.
+
+        `as_solved` leads from the picture that has the landmarks and markers to that of the solution's camera.
+        """
         assert landmarks.fps
+        self._as_solved = as_solved
         self.solution, self.landmarks, self.fps = solution, landmarks, landmarks.fps
         self.numbers = landmarks.frames if numbers is None else numbers
         self._rows_of = row_finder(self.numbers)
@@ -126,13 +136,14 @@ class Repairs:
     def solved(self, stretch: Stretch) -> Solution:
         """Its rows, which join those before and after without a step."""
         wide = Stretch(stretch.start - stretch.before, stretch.stop + stretch.after, stretch.edits)
-        last, after, numbers = self.solution[wide.rows], self.landmarks_of(wide), self.numbers[wide.rows]
+        last, numbers = self.solution[wide.rows], self.numbers[wide.rows]
+        after = self._as_solved(self.landmarks_of(wide))
         body, edits = after.body(), list(map(self._with_place, wide.edits))
         placed, rows_of = np.zeros(body.weights.shape, bool), row_finder(numbers)
         for edit in edits:
             if isinstance(edit, MarkerAt) and edit.marker in body.names:
                 placed[rows_of(edit), body.names.index(edit.marker)] = edit.at is not None
-        before = self.landmarks[wide.rows].named(after.names)
+        before = self._as_solved(self.landmarks[wide.rows].named(after.names))
         found = revised(last, before.body(), body, placed, EditTable.of(edits, numbers))
         if last.motion.hands is not None and _arms_differ(before, after):
             hints = Hints(edits=tuple(self._from_row(edits, wide.start)))

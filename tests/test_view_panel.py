@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from clip_sittings import active, apart, played
 from figures import write_video
 from poses import photograph
 from sittings import drag, gap, heading, heads
-from takes import dance, filmed, millimetres, reaching
+from test_calibration import bent
+from takes import calibration_text, dance, filmed, millimetres, reaching
 
 from pose_lift import api
 from pose_lift.core.body.vocabulary import both_sides
@@ -184,6 +186,33 @@ def test_the_panel_keys_a_take_from_several_files_and_keeps_it_so(bpy, tmp_path,
         assert operator() == {"FINISHED"} and len(bpy.data.cameras) == 2
         check_cameras(bpy, take, rig)
         assert off(heads(bpy, rig), take["front"][2][87]) < 22
+
+
+def test_a_calibrated_clip_is_corrected_through_its_lens_and_keeps_its_place(bpy, tmp_path):
+    from pose_lift.pose_lift_addon.reference.clip import store
+
+    lens, scene = (-1.2, 0, 0, 0, 0), bpy.context.scene
+    views = {name: filmed(DANCE, at, seconds=2, shift=(1.1, 0.4, 0)) for name, at in (("front", 20), ("side", 100))}
+    for name, (landmarks, camera, _) in views.items():
+        api.write_landmarks(tmp_path / f"{name}.csv", bent(landmarks, camera, lens))
+    (tmp_path / "a.toml").write_text(calibration_text([camera for _, camera, _ in views.values()], views, 1, lens))
+    bpy.ops.pose_lift.add_mannequin()
+    scene.render.fps, scene.pose_lift_animation.calibration = 30, str(tmp_path / "a.toml")
+    bpy.ops.pose_lift.add_file_view(filepath=str(tmp_path / "side.csv"))
+    bpy.ops.pose_lift.key_file(filepath=str(tmp_path / "front.csv"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "take.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "take.blend"))
+    before, reference, (straight, camera, _) = played(bpy, [1, 30]), active(bpy), views["front"]
+    cell = 29, straight.names.index("left_wrist")
+    raw = bent(straight, camera, lens).points[cell]
+    assert np.linalg.norm(raw - straight.points[cell]) > 25
+    bpy.context.scene.frame_set(30)
+    assert np.allclose(reference.markers["left_wrist"].co, raw, atol=0.1), "markers lie on the movie"
+    drag(bpy, reference, "left_wrist", (2, 0))
+    corrected = played(bpy, [1, 30])
+    assert store.edits_of(reference) and not reference.problem and apart(corrected, before).max() < 0.03
+    bpy.ops.pose_lift.key_again()
+    assert apart(played(bpy, [1, 30]), corrected).max() < 0.01
 
 
 def test_the_rest_of_the_panel_works_in_a_further_view(bpy, tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 from ..body.frames import Frames
 from ..body.landmarks import Landmarks
 from ..body.solution import Solution
+from ..io.calibration import MeasuredCamera
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Clip:
     track: Track
     numbers: np.ndarray
     """(F,) the input's own frame numbers, which edits use."""
+    lens: MeasuredCamera | None = None
+    """If it was calibrated. Landmarks and markers are as this lens gave them, and the solution has its pinhole."""
 
     def rows(self, repairs: Iterable[Repair], start: int, stop: int) -> Track:
         """As repaired. Repairs do not overlap."""

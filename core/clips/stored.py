@@ -21,6 +21,7 @@ from ..body.solution import Solution
 from ..body.stored import NAMES, stored_lengths, stored_rotations
 from ..body.surface import SUPPORT_NAMES
 from ..errors import InputError
+from ..io.calibration import as_table, camera_from
 from ..storage import load_arrays
 from .clip import Clip, Repair, Track
 
@@ -125,13 +126,17 @@ def _unpacked(data: bytes, name: str, kind: str, read: Callable[[Track, dict[str
         raise InputError(f"{name}: the stored {kind} is damaged: {error}") from error
 
 
+def _clip(track: Track, arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Clip:
+    return Clip(track, arrays["numbers"], camera_from("lens", about["lens"]) if about.get("lens") else None)
+
+
 def pack_clip(clip: Clip) -> bytes:
-    return _packed("clip", clip.track, {}, numbers=clip.numbers)
+    return _packed("clip", clip.track, {"lens": clip.lens and as_table(clip.lens)}, numbers=clip.numbers)
 
 
 def unpack_clip(data: bytes, name: str) -> Clip:
     """`name` is for messages."""
-    return _unpacked(data, name, "clip", lambda track, arrays, _: Clip(track, arrays["numbers"]))
+    return _unpacked(data, name, "clip", _clip)
 
 
 def pack_repair(repair: Repair) -> bytes:

@@ -49,7 +49,7 @@ def _numbers(table: dict[str, Any], key: str, *shapes: tuple[int, ...]) -> np.nd
     return values
 
 
-def _camera(title: str, table: dict[str, Any]) -> MeasuredCamera:
+def camera_from(title: str, table: dict[str, Any]) -> MeasuredCamera:
     matrix, turn = _numbers(table, "matrix", (3, 3)), _numbers(table, "rotation", (3,), (3, 3))
     if min(matrix[0, 0], matrix[1, 1]) < 1 or matrix[1, 0] or matrix[2].tolist() != [0, 0, 1]:
         raise InputError("its matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels")
@@ -67,6 +67,12 @@ def _camera(title: str, table: dict[str, Any]) -> MeasuredCamera:
     return MeasuredCamera(str(table.get("name", title)), size, matrix, distortions, is_fisheye, rotation, translation)
 
 
+def as_table(camera: MeasuredCamera) -> dict[str, Any]:
+    """What `camera_from` reads."""
+    arrays = {key: getattr(camera, key).tolist() for key in ("matrix", "distortions", "rotation", "translation")}
+    return {"name": camera.name, "size": camera.size or (0, 0), "fisheye": camera.is_fisheye, **arrays}
+
+
 def read_calibration(path: Path) -> list[MeasuredCamera]:
     """The cameras in the file's order."""
     with naming(path):
@@ -80,7 +86,7 @@ def read_calibration(path: Path) -> list[MeasuredCamera]:
         for title, table in tables.items():
             if isinstance(table, dict) and not {"matrix", "rotation", "translation"}.isdisjoint(table):
                 try:
-                    cameras.append(_camera(title, table))
+                    cameras.append(camera_from(title, table))
                 except InputError as error:
                     raise InputError(f"camera {title!r:.40}: {error}") from error
         if not cameras:

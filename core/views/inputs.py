@@ -10,17 +10,17 @@ import numpy as np
 
 from .. import lifting
 from ..body.camera import Camera
-from ..body.edits import Edit
 from ..body.landmarks import Landmarks
 from ..body.solution import Hints
 from ..body.views import MatchedView
 from ..errors import InputError, setting
+from ..io.calibration import MeasuredCamera
 from ..io.sources import is_footage
 from ..io.video_beside import find_video
 from ..library.prior import Prior
 from ..progress import Progress
 from ..reading import Person, Reading, ReadOptions
-from .lenses import at_size, undistorted, with_markers
+from .lenses import at_size, with_markers
 from .matching import solve_views
 from .sources import MOST_PEOPLE, Calibration, Opened, sighted
 from .view import MAX_VIEWS, Matched, MismatchError, Sighted, View
@@ -110,17 +110,14 @@ class Inputs:
             (views, measured), hints = self._as_for_main(views, self._main), replace(hints, height=None)
         return solve_views(views, hints, prior, measured, person.numbers)
 
-    def straightened(self, edits: tuple[Edit, ...], person: Person) -> tuple[Edit, ...]:
-        """Markers are placed in the picture that the lens gave, and are solved in its pinhole's."""
-        if not (self.calibration and edits):
-            return edits
-        camera = at_size(self.calibration.cameras[0], person.landmarks.image_size)
-        return with_markers(edits, lambda placed: undistorted(placed, camera))
+    def lens(self, person: Person) -> MeasuredCamera | None:
+        """The first input's, if it was measured."""
+        return self.calibration and at_size(self.calibration.cameras[0], person.landmarks.image_size)
 
     def matched(self, person: Person, hints: Hints, prior: Prior) -> Matched | None:
         """A person of the first input, the main one first. None for a later one whom some view does not show.
 
-        The hints' edits are `straightened`.
+        The hints' edits are `straightened` through its `lens`.
         """
         if not self.views:
             return self._through_lens(person, hints, prior)

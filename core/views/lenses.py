@@ -31,7 +31,7 @@ def _bent(points: np.ndarray, camera: MeasuredCamera) -> np.ndarray:
     return points * (radial + 2 * (points @ (p2, p1))[..., None]) + square * (p2, p1)
 
 
-def _straightened(seen: np.ndarray, camera: MeasuredCamera) -> tuple[np.ndarray, np.ndarray]:
+def _unbent(seen: np.ndarray, camera: MeasuredCamera) -> tuple[np.ndarray, np.ndarray]:
     """The inverse of `_bent` by Newton's method, on the plane at a depth of 1, and how far it misses."""
     points = seen
     for _ in range(_STEPS):
@@ -67,12 +67,14 @@ def pinhole(camera: MeasuredCamera, unit: float = 1.0) -> Camera:
     )
 
 
-def undistorted(landmarks: Landmarks, camera: MeasuredCamera) -> Landmarks:
+def undistorted(landmarks: Landmarks, camera: MeasuredCamera | None) -> Landmarks:
     """As its `pinhole` would have seen them."""
+    if camera is None:
+        return landmarks
     focal, centre = camera.matrix[0, 0], camera.matrix[:2, 2]
     points, weights, seen = np.zeros_like(landmarks.points), landmarks.weights.copy(), landmarks.weights > 0
     with np.errstate(all="ignore"):
-        rays, miss = _straightened((landmarks.points[seen] - centre) @ np.linalg.inv(camera.matrix[:2, :2]).T, camera)
+        rays, miss = _unbent((landmarks.points[seen] - centre) @ np.linalg.inv(camera.matrix[:2, :2]).T, camera)
         is_found = focal * miss < _MISS
         points[seen], weights[seen] = np.where(is_found[:, None], focal * rays + centre, 0), weights[seen] * is_found
     return replace(landmarks, points=points, weights=weights, image_size=camera.size, focal=float(focal))
@@ -87,3 +89,8 @@ def with_markers(edits: Sequence[Edit], change: Callable[[Landmarks], Landmarks]
     rows = zip(placed, found.points[:, 0].tolist(), found.weights[:, 0], strict=True)
     changed: dict[Edit, Edit] = {edit: replace(edit, at=(x, y) if weight else None) for edit, (x, y), weight in rows}
     return tuple(changed.get(edit, edit) for edit in edits)
+
+
+def straightened(edits: Sequence[Edit], camera: MeasuredCamera | None) -> tuple[Edit, ...]:
+    """Markers are placed in the picture that the lens gave, and are solved in its pinhole's."""
+    return with_markers(edits, lambda placed: undistorted(placed, camera))

@@ -109,7 +109,7 @@ def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
     from ..reference.clip import attaching, store
 
     person = lifted.person
-    clip = solved_clip(person.landmarks, lifted.solution, person.numbers)
+    clip = solved_clip(person.landmarks, lifted.solution, person.numbers, lifted.lens)
     ends = clip.numbers[[0, -1]].tolist()
     edits = store.edits_of(reference) if reference and reference.is_clip else ()
     edits = within((edit for edit in edits if holds(edit, *ends)), *ends)
@@ -134,7 +134,8 @@ def _as_solved(reference: Reference) -> "Lifted":
     from ..reference.clip import store
 
     clip = store.clip_of(reference)
-    return Lifted(replace(Person.from_landmarks(clip.track.landmarks), source_frames=clip.numbers), clip.track.solution)
+    person = replace(Person.from_landmarks(clip.track.landmarks), source_frames=clip.numbers)
+    return Lifted(person, clip.track.solution, lens=clip.lens)
 
 
 def _key_reference(
@@ -260,7 +261,7 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number))
         yield 1, "Keying"
         takes = [
-            replace(each.take(each.clip.track.landmarks.fps), views=lifted.views, is_calibrated=lifted.is_calibrated)
+            replace(each.take(each.clip.track.landmarks.fps), views=lifted.views)
             for each, lifted in zip(clips.values(), people, strict=True)
         ]
         attaching.attach_file(context, path, clips, _key(self, rig, takes, key_options, people[0].notes))

@@ -35,10 +35,8 @@ class Edited:
 
     def take(self, fps: float | None) -> Take:
         track = self.clip.rows(self.repairs.values(), 0, len(self.clip.numbers))
-        landmarks = track.landmarks
-        return Take(
-            track.solution, landmarks.frames, fps, landmarks.image_size, numbers=self.clip.numbers, edits=self.edits
-        )
+        take = Take(track.solution, track.landmarks.frames, fps, track.landmarks.image_size, numbers=self.clip.numbers)
+        return replace(take, edits=self.edits, is_calibrated=bool(self.clip.lens))
 
 
 def source_name(path: Path, person: int) -> str:

@@ -19,6 +19,7 @@ from ....core.posing import adjusting, drag_targets
 from ....core.posing.request import Request
 from ....core.rigs.keys.offsets import turn_in_parent, turned
 from ....core.rigs.retarget.contacts import Contacts, skin_heights
+from ....core.views.lenses import undistorted
 from ...armature.keying import key_current_frame
 from ...properties import ROLLED_BONES, Reference
 from .. import edits
@@ -40,7 +41,8 @@ class ClipChange(Change):
         self.track, self.before = playhead.track_of(reference), self.handle.snapshot()
         self.clips_own = self.start = self.solution = Solution(self.track.solution.motion, self.track.solution.camera)
         self.source, self.adjusted, self.rolls_found = self.start.motion, frozenset(), None
-        self.aims, self.offsets = drag_targets.aims_of(self.start, self.track.landmarks), {}
+        self.lens = store.clip_of(reference).lens
+        self.aims, self.offsets = drag_targets.aims_of(self.start, undistorted(self.track.landmarks, self.lens)), {}
         self.to_rig = playhead.to_rig(reference, self.handle, self.start)
         self.staged = self.staged_start = playhead.staged(self.start, self.to_rig, self.handle.lengths)
 
@@ -53,7 +55,8 @@ class ClipChange(Change):
         hints = replace(
             request.hints, lengths=own.motion.lengths[0], locked=frozenset(), focal=None, horizon=None, on_floor=False
         )
-        return replace(request, hints=hints, landmarks=self._filled(request.landmarks), method=DEFAULT_METHOD)
+        landmarks = self._filled(undistorted(request.landmarks, self.lens))
+        return replace(request, hints=hints, landmarks=landmarks, method=DEFAULT_METHOD)
 
     def _filled(self, landmarks: Landmarks) -> Landmarks:
         if landmarks.solvable()[0]:
