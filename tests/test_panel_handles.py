@@ -65,6 +65,25 @@ def test_a_joint_moves_in_depth_while_its_marker_holds(bpy):
     assert not said(reference) and np.linalg.norm(heads(bpy, reference.rig)["right_hand"] - before["right_hand"]) < 0.08
 
 
+@pytest.mark.parametrize("method", ["retrieval", "sparse"])
+def test_edits_are_met_from_the_pose_of_a_papers_method(bpy, method):
+    bpy.context.scene.pose_lift.method = method
+    reference = sitting(bpy)
+    before, lean = heads(bpy, reference.rig), adjusting.leanings(solved(reference), ("left_forearm",))[0]
+    bpy.ops.pose_lift.move_joint(joint="right_wrist", offset=(0, -0.12, 0))
+    after = heads(bpy, reference.rig)
+    assert (after["right_hand"] - before["right_hand"])[1] == pytest.approx(-0.12, abs=0.04)
+    assert np.linalg.norm(after["left_foot"] - before["left_foot"]) < 0.05
+    bpy.ops.pose_lift.flip(segment="left_forearm")
+    bpy.ops.pose_lift.straighten(limb="left_leg")
+    for step in (bpy.ops.pose_lift.recall, bpy.ops.pose_lift.solve):
+        step()
+        assert lean * adjusting.leanings(solved(reference), ("left_forearm",))[0] < 0 and not reference.problem
+        assert bend(heads(bpy, reference.rig), "left", ("thigh", "shin", "foot")) < 6
+    bpy.ops.pose_lift.remove_edit(all=True)
+    assert solved(reference).camera.nominal_depth is not None, "the paper's own result again"
+
+
 def test_a_lean_a_straight_limb_and_the_back_last_through_drags(bpy):
     reference = sitting(bpy)
     bpy.ops.pose_lift.flip(segment="left_forearm")

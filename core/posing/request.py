@@ -49,8 +49,16 @@ class Request:
     def solve(self) -> list[Solution]:
         """The likeliest pose from scratch, then the alternatives that the hints ask for."""
         wide = self.widened()
-        best = wide._lift(replace(self.hints, locked=frozenset()))
-        return [wide.follow(each) if self.hints.locked else self._finished(each) for each in (best, *best.alternatives)]
+        edits = () if self._outgrows_method else self.hints.edits
+        best = wide._lift(replace(self.hints, locked=frozenset(), edits=edits))
+        finish = wide.follow if self.hints.locked or self._outgrows_method else self._finished
+        return [*map(finish, (best, *best.alternatives))]
+
+    @property
+    def _outgrows_method(self) -> bool:
+        """The papers' methods take no edits, so the default one meets those, starting from their pose."""
+        is_flipped = any(abs(order) == 1 for order in self.hints.depth_orders.values())
+        return self.method != DEFAULT_METHOD and bool(self.hints.edits or is_flipped)
 
     def widened(self) -> Request:
         """With shoulders and hips that face the camera marked as far apart as the rig's.
@@ -101,6 +109,10 @@ class Request:
 
     def follow(self, start: Solution) -> Solution:
         """The pose near `start` that fits the markers."""
+        if self._outgrows_method:
+            # The same body, seen by a pinhole from the weak perspective's nominal depth.
+            start = replace(start, camera=replace(start.camera, nominal_depth=None))
+            return replace(self, method=DEFAULT_METHOD).follow(start)
         motion = with_bones(start.motion, self.source, self.hints.locked)
         motion = motion if self.landmarks.has_fingers else replace(motion, hands=None)
         camera = with_corner(start.camera, self.crop, -1)

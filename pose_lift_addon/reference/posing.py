@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.body import rotations
-from ...core.body.edits import Back, Depth, Edit, Flip, Lean, Pin, Straight, Touch
+from ...core.body.edits import Edit, Flip, Pin, Touch
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.motion import Motion
 from ...core.body.placement import moved
@@ -198,8 +198,6 @@ class Change:
 
     def put(self, edit: Edit) -> None:
         """Keep this edit in place of those that it overrules, and pose the rig to suit."""
-        if self.scene.pose_lift.method != DEFAULT_METHOD and isinstance(edit, Depth | Lean | Straight | Back):
-            raise InputError("Only the default method takes depths, straight limbs and the back")
         edits.put(self.reference, edit)
         if isinstance(edit, Touch) and self.start and (near := far_touches.brought_near(edit, self.start, self.locked)):
             for joint, (x, y) in near[1].items():

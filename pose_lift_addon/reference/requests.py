@@ -12,7 +12,6 @@ from ...core.body.motion import Motion
 from ...core.body.solution import Hints
 from ...core.body.vocabulary import both_sides
 from ...core.library.prior import Prior
-from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.request import Request
 from ..armature.rig_handle import RigHandle
 from ..properties import Reference
@@ -41,7 +40,7 @@ def build(
     said = (edit for edit in edits.read(reference) if not isinstance(edit, Flip | Pin))
     hints = Hints(
         depth_orders={depth.name: depth.order for depth in reference.depths} | edits.flips(reference),
-        edits=tuple(said) if scene.pose_lift.method == DEFAULT_METHOD else (),
+        edits=tuple(said),
         locked=locked | lacking,
         lengths=handle.lengths if reference.fits_rig else None,
         focal=focal(reference),
