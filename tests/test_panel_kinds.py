@@ -109,12 +109,33 @@ def test_only_real_markers_of_a_picture_can_be_hidden(bpy):
     assert not bpy.ops.pose_lift.hide_marker.poll()
 
 
-def test_a_close_up_has_no_joints_to_move(bpy):
+def test_a_close_up_has_no_joints_to_move_or_pin(bpy):
     reference = with_fingers(bpy, names=HAND_MARKS["left"])
     bpy.ops.pose_lift.solve()
     with pytest.raises(RuntimeError, match="only a hand"):
         bpy.ops.pose_lift.move_joint(joint="left_knee", offset=(0.1, 0.1, 0.1))
-    assert not reference.edits and "left_knee" not in reference.markers
+    with pytest.raises(RuntimeError, match="only a hand"):
+        bpy.ops.pose_lift.pin(part="left_hand", target=reference.empty.name)
+    assert not (reference.edits or reference.anchors) and "left_knee" not in reference.markers
+
+
+def test_an_edit_whose_solve_is_refused_is_not_kept(bpy, tmp_path):
+    reference = sitting(bpy)
+    bpy.ops.pose_lift.straighten(limb="left_arm")
+    bpy.context.scene.pose_lift.library = str(tmp_path / "gone.npz")
+    before = reference.edits, tuple(reference.markers["right_wrist"].co)
+    for name, given in (("move_joint", {"joint": "right_wrist", "offset": (0.1, 0.1, 0.1)}), ("remove_edit", {})):
+        with pytest.raises(RuntimeError, match=r"gone\.npz"):
+            getattr(bpy.ops.pose_lift, name)(**given)
+        assert (reference.edits, tuple(reference.markers["right_wrist"].co)) == before
+
+
+def test_a_pin_that_is_removed_with_no_rig_lets_go_of_its_object(bpy):
+    reference = sitting(bpy)
+    bpy.ops.pose_lift.pin(part="left_hand", target=reference.empty.name)
+    bpy.data.objects.remove(reference.rig)
+    bpy.ops.pose_lift.remove_edit(all=True)
+    assert not reference.anchors
 
 
 def test_a_rig_with_no_fingers_is_mirrored_though_a_shape_was_chosen(bpy):

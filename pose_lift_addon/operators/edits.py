@@ -190,7 +190,7 @@ class POSE_LIFT_OT_remove_edit(OnReference, bpy.types.Operator):
     all: BoolProperty(name="All", description="Remove every edit", options={"SKIP_SAVE"})
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import changes, edits, posing
+        from ..reference import anchors, changes, edits, posing, snapshots
 
         reference = required_reference(context)
         said = edits.read(reference)
@@ -199,8 +199,9 @@ class POSE_LIFT_OT_remove_edit(OnReference, bpy.types.Operator):
         unwanted = said if self.all else said[self.index : self.index + 1]
         if posing.obstacle(context, reference):
             edits.remove(reference, unwanted.__contains__)
+            anchors.prune(reference)
         else:
-            with changes.begin(context, reference) as change:
+            with snapshots.undone_if_refused(context, reference), changes.begin(context, reference) as change:
                 change.forget(*unwanted)
         redraw(context)
 

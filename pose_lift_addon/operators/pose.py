@@ -109,9 +109,10 @@ class Correcting(Action):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import changes
+        from ..reference import changes, snapshots
 
-        with changes.begin(context, required_reference(context)) as change:
+        reference = required_reference(context)
+        with snapshots.undone_if_refused(context, reference), changes.begin(context, reference) as change:
             self.correct(change)
         redraw(context)
 

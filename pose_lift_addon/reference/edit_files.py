@@ -8,12 +8,11 @@ from pathlib import Path
 import bpy
 
 from ...core.body.edits import Edit, MarkerAt, OnFloor, Pin, Swap, Touch
-from ...core.errors import InputError
 from ...core.io.edits_file import read_edits, write_edits
 from ...core.posing.guide import SWAPPED_PARTS
 from ..properties import Reference
 from . import changes, edits, markers
-from .snapshots import Snapshot
+from .snapshots import undone_if_refused
 
 
 def save(reference: Reference, path: Path) -> None:
@@ -36,7 +35,15 @@ def load(context: bpy.types.Context, reference: Reference, path: Path) -> list[s
     """Returns notes for the user."""
     found = read_edits(path)
     used = [replace(edit, frames=None) for edit in found if _holds(edit, reference)]
-    before = Snapshot(context, reference)
+    with undone_if_refused(context, reference):
+        _add(reference, used)
+        changes.solve_if_ready(context, reference)
+    left_out = len(found) - len(used)
+    cause = "are for other frames" + " or need a picture" * reference.is_free
+    return [f"{left_out} of the {len(found)} edits {cause}, and were left out"] if left_out else []
+
+
+def _add(reference: Reference, used: list[Edit]) -> None:
     # As on the command line, a marker that was placed stays where it was put.
     for edit in used:
         if isinstance(edit, Swap):
@@ -46,11 +53,3 @@ def load(context: bpy.types.Context, reference: Reference, path: Path) -> list[s
             markers.move(reference, edit.marker, edit.at) if edit.at else markers.hide(reference, edit.marker)
     latest = {edit.subject: edit for edit in (*edits.read(reference), *used) if not isinstance(edit, MarkerAt | Swap)}
     edits.write(reference, latest.values())
-    try:
-        changes.solve_if_ready(context, reference)
-    except InputError:
-        before.restore(reference)
-        raise
-    left_out = len(found) - len(used)
-    cause = "are for other frames" + " or need a picture" * reference.is_free
-    return [f"{left_out} of the {len(found)} edits {cause}, and were left out"] if left_out else []

@@ -1,7 +1,9 @@
-"""What Esc restores."""
+"""What Esc or a refusal restores."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -12,7 +14,8 @@ from ..properties import ROLLED_BONES, Reference, any_rig, in_scene
 from . import anchors, cameras, markers
 from .quiet import quietly
 
-_SAVED = ("record", "edits", "problem", "marking", "is_picking", "muted", *(f"roll_{bone}" for bone in ROLLED_BONES))
+_ROLLS = tuple(f"roll_{bone}" for bone in ROLLED_BONES)
+_SAVED = ("record", "edits", "problem", "marking", "is_picking", "muted", "mirrored", *_ROLLS)
 
 
 class Snapshot:
@@ -46,3 +49,14 @@ class Snapshot:
             cameras.restore(view, camera)
         if self.pose and reference.rig and reference.rig.session_uid == self.pose[0]:
             rig_handle(reference.rig).restore(self.pose[1])
+
+
+@contextmanager
+def undone_if_refused(context: bpy.types.Context, reference: Reference) -> Iterator[None]:
+    """Blender restores nothing when an operator fails, and makes no undo step."""
+    before = Snapshot(context, reference)
+    try:
+        yield
+    except InputError:
+        before.restore(reference)
+        raise
