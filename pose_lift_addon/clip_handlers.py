@@ -54,6 +54,7 @@ def _follow(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None
     clips = [(at, reference) for at, reference in enumerate(scene.pose_lift.references) if reference.is_clip]
     if not clips or dragging.gesture or scene.library or bpy.app.is_job_running("RENDER"):
         return
+    from .reference import quiet
     from .reference.clip import playhead, times
 
     for at, reference in clips:
@@ -61,7 +62,7 @@ def _follow(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None
             if depsgraph and depsgraph.id_type_updated("ACTION"):
                 times.follow_keys(reference)
                 times.start_with_keys(reference)
-            if at == scene.pose_lift.active_index:
+            if at == scene.pose_lift.active_index and not quiet.is_busy():
                 playhead.follow(scene, reference)
         except InputError as error:
             if reference.problem != str(error):

@@ -127,6 +127,10 @@ def _follow_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None 
     settings = scene.pose_lift
     if len(settings.references) < 2 or scene.library or bpy.app.is_job_running("RENDER"):
         return
+    from .reference import quiet
+
+    if quiet.is_busy():  # the frames are only being read
+        return
     frame = _frame_shown(scene)
     due = [index for index, reference in enumerate(settings.references) if reference.frame == frame]
     active = settings.references[settings.active_index : settings.active_index + 1]

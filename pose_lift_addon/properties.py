@@ -119,6 +119,7 @@ class Anchor(bpy.types.PropertyGroup):
     normal: FloatVectorProperty(name="Normal", description="Of its surface in those axes, or zero for a point")
     place: FloatVectorProperty(name="Place", description="Where it last was in the scene")
     at: FloatVectorProperty(name="Pin", description="Where it last was in the rig's own world")
+    path: StringProperty(name="Path", description="On a clip: its pin, and then a pin for each place that it takes")
 
 
 class Reference(bpy.types.PropertyGroup):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -256,16 +257,51 @@ def test_a_clip_stays_active_past_a_still_and_stills_make_no_clip(bpy, keyed, tm
     assert len(scene.pose_lift.references) == 2
 
 
-@pytest.mark.parametrize("options", [{}, {"mirror": True}, {"root_motion": "root"}, {"root_motion": "object"}], ids=str)
-def test_a_pin_holds_in_the_scene_over_its_range(bpy, keyed, options):
+def hand_on(bpy, frame):
     from pose_lift.core.posing.figure import Figure
     from pose_lift.pose_lift_addon.reference import changes
 
-    def middle(frame):
-        bpy.context.scene.frame_set(frame)
-        change = changes.begin(bpy.context, reference)
-        return (change.to_scene @ (*Figure.of(change.found, change.flesh, change.to_scene).middle("right_hand"), 1))[:3]
+    bpy.context.scene.frame_set(frame)
+    change = changes.begin(bpy.context, active(bpy))
+    return (change.to_scene @ (*Figure.of(change.found, change.flesh, change.to_scene).middle("right_hand"), 1))[:3]
 
+
+@pytest.mark.parametrize("options", [{}, {"mirror": True}, {"root_motion": "object"}, {"fps": 75}], ids=str)
+def test_a_pin_goes_with_an_animated_object(bpy, keyed, tmp_path, options):
+    def worst_gap():
+        return max(np.linalg.norm(hand_on(bpy, frame) - bpy.data.objects["Ball"].location) for frame in frames)
+
+    reference, scene = keyed(**options), bpy.context.scene
+    first, middle, last = (round(1 + (row - 1) * scene.render.fps / 30) for row in (21, 27, 35))
+    frames, place = range(first, last + 1), hand_on(bpy, middle)
+    scene.collection.objects.link(ball := bpy.data.objects.new("Ball", None))
+    for frame, rise in ((first, -0.1), (last, 0.15)):
+        ball.location = place + np.array([0, 0, rise])
+        ball.keyframe_insert("location", frame=frame)
+    scene.frame_set(middle)
+    bpy.ops.pose_lift.pin(part="right_hand", target="Ball")
+    reference.clip.listed[0].first, reference.clip.listed[0].last = 1021, 1035
+    assert scene.frame_current == middle and len(reference.clip.listed) == 1 and worst_gap() < 0.008
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "ball.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "ball.blend"))
+    bpy.ops.pose_lift.key_again()
+    assert worst_gap() < 0.008
+    bpy.ops.pose_lift.save_edits(filepath=str(tmp_path / "edits.json"))
+    assert [edit.frames for edit in read_edits(tmp_path / "edits.json")] == [(n, n) for n in range(1021, 1036)]
+
+    bpy.data.objects["Ball"].location.z -= 0.1
+    bpy.data.objects["Ball"].keyframe_insert("location", frame=last)
+    bpy.context.scene.frame_set(first)
+    bpy.ops.pose_lift.pin(part="right_hand", target="Ball")
+    assert len(active(bpy).clip.listed) == 1 and worst_gap() < 0.008, "pinning again takes up the object's new keys"
+    bpy.ops.pose_lift.remove_clip_edit(index=0)
+    assert not active(bpy).clip.anchors and not active(bpy).clip.store["repairs"]
+
+
+@pytest.mark.parametrize("options", [{}, {"mirror": True}, {"root_motion": "root"}, {"root_motion": "object"}], ids=str)
+def test_a_pin_holds_in_the_scene_over_its_range(bpy, keyed, options):
+    middle = partial(hand_on, bpy)
     bpy.ops.pose_lift.add_mannequin()
     bpy.context.object.location, bpy.context.object.rotation_euler.z = (2, 1, 0), 0.8
     reference, frames = keyed(**options), (20, 26, 31, 36)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,9 +35,23 @@ def within(edits: Iterable[Edit], first: int, last: int) -> tuple[Edit, ...]:
     return tuple(replace(e, frames=(max(frames_of(e)[0], first), min(frames_of(e)[1], last))) for e in whole)
 
 
+def timeless(edit: Edit) -> Edit:
+    return replace(edit, frames=None)
+
+
+def along(edit: Edit, path: Sequence[Edit]) -> tuple[Edit, ...]:
+    """The edits of a path, which follow each other in time, in place of this one. Its ends hold beyond it."""
+    if not path:
+        return (edit,)
+    first, last = frames_of(edit)
+    starts = [first, *(frames_of(step)[0] for step in path[1:]), last + 1]
+    spans = ((max(start, first), min(stop - 1, last)) for start, stop in pairwise(starts))
+    return tuple(replace(step, frames=span) for step, span in zip(path, spans, strict=True) if span[0] <= span[1])
+
+
 def on_frame(edits: Iterable[Edit], number: int) -> tuple[Edit, ...]:
     """The last word on each subject."""
-    return tuple({edit.subject: replace(edit, frames=None) for edit in edits if holds(edit, number, number)}.values())
+    return tuple({edit.subject: timeless(edit) for edit in edits if holds(edit, number, number)}.values())
 
 
 def marker_edits(shown: Markers, now: Markers) -> list[Edit]:

@@ -111,10 +111,10 @@ def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
     person = lifted.person
     clip = solved_clip(person.landmarks, lifted.solution, person.numbers, lifted.lens)
     ends = clip.numbers[[0, -1]].tolist()
-    edits = store.edits_of(reference) if reference and reference.is_clip else ()
+    edits, held = (store.edits_of(reference), store.holds_of(reference)) if reference and reference.is_clip else ((), {})
     edits = within((edit for edit in edits if holds(edit, *ends)), *ends)
-    repairs = (yield from job.apart("Solving", repairs_for, clip, edits, {})) if edits else {}
-    return attaching.Edited(clip, edits, repairs)
+    repairs = (yield from job.apart("Solving", repairs_for, clip, store.as_solved(edits, held), {})) if edits else {}
+    return attaching.Edited(clip, edits, held, repairs)
 
 
 def _solved_again(job: Job, reference: Reference, options: "LiftOptions") -> Steps:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,16 +29,21 @@ def _rounded(vector: Vector) -> tuple[float, float, float]:
     return round(vector.x, 4), round(vector.y, 4), round(vector.z, 4)
 
 
+def pin_on(part: str, anchor: Any, to_scene: np.ndarray) -> Pin:
+    """At the `point` and `normal` of its `target` and `bone`, as those are now."""
+    frame = Matrix(to_scene).inverted() @ frame_of(anchor.target, anchor.bone)
+    normal = frame.inverted_safe().transposed().to_3x3() @ Vector(anchor.normal)
+    return Pin(part, _rounded(frame @ Vector(anchor.point)), _rounded(normal.normalized()) if normal.length else None)
+
+
 def _pin_of(anchor: Anchor, to_scene: np.ndarray, last: Pin | None = None) -> Pin:
-    from_scene, frame = Matrix(to_scene).inverted(), frame_of(anchor.target, anchor.bone)
-    normal = (from_scene @ frame).inverted_safe().transposed().to_3x3() @ Vector(anchor.normal)
-    facing = _rounded(normal.normalized()) if normal.length else None
-    if anchor.target:
-        anchor.place = frame @ Vector(anchor.point)
-    elif last:
-        facing = last.normal  # its object may have been deleted
-    anchor.at = at = _rounded(from_scene @ Vector(anchor.place))
-    return Pin(anchor.name, at, facing)
+    if last and not anchor.target:  # its object may have been deleted
+        pin = replace(last, at=_rounded(Matrix(to_scene).inverted() @ Vector(anchor.place)))
+    else:
+        pin = pin_on(anchor.name, anchor, to_scene)
+        anchor.place = frame_of(anchor.target, anchor.bone) @ Vector(anchor.point)
+    anchor.at = pin.at
+    return pin
 
 
 def attach(

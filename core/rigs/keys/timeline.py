@@ -69,11 +69,20 @@ def on_scene_frames(take: Take, options: KeyOptions, scene_fps: float, origin: i
     motion, nearest = resampled(motion, times, frames, shots)
     contacts = None if solution.contacts is None else solution.contacts[rows[nearest]].astype(bool)
     held = [edit for edit in take.edits if isinstance(edit, Touch | Pin)]
-    edits = EditTable.of(held, take.counted[rows[nearest]]) if held else None
+    edits = _between_rows(EditTable.of(held, take.counted[rows]), times, frames, nearest) if held else None
     if options.mirror:
         edits = edits and edits.mirrored()
         motion, contacts = motion.mirrored(), None if contacts is None else contacts[:, MIRRORED_SUPPORTS]
     return Timed(frames + options.start_frame, rows[nearest], motion, contacts, shots[nearest], edits)
+
+
+def _between_rows(table: EditTable, times: np.ndarray, wanted: np.ndarray, nearest: np.ndarray) -> EditTable:
+    """A pin that moves from row to row does not step."""
+    edits = table[nearest]
+    if not table.parts:
+        return edits
+    places = np.apply_along_axis(lambda values: np.interp(wanted, times, values), 0, table.places)
+    return replace(edits, places=np.where(np.isnan(places), edits.places, places))
 
 
 def frames_to_key(channel: Channel, shots: np.ndarray, options: KeyOptions, leg: float) -> np.ndarray:

@@ -31,12 +31,13 @@ from . import playhead, store, times
 class Edited:
     clip: Clip
     edits: tuple[Edit, ...]
+    holds: Mapping[Edit, store.Hold]
     repairs: Mapping[str, Repair]
 
     def take(self, fps: float | None) -> Take:
         track = self.clip.rows(self.repairs.values(), 0, len(self.clip.numbers))
         take = Take(track.solution, track.landmarks.frames, fps, track.landmarks.image_size, numbers=self.clip.numbers)
-        return replace(take, edits=self.edits, is_calibrated=bool(self.clip.lens))
+        return replace(take, edits=store.as_solved(self.edits, self.holds), is_calibrated=bool(self.clip.lens))
 
 
 def source_name(path: Path, person: int) -> str:
@@ -94,6 +95,7 @@ def attach(scene: bpy.types.Scene, reference: Reference, edited: Edited, keyed: 
     reference.rig, reference.problem, reference.mirrored = keyed.rig, "", keyed.options.mirror
     store.write_clip(reference, pack_clip(edited.clip))
     store.write_edits(reference, edited.edits, edited.repairs)
+    store.write_holds(reference, edited.holds)
     state.layout, state.retimed = layout.to_text(), retimed
     times.mark(reference, keyed.actions, anew=not goes_on)
     times.take_probes(reference)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import bpy
@@ -22,7 +23,7 @@ from ....core.rigs.retarget.contacts import Contacts, skin_heights
 from ....core.views.lenses import undistorted
 from ...armature.keying import key_current_frame
 from ...properties import ROLLED_BONES, Reference
-from .. import edits
+from .. import anchors, edits
 from ..posing import Change
 from ..quiet import quietly
 from . import playhead, rekeying, store
@@ -96,7 +97,8 @@ class ClipChange(Change):
         self.handle.restore(self.before)
         try:
             self._key_rolls()
-            rekeying.set_edits(self.scene, reference, self._all_edits())
+            holds = self._new_holds()
+            rekeying.set_edits(self.scene, reference, self._all_edits(holds), holds)
         except InputError:
             playhead.show(self.scene, reference)
             raise
@@ -111,11 +113,19 @@ class ClipChange(Change):
             for bone in ROLLED_BONES:
                 setattr(self.reference, f"roll_{bone}", 0)
 
-    def _all_edits(self) -> tuple[Edit, ...]:
-        reference, to_clip = self.reference, np.linalg.inv(self.to_rig)
+    def _in_clip(self, edit: Edit) -> Edit:
+        return edit_list.transformed(edit, np.linalg.inv(self.to_rig))
+
+    def _new_holds(self) -> dict[Edit, store.Hold]:
+        """The objects to which this change has pinned parts."""
+        found = ((edit, anchors.anchor_of(self.reference, edit)) for edit in edits.read(self.reference))
+        return {self._in_clip(pin): store.Hold.of(anchor) for pin, anchor in found if anchor and anchor.target}
+
+    def _all_edits(self, new_pins: Collection[Edit]) -> tuple[Edit, ...]:
+        reference = self.reference
         shown, now = playhead.shown_edits(reference, self.track), edits.read(reference)
         placed = {each.name: None if each.hidden else (each.co[0], each.co[1]) for each in reference.markers}
         added = edit_list.marker_edits(playhead.shown_markers(self.track), placed)
-        added += [edit_list.transformed(edit, to_clip) for edit in now if edit not in shown]
+        added += [self._in_clip(edit) for edit in now if edit not in shown or self._in_clip(edit) in new_pins]
         removed = [edit for edit in shown if edit not in now]
         return edit_list.revised(store.edits_of(reference), playhead.number_of(reference), removed, added)

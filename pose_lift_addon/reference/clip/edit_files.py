@@ -17,7 +17,7 @@ from . import attaching, rekeying, store
 def save(reference: Reference, path: Path) -> None:
     if reference.clip.source.rpartition("|")[0] == attaching.source_name(path, 1).rpartition("|")[0]:
         raise InputError(f"{path}: that is the clip's landmark file; choose another name")
-    write_edits(path, store.edits_of(reference))
+    write_edits(path, store.as_solved(store.edits_of(reference), store.holds_of(reference)))
 
 
 def load(context: bpy.types.Context, reference: Reference, path: Path) -> list[str]:

@@ -61,7 +61,9 @@ def shown_markers(track: Track) -> edit_list.Markers:
 
 def shown_edits(reference: Reference, track: Track) -> tuple[Edit, ...]:
     """Those that the markers do not show, with pins in the rig's world."""
-    found = edit_list.on_frame(store.edits_of(reference), number_of(reference))
+    number = number_of(reference)
+    here = (replace(edit, frames=(number, number)) for edit in edit_list.on_frame(store.edits_of(reference), number))
+    found = edit_list.on_frame(store.as_solved(here, store.holds_of(reference)), number)
     found = tuple(edit for edit in found if not isinstance(edit, MarkerAt))
     if not (reference.rig and any(isinstance(edit, Pin) for edit in found)):
         return found

@@ -11,7 +11,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...properties import Reference, observers
+from ...properties import Anchor, Reference, observers
 
 
 def _held(item: "ListedEdit", context: bpy.types.Context) -> None:
@@ -46,6 +46,7 @@ class ClipState(bpy.types.PropertyGroup):
         name="Searched", description="The movie's first and last frames that were detected", size=2
     )
     edits: StringProperty(name="Edits", description="The edits of all frames, as in an edits file")
+    anchors: CollectionProperty(name="Anchors", description="The objects that its pins hold on to", type=Anchor)
     listed: CollectionProperty(name="Listed Edits", description="The same edits, for the panel's list", type=ListedEdit)
     listed_index: IntProperty(
         name="Edit", description="Click an edit to go to its frame", default=-1, options=set(), update=_chosen

@@ -6,7 +6,7 @@ the difference is added to the keys. So it ends without a step, and what the ani
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +29,7 @@ from ...armature.amending import KeySpan, amend
 from ...armature.keying import motion_on_rig, writable_action
 from ...armature.rig_handle import RigHandle, rig_handle
 from ...properties import Reference, in_scene
-from . import playhead, store, times
+from . import following, playhead, store, times
 
 _MARGIN, _LEAST_MARGIN = 0.3, 5
 """In seconds and in rows beside a repair, over which the contacts on the rig settle."""
@@ -107,29 +107,35 @@ def _exact_frames(version: _Version, changed: Iterable[Edit]) -> np.ndarray:
     )
 
 
-def set_edits(scene: bpy.types.Scene, reference: Reference, edits: Sequence[Edit]) -> None:
+def set_edits(
+    scene: bpy.types.Scene, reference: Reference, edits: Sequence[Edit], new_holds: Mapping[Edit, store.Hold] = {}
+) -> None:
     """If that cannot be done, nothing changes. New edits that are not met become the reference's problem."""
     clip, layout = store.clip_of(reference), store.layout_of(reference)
-    old = _Version(clip, layout, store.repairs_of(reference), store.edits_of(reference))
+    listed, held = store.edits_of(reference), store.holds_of(reference)
     edits = within(edits, int(clip.numbers[0]), int(clip.numbers[-1]))
-    if edits != old.edits:
+    if edits != listed or new_holds:
         if reason := obstacle(scene, reference):
             raise InputError(reason)
+        old = _Version(clip, layout, store.repairs_of(reference), store.as_solved(listed, held))
+        held = following.holds_for(scene, reference, edits, {**held, **new_holds})
         with one_thread():
-            new = _Version(clip, layout, repairs_for(clip, edits, old.repairs), edits)
-            _key_difference(reference, rig_handle(reference.rig), old, new)
+            steps = store.as_solved(edits, held)
+            new = _Version(clip, layout, repairs_for(clip, steps, old.repairs), steps)
+            _key_difference(reference, rig_handle(reference.rig), old, new, set(listed) ^ set(edits))
         store.write_edits(reference, edits, new.repairs)
+        store.write_holds(reference, held)
         times.follow_keys(reference)
         solved = (new.repairs[name] for name in new.repairs.keys() - old.repairs.keys())
-        missed = unmet_in(clip, solved, [*set(edits) - set(old.edits)])[:_MOST_NAMED]
+        missed = unmet_in(clip, solved, [*set(steps) - set(old.edits)])[:_MOST_NAMED]
         reference.problem = ". ".join(f"{sentence(described(edit))}: not quite reached" for edit in missed)
     playhead.show(scene, reference)
 
 
-def _key_difference(reference: Reference, handle: RigHandle, old: _Version, new: _Version) -> None:
+def _key_difference(reference: Reference, handle: RigHandle, old: _Version, new: _Version, changed: set[Edit]) -> None:
     found = [(old.channels(handle, *rows), new.channels(handle, *rows)) for rows in _windows(old, new)]
     holders = {obj: _holder(reference, obj) for obj in (handle.obj, *handle.ik_objects().values())}
-    exact = times.to_action(reference, _exact_frames(new, set(old.edits) ^ set(new.edits)))
+    exact = times.to_action(reference, _exact_frames(new, changed))
     tolerance, leg = np.radians(old.layout.options.tolerance), handle.retargeter.anatomy.leg
     for (keyed, before), (_, after) in found:
         frames, wanted = times.to_action(reference, keyed), {(each.bone, each.attribute): each for each in after}

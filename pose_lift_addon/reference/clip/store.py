@@ -7,21 +7,22 @@ decoded, and an undo step holds only the repairs that are new in it.
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import bpy
 
 from ....core.body.edits import Edit
 from ....core.clips import layout, stored
 from ....core.clips.clip import Clip, Repair
-from ....core.clips.edit_list import frames_of
+from ....core.clips.edit_list import along, frames_of, timeless
 from ....core.clips.overview import Overview, overview
 from ....core.errors import InputError
 from ....core.io import edits_file
 from ....core.posing.guide import sentence
-from ...properties import Reference
+from ...properties import Anchor, Reference
 from ..quiet import quietly
 
 _MOST_DECODED = 8
@@ -32,6 +33,21 @@ class _Decoded:
     clip: Clip
     repairs: dict[str, Repair] = field(default_factory=dict)
     overviews: dict[tuple[object, ...], Overview] = field(default_factory=dict)
+
+
+class Hold(NamedTuple):
+    """What a pin holds on to, as in an `Anchor`."""
+
+    target: Any
+    bone: str
+    point: tuple[float, ...]
+    normal: tuple[float, ...]
+    path: tuple[Edit, ...] = ()
+    """If that is animated, a pin for each place that it takes."""
+
+    @classmethod
+    def of(cls, anchor: Anchor, path: tuple[Edit, ...] = ()) -> Hold:
+        return cls(anchor.target, anchor.bone, tuple(anchor.point), tuple(anchor.normal), path)
 
 
 _decoded: dict[str, _Decoded] = {}
@@ -67,6 +83,18 @@ def layout_of(reference: Reference) -> layout.Layout:
 
 def edits_of(reference: Reference) -> tuple[Edit, ...]:
     return _parsed(reference.clip.edits)
+
+
+def holds_of(reference: Reference) -> dict[Edit, Hold]:
+    """By the pin as it is listed, without its frames."""
+    stored = ((anchor, _parsed(anchor.path)) for anchor in reference.clip.anchors)
+    return {pins[0]: Hold.of(anchor, pins[1:]) for anchor, pins in stored}
+
+
+def as_solved(edits: Iterable[Edit], holds: Mapping[Edit, Hold]) -> tuple[Edit, ...]:
+    """With its path in place of each pin that has one."""
+    held = ((edit, holds and holds.get(timeless(edit))) for edit in edits)
+    return tuple(step for edit, hold in held for step in along(edit, hold.path if hold else ()))
 
 
 def repairs_of(reference: Reference) -> dict[str, Repair]:
@@ -109,6 +137,14 @@ def write_edits(reference: Reference, edits: Sequence[Edit], repairs: Mapping[st
         packed[name] = stored.pack_repair(repairs[name])
     state.edits = edits_file.to_text(edits)
     list_edits(reference)
+
+
+def write_holds(reference: Reference, holds: Mapping[Edit, Hold]) -> None:
+    reference.clip.anchors.clear()
+    for pin, hold in holds.items():
+        anchor = reference.clip.anchors.add()
+        anchor.target, anchor.bone, anchor.point, anchor.normal = hold.target, hold.bone, hold.point, hold.normal
+        anchor.path = edits_file.to_text((pin, *hold.path))
 
 
 def list_edits(reference: Reference) -> None:
