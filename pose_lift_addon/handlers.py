@@ -35,9 +35,12 @@ def _shape_hand(context: bpy.types.Context, hand: Any, takes_over: bool) -> None
     reference = hand.id_data.path_resolve(path)
     if not (quiet.is_busy() or rig_obstacle(context)) and context.scene.pose_lift.use_fingers:
         try:
-            hand_shapes.show(context, reference, int(name == "right_hand"), takes_over)
+            hand_shapes.show(context, reference, side := int(name == "right_hand"), takes_over)
         except InputError as error:
             reference.problem = str(error)
+        else:
+            if hand_shapes.rest_on_something(reference)[side] and not reference.is_clip:
+                _pose_again(context, reference, "hold_again")  # the hand is now thicker, or thinner
 
 
 def _go_to_active(scene: bpy.types.Scene) -> None:
@@ -100,7 +103,7 @@ def _follow_anchors(scene: bpy.types.Scene) -> None:
     from .reference import anchors
 
     if anchors.has_moved(reference):
-        _pose_again(context, reference, "follow_anchors")
+        _pose_again(context, reference, "hold_again")
 
 
 @persistent

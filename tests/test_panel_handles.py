@@ -115,7 +115,20 @@ def test_a_touch_holds_on_the_skin(bpy, start, part, other):
     assert abs(skin_gap(reference, Touch(part, other))) < 0.01 and not reference.problem
 
 
-def test_fingers_that_were_seen_curled_lie_flat_on_what_their_hand_touches(bpy):
+def reach_of_fingers(rig):
+    return (rig.pose.bones["middle_3.R"].tail - rig.pose.bones["hand.R"].head).length
+
+
+@pytest.mark.parametrize("start", [sitting, without_picture])
+def test_a_hand_that_touches_stays_on_the_skin_as_its_shape_changes(bpy, start):
+    reference, touch = start(bpy), Touch("right_hand", "right_thigh")
+    bpy.ops.pose_lift.touch(part=touch.part, other=touch.other)
+    for shape in ("FIST", "FLAT", "GRIP"):
+        reference.right_hand.shape = shape
+        assert abs(skin_gap(reference, touch)) < 0.01 and not reference.problem, shape
+
+
+def test_fingers_that_were_seen_curled_stay_so_on_what_their_hand_touches(bpy):
     from pose_lift.core.body.hands import Hands
     from pose_lift.core.rigs.fingers.shapes import SHAPES, shaped
     from pose_lift.pose_lift_addon.reference import changes
@@ -126,6 +139,7 @@ def test_fingers_that_were_seen_curled_lie_flat_on_what_their_hand_touches(bpy):
         fist = shaped(Hands.unknown(), 1, SHAPES["fist"])
         change.show(replace(change.start, motion=replace(change.start.motion, hands=fist)))
     assert abs(skin_gap(reference, Touch("right_hand", "right_hip"))) < 0.01
+    assert reach_of_fingers(reference.rig) < 0.1
 
 
 @pytest.mark.parametrize("start", [sitting, without_picture])

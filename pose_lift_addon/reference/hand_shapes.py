@@ -16,7 +16,7 @@ from ...core.body.skeleton import SIDES
 from ...core.errors import InputError
 from ...core.posing import record
 from ...core.rigs.fingers.finger_rig import side_of
-from ...core.rigs.fingers.shapes import SHAPES, adjusted, flattened, shaped, weight_on_palms
+from ...core.rigs.fingers.shapes import SHAPES, adjusted, shaped, weight_on_palms
 from ...core.rigs.retarget.flesh import Flesh
 from ..armature import posed_fingers
 from ..armature.finger_keys import has_keys, key_fingers, pose_fingers
@@ -46,21 +46,18 @@ def hands_of(reference: Reference, solved: Hands | None) -> Hands | None:
             seen = to_angles(solved.wxyz[0, side]) if solved.known[0, side] else RELAXED_ANGLES
             angles = seen if hand.shape == AS_SEEN else SHAPES[hand.shape.lower()]
             solved = shaped(solved, side, adjusted(angles, hand.curl, hand.spread))
-    if solved is not None and (is_flat := _rest_on_something(reference)).any():
-        solved = flattened(solved, is_flat[None] * solved.known * 1.0)
     return solved
 
 
-def _rest_on_something(reference: Reference) -> np.ndarray:
-    """(2,) the hands that lie on a surface, with no shape chosen. Fingers as they were seen would go through it."""
+def rest_on_something(reference: Reference) -> np.ndarray:
+    """(2,) the hands that touch a part or are pinned to a surface."""
     parts = set()
     for edit in edits.held(reference):
         if isinstance(edit, Touch):
             parts |= {edit.part, edit.other}
         elif isinstance(edit, Pin) and edit.normal:
             parts.add(edit.part)
-    hands = zip(SIDES, settings_of(reference), strict=True)
-    return np.array([f"{side}_hand" in parts and not hand.is_set for side, hand in hands])
+    return np.array([f"{side}_hand" in parts for side in SIDES])
 
 
 def with_shapes(reference: Reference, motion: Motion) -> Motion:
@@ -72,14 +69,15 @@ def with_shapes(reference: Reference, motion: Motion) -> Motion:
 
 
 def flesh_for(reference: Reference, handle: RigHandle, motion: Motion) -> Flesh | None:
-    """The rig's skin with its hands flat, if one that is to be posed is near the floor or rests on something."""
-    hands = with_shapes(reference, motion).hands
-    if hands is None:
+    """The rig's skin with its fingers as they are to be, if such a hand rests on something or is near the floor."""
+    shown = with_shapes(reference, motion)
+    if shown.hands is None or not handle.bone_map.fingers:
         return None
-    is_flat = (weight_on_palms(motion, handle.retargeter.figure) > 0) | _rest_on_something(reference)
-    if not (hands.known & is_flat).any():
-        return None
-    return flesh_of(handle, hands.mirrored() if reference.mirrored else hands)
+    known, shown = shown.hands.known, shown.mirrored() if reference.mirrored else shown
+    if (known & rest_on_something(reference)).any():
+        return flesh_of(handle, shown.hands, handle.fingers.frames(shown)[0])
+    is_down = weight_on_palms(motion, handle.retargeter.figure) > 0
+    return flesh_of(handle, shown.hands) if (known & is_down).any() else None
 
 
 def note_kept(reference: Reference, handle: RigHandle, applied: Motion) -> None:

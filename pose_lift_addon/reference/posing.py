@@ -214,8 +214,8 @@ class Change:
         edits.remove(self.reference, unwanted.__contains__)
         self.show(self.start) if all(isinstance(edit, Pin) for edit in unwanted) else self.solve()
 
-    def follow_anchors(self) -> None:
-        """The pins have moved with their objects. A rig that shows some other pose is left alone."""
+    def hold_again(self) -> None:
+        """A pin's object has moved, or a resting hand has changed shape. A rig that shows some other pose is left alone."""
         if self.rolls_found is None:
             self.solution = None
         else:

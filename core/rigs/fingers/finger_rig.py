@@ -145,11 +145,15 @@ class FingerRig:
         joints = [bending.unbent(self.hands[side], frames[:, side]) for side in (1, 0)]
         return np.stack([bending.bent(self.hands[side], joints[side]) for side in (0, 1)], 1)
 
-    def opened(self, mesh: Mesh, sides: tuple[bool, ...]) -> Mesh:
-        """The skin with the hands of these sides as they lie on the floor."""
+    def flat_frames(self) -> np.ndarray:
+        """(2, 5, 3, 3, 3) of hands that lie on the floor."""
+        joints = [bending.rig_angles(self.hands[side], shapes.SHAPES["flat"][None]) for side in (0, 1)]
+        return bending.bent(self.hands, np.concatenate(joints))
+
+    def posed_skin(self, mesh: Mesh, sides: tuple[bool, ...], frames: np.ndarray) -> Mesh:
+        """With the phalanges of these sides in these frames (2, 5, 3, 3, 3)."""
         hands, rig = self.hands, self.rig
-        joints = [bending.rig_angles(hands[side], shapes.SHAPES["flat"][None]) for side in (0, 1)]
-        moves = bending.bent(hands, np.concatenate(joints)) @ hands.frames.swapaxes(-1, -2)
+        moves = frames @ hands.frames.swapaxes(-1, -2)
         turns, heads = np.tile(np.eye(3), (len(rig.names), 1, 1)), rig.heads.copy()
         for side, finger, place in np.argwhere((hands.bones >= 0) & np.reshape(sides, (2, 1, 1))):
             bone, axes = hands.bones[side, finger, place], hands.axes[side]
