@@ -91,6 +91,16 @@ def test_corrected_keys_are_those_that_keying_again_gives(bpy, keyed):
     assert apart(played(bpy), corrected).max() < 0.01
 
 
+@pytest.mark.parametrize("travel", ["root", "object"])
+def test_keying_again_from_any_frame_leaves_the_clip_where_it_was(bpy, keyed, travel):
+    keyed(root_motion=travel)
+    before = played(bpy, [1, 100])
+    for again in (bpy.ops.pose_lift.key_again, keyed):
+        bpy.context.scene.frame_set(40)
+        again()
+        assert apart(played(bpy, [1, 100]), before).max() < 0.002
+
+
 def test_the_animators_own_keys_stay(bpy, keyed):
     rig = keyed().rig
     bpy.context.scene.frame_set(96)

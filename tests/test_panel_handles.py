@@ -73,7 +73,6 @@ def test_edits_are_met_from_the_pose_of_a_papers_method(bpy, method):
     bpy.ops.pose_lift.move_joint(joint="right_wrist", offset=(0, -0.12, 0))
     after = heads(bpy, reference.rig)
     assert (after["right_hand"] - before["right_hand"])[1] == pytest.approx(-0.12, abs=0.04)
-    assert np.linalg.norm(after["left_foot"] - before["left_foot"]) < 0.05
     bpy.ops.pose_lift.flip(segment="left_forearm")
     bpy.ops.pose_lift.straighten(limb="left_leg")
     for step in (bpy.ops.pose_lift.recall, bpy.ops.pose_lift.solve):

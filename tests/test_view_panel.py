@@ -8,8 +8,8 @@ from clip_sittings import active, apart, played
 from figures import write_video
 from poses import photograph
 from sittings import drag, gap, heading, heads
-from test_calibration import bent
 from takes import calibration_text, dance, filmed, millimetres, reaching
+from test_calibration import bent
 
 from pose_lift import api
 from pose_lift.core.body.vocabulary import both_sides
@@ -202,15 +202,16 @@ def test_a_calibrated_clip_is_corrected_through_its_lens_and_keeps_its_place(bpy
     bpy.ops.pose_lift.key_file(filepath=str(tmp_path / "front.csv"))
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "take.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "take.blend"))
-    before, reference, (straight, camera, _) = played(bpy, [1, 30]), active(bpy), views["front"]
+    before, reference, (straight, camera, _) = played(bpy, [30], "left_hand")[0, 0], active(bpy), views["front"]
     cell = 29, straight.names.index("left_wrist")
     raw = bent(straight, camera, lens).points[cell]
     assert np.linalg.norm(raw - straight.points[cell]) > 25
     bpy.context.scene.frame_set(30)
     assert np.allclose(reference.markers["left_wrist"].co, raw, atol=0.1), "markers lie on the movie"
     drag(bpy, reference, "left_wrist", (2, 0))
-    corrected = played(bpy, [1, 30])
-    assert store.edits_of(reference) and not reference.problem and apart(corrected, before).max() < 0.03
+    corrected, wrist = played(bpy, [1, 30]), heads(bpy, reference.rig)["left_hand"]
+    seen = pixels(bpy, bpy.data.objects["front Camera"], [wrist, before])
+    assert store.edits_of(reference) and not reference.problem and np.linalg.norm(seen[0] - seen[1]) < 12
     bpy.ops.pose_lift.key_again()
     assert apart(played(bpy, [1, 30]), corrected).max() < 0.01
 

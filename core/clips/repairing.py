@@ -25,7 +25,9 @@ def _track(landmarks: Landmarks, solution: Solution, lens: MeasuredCamera | None
     return Track(landmarks, solution, doubt(solution, undistorted(landmarks, lens)))
 
 
-def solved_clip(landmarks: Landmarks, solution: Solution, numbers: np.ndarray, lens: MeasuredCamera | None = None) -> Clip:
+def solved_clip(
+    landmarks: Landmarks, solution: Solution, numbers: np.ndarray, lens: MeasuredCamera | None = None
+) -> Clip:
     return Clip(_track(landmarks, solution, lens), numbers, lens)
 
 
@@ -43,7 +45,8 @@ def _name(stretch: Stretch) -> str:
 def repairs_for(clip: Clip, edits: Sequence[Edit], known: Mapping[str, Repair]) -> dict[str, Repair]:
     solver = _solver(clip)
     return {
-        name: known.get(name) or Repair(stretch.start, _track(solver.landmarks_of(stretch), solver.solved(stretch), clip.lens))
+        name: known.get(name)
+        or Repair(stretch.start, _track(solver.landmarks_of(stretch), solver.solved(stretch), clip.lens))
         for stretch in solver.stretches(edits)
         for name in [_name(stretch)]
     }

@@ -110,8 +110,6 @@ class Request:
     def follow(self, start: Solution) -> Solution:
         """The pose near `start` that fits the markers."""
         if self._outgrows_method:
-            # The same body, seen by a pinhole from the weak perspective's nominal depth.
-            start = replace(start, camera=replace(start.camera, nominal_depth=None))
             return replace(self, method=DEFAULT_METHOD).follow(start)
         motion = with_bones(start.motion, self.source, self.hints.locked)
         motion = motion if self.landmarks.has_fingers else replace(motion, hands=None)

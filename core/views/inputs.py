@@ -112,7 +112,7 @@ class Inputs:
 
     def lens(self, person: Person) -> MeasuredCamera | None:
         """The first input's, if it was measured."""
-        return self.calibration and at_size(self.calibration.cameras[0], person.landmarks.image_size)
+        return at_size(self.calibration.cameras[0], person.landmarks.image_size) if self.calibration else None
 
     def matched(self, person: Person, hints: Hints, prior: Prior) -> Matched | None:
         """A person of the first input, the main one first. None for a later one whom some view does not show.

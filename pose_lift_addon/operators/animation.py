@@ -111,7 +111,9 @@ def _edited(job: Job, lifted: "Lifted", reference: Reference | None) -> Steps:
     person = lifted.person
     clip = solved_clip(person.landmarks, lifted.solution, person.numbers, lifted.lens)
     ends = clip.numbers[[0, -1]].tolist()
-    edits, held = (store.edits_of(reference), store.holds_of(reference)) if reference and reference.is_clip else ((), {})
+    edits, held = (
+        (store.edits_of(reference), store.holds_of(reference)) if reference and reference.is_clip else ((), {})
+    )
     edits = within((edit for edit in edits if holds(edit, *ends)), *ends)
     repairs = (yield from job.apart("Solving", repairs_for, clip, store.as_solved(edits, held), {})) if edits else {}
     return attaching.Edited(clip, edits, held, repairs)
@@ -155,6 +157,7 @@ def _key_reference(
         _key(job, rig, [replace(lifted.take(), fps=lifted.take().fps and fps)], options, lifted.notes)
         return
     edited = yield from _edited(job, lifted, reference)
+    attaching.back_to_start(reference, rig)
     for keyed in _key(job, rig, [edited.take(fps)], options, lifted.notes):
         attaching.attach(scene, reference, edited, keyed)
 
@@ -260,6 +263,7 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
         for number, lifted in enumerate(people, first):
             clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number))
         yield 1, "Keying"
+        attaching.back_to_start(attaching.with_source(scene, path, first), rig)
         takes = [
             replace(each.take(each.clip.track.landmarks.fps), views=lifted.views)
             for each, lifted in zip(clips.values(), people, strict=True)

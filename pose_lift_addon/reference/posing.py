@@ -215,7 +215,7 @@ class Change:
         self.show(self.start) if all(isinstance(edit, Pin) for edit in unwanted) else self.solve()
 
     def hold_again(self) -> None:
-        """A pin's object has moved, or a resting hand has changed shape. A rig that shows some other pose is left alone."""
+        """After a pin's object has moved or a resting hand has changed shape, if the rig shows this pose."""
         if self.rolls_found is None:
             self.solution = None
         else:

@@ -317,7 +317,11 @@ class POSE_LIFT_PT_advanced(Sidebar, bpy.types.Panel):
         column = _split(layout)
         column.prop(settings, "method")
         if settings.method != DEFAULT_METHOD:
-            wrapped(column, context, "Until you make an edit, this method ignores the slider, the lens and the rig's proportions")
+            wrapped(
+                column,
+                context,
+                "Until you make an edit, this method ignores the slider, the lens and the rig's proportions",
+            )
         column.prop(settings, "library", placeholder="Built-in")
         column = layout.column(align=True)
         column.operator("pose_lift.library_from_folder", text="Build from Mocap Folder…", icon="FILE_FOLDER")

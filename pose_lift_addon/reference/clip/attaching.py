@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ....core.body.edits import Edit
 from ....core.body.landmarks import Landmarks
@@ -79,6 +80,15 @@ def _layout(edited: Edited, keyed: Keyed) -> Layout:
     turn, shift = move_between(edited.clip.rows(edited.repairs.values(), 0, 1).solution, take.solution)
     options = replace(keyed.options, frame_range=(first, last))
     return Layout(options, keyed.origin, take.fps, keyed.fps, turn, shift, keyed.object_basis.tolist())
+
+
+def back_to_start(reference: Reference | None, rig: bpy.types.Object) -> None:
+    """A new clip starts where the rig stands, which must not be where the old one has carried it by this frame."""
+    if reference and reference.is_clip and rig == reference.rig and times.find(reference, rig):
+        layout = store.layout_of(reference)
+        if layout.options.root_motion == "object":
+            rig.matrix_basis = Matrix(layout.object_basis)
+            bpy.context.view_layer.update()
 
 
 def attach(scene: bpy.types.Scene, reference: Reference, edited: Edited, keyed: Keyed) -> None:

@@ -24,7 +24,9 @@ from .store import Hold
 
 
 def _may_move(obj: Any) -> bool:
-    return bool(obj) and bool(obj.animation_data or obj.constraints or obj.rigid_body or obj.pose or _may_move(obj.parent))
+    return bool(obj) and bool(
+        obj.animation_data or obj.constraints or obj.rigid_body or obj.pose or _may_move(obj.parent)
+    )
 
 
 def _traced(scene: bpy.types.Scene, reference: Reference, part: str, hold: Hold, first: int, last: int) -> Hold:
@@ -40,7 +42,9 @@ def _traced(scene: bpy.types.Scene, reference: Reference, part: str, hold: Hold,
         try:
             for row, frame in enumerate(times.scene_frames(reference, rows).tolist()):
                 scene.frame_set(floor(frame), subframe=frame - floor(frame))
-                to_scene = handle.to_scene(handle.lengths) @ side @ playhead.to_rig(reference, handle, track.solution[row])
+                to_scene = (
+                    handle.to_scene(handle.lengths) @ side @ playhead.to_rig(reference, handle, track.solution[row])
+                )
                 pins.append(anchors.pin_on(part, hold, to_scene))
         finally:
             scene.frame_set(now[0], subframe=now[1])
