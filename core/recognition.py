@@ -92,10 +92,11 @@ def candidates(facts: Facts, count: int, layouts: Sequence[Layout], chosen: Layo
         # Only MediaPipe gives depths, and its legs, which come last, are often left out.
         cut_short = {"mediapipe33"} if facts.has_depth and 22 < len(numbered) < 33 else set()
         whole = [each for each in layouts if len(each) == len(numbered) or each.name in cut_short]
-    if not whole:
+    ways = [way for each in whole if (way := _by_position(each, numbered, hands)).columns.keys() - hands.keys()]
+    if not ways:
         known = ", ".join(f"{each.name} ({len(each)})" for each in layouts)
         raise InputError(f"no layout has {len(numbered)} points; " + _OWN_LAYOUT + f". Known: {known}")
-    return [_by_position(each, numbered, hands) for each in whole]
+    return ways
 
 
 def sample_rows(weights: np.ndarray) -> np.ndarray:

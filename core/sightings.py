@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from .axes import AXES, FigureSample, standing_axes
+from .body.hand_owners import on_other_wrists, with_hands_exchanged
 from .body.hand_skeleton import OF_HANDS
 from .body.landmarks import MAX_COORDINATE, Landmarks
 from .body.skeleton import mirrored_name
@@ -198,4 +199,7 @@ def read_sightings(
     landmarks = Landmarks.from_points(names, points, weights, image_size=size, marking=way.marking)
     if options.sides == "person":
         landmarks = replace(landmarks, hand_depths=found.hand_depths)
+    if landmarks.has_fingers and (rows := on_other_wrists(landmarks)).any():
+        landmarks = with_hands_exchanged(landmarks, rows)
+        notes.append(f"the hands were on each other's wrists in {rows.sum()} of {len(rows)} poses, and were exchanged")
     return Sightings(landmarks, notes, are_fractions, stretch)

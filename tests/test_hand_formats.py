@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,8 @@ def as_records(points, visibility):
     return [{"x": x, "y": y, "z": -0.01 * k, "visibility": visibility} for k, (x, y) in enumerate(points / SIZE)]
 
 
-def openpose(path):
-    parts = {"pose": laid_out("body25"), "hand_left": hand("left"), "hand_right": hand("right")}
+def openpose(path, sides=("left", "right")):
+    parts = {"pose": laid_out("body25"), "hand_left": hand(sides[0]), "hand_right": hand(sides[1])}
     person = [
         {f"{key}_keypoints_2d": with_third(each[k]).ravel().tolist() for key, each in parts.items()} for k in (0, 1)
     ]
@@ -71,10 +72,10 @@ def dwpose(path):
     path.write_text(json.dumps(frames))
 
 
-def holistic_json(path):
+def holistic_json(path, wrapped=lambda points: points, name=str):
     frames = [
-        {"frame": k, "pose_landmarks": as_records(laid_out("mediapipe33")[k], 0.99)}
-        | {f"{side}_hand_landmarks": as_records(hand(side)[k], 0.0) for side in HAND_MARKS}
+        {"frame": k, "pose_landmarks": wrapped(as_records(laid_out("mediapipe33")[k], 0.99))}
+        | {f"{name(side)}_hand_landmarks": wrapped(as_records(hand(side)[k], 0.0)) for side in HAND_MARKS}
         for k in (0, 1)
     ]
     path.write_text(json.dumps(frames))
@@ -119,10 +120,14 @@ WRITERS = {
     "openpose.json": openpose,
     "dwpose.json": dwpose,
     "holistic.json": holistic_json,
+    "messages.json": partial(holistic_json, wrapped=lambda points: {"landmark": points}),
+    "exchanged.json": partial(holistic_json, name={"left": "right", "right": "left"}.get),
+    "openpose_exchanged.json": partial(openpose, sides=("right", "left")),
     "wide.csv": holistic_wide,
     "long.csv": holistic_long,
     "flat.npy": holistic_flat,
     **{f"{name}.npy": array_of(name) for name in ("wholebody133", "dwpose134", "body135", "halpe136", "holistic75")},
+    **{f"{name}.npy": array_of(name) for name in ("holistic543", "holistic543b")},
 }
 
 
@@ -135,6 +140,7 @@ def test_every_tools_hands_are_read(name, tmp_path):
         assert landmarks.hand(side).points == pytest.approx(hand(side), abs=0.01)
     assert landmarks.named(("right_knee",)).points[:, 0] == pytest.approx(PIXELS["right_knee"], abs=0.01)
     assert landmarks.named(("left_index", "right_pinky")).weights.all()
+    assert landmarks.named(("left_index",)).points[:, 0] == pytest.approx(PIXELS["left_index"], abs=30)
 
 
 @pytest.mark.parametrize(

@@ -255,6 +255,8 @@ class JsonWalk:
             self.facts.usual_layouts = ("coco17",)
         if isinstance(node, list) and len(node) == 1:
             node = node[0]
+        if isinstance(node, dict) and [*map(key_role, node)] == ["points"]:  # MediaPipe's message, as a dictionary
+            (node,) = node.values()
         drawn = "width" in roles and not self.facts.fps  # an editor's canvas holds people, not frames
         points = read_points(node, self.facts)
         if points and drawn and points.values.shape in _RUN_TOGETHER and not points.names:
