@@ -12,7 +12,7 @@ from pose_lift.core.body.hand_skeleton import HAND_MARKS
 from pose_lift.core.body.horizon import turned_picture
 from pose_lift.core.body.limbs import ARM_PARTS, EVERYTHING, LEG_PARTS
 from pose_lift.core.body.placement import lowest_height, standing_height
-from pose_lift.core.body.swapping import exchanged
+from pose_lift.core.body.swapping import exchanged, mirror_image
 from pose_lift.core.body.views import position, relative_to, through
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
 from pose_lift.core.views.evidence import hidden
@@ -148,3 +148,10 @@ def test_a_still_is_no_view_of_a_clip():
     options = api.LiftOptions(views=(api.View(photograph(TRUTH[0])[0]),))
     with pytest.raises(api.InputError, match="view 2: it is a single picture"):
         api.lift(FIRST, options)
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_a_mirrored_film_is_told_from_one_that_has_left_for_right(is_mirrored):
+    found = solved(FIRST, mirror_image(SECOND, 960) if is_mirrored else exchanged(SECOND, EVERYTHING))
+    assert found.views[1].is_mirrored == is_mirrored and error(found.solution, TRUTH) < CLOSE
+    assert degrees_between(found.views[1].camera.rotation, relative_to(SECOND_CAMERA, CAMERA).rotation) < 2

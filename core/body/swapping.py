@@ -9,6 +9,7 @@ import numpy as np
 
 from .hand_skeleton import OF_HANDS
 from .landmarks import Landmarks
+from .limbs import EVERYTHING
 from .skeleton import mirrored_name
 from .vocabulary import both_sides
 
@@ -36,3 +37,9 @@ def exchanged(landmarks: Landmarks, parts: Sequence[str], rows: np.ndarray | boo
     result = two_sided(landmarks)
     swap(result, np.flatnonzero(np.broadcast_to(rows, len(result))), parts)
     return result
+
+
+def mirror_image(landmarks: Landmarks, middle: float) -> Landmarks:
+    """What a detector finds in the picture when that is flipped about this x."""
+    points = (landmarks.points * (-1, 1) + (2 * middle, 0)) * (landmarks.weights > 0)[..., None]
+    return exchanged(replace(landmarks, points=points), EVERYTHING)

@@ -27,6 +27,8 @@ class MatchedView:
     source: Path | None = None
     footage: Path | None = None
     """Its picture or video: the source itself, or one of the same name beside it."""
+    is_mirrored: bool = False
+    """Its picture is a mirror image, as a front camera's can be. Camera and landmarks are those of the true one."""
 
 
 def relative_to(camera: Camera, first: Camera) -> Camera:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -206,15 +206,57 @@ def _solved(survey: Survey, hints: Hints, measured: Camera | None) -> tuple[Solu
     return replace(solution_at(solution, places), shots=np.zeros(len(landmarks), int)), views
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """One way to take the views, and the cameras and clocks that it gives."""
+
+    survey: Survey
+    notes: list[str]
+    mirrored: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(
+        cls, views: Sequence[Sighted], first: PlacedView, pairings: list[Pairing], is_exchanged: bool, hints: Hints
+    ) -> _Reading:
+        rough = begun((first, *(pairing.placed for pairing in pairings)), views[0].camera is not None, hints.lengths)
+        survey, votes = _surveyed(rough, views, pairings, hints)
+        found = zip(pairings, survey.views[1:], views[1:], strict=True)
+        notes = [note for each in found for note in _described(*each, first.track)]
+        notes += [f"{views[0].name} has left for right throughout, and was outvoted"] * is_exchanged + votes
+        return cls(survey, notes + ["a camera moves, so the path over the ground comes from the gait"] * survey.moves)
+
+
+def _in_mirrors(views: Sequence[Sighted], mirrored: frozenset[int], hints: Hints) -> _Reading | None:
+    flipped = [view.flipped() if number in mirrored else view for number, view in enumerate(views)]
+    try:
+        found = _Reading.of(flipped, *_pairings(flipped, hints), hints)
+    except MismatchError:
+        return None
+    notes = [
+        f"{views[number].name} is a mirror image beside {views[0].name}, and was flipped" for number in sorted(mirrored)
+    ]
+    return _Reading(found.survey, [*found.notes, *notes], mirrored)
+
+
+def _likeliest(views: Sequence[Sighted], hints: Hints) -> _Reading:
+    """A view with left for right throughout may be a mirror image. Only its perspective tells which."""
+    first, pairings, is_exchanged = _pairings(views, hints)
+    odd = frozenset(number for number, each in enumerate(pairings, 1) if each.candidate.is_exchanged != is_exchanged)
+    flipped = _in_mirrors(views, odd, hints) if odd and not views[0].camera else None
+    try:
+        plain = _Reading.of(views, first, pairings, is_exchanged, hints)
+    except MismatchError:
+        if flipped is None:
+            raise
+        return flipped
+    return flipped if flipped and _misfit(flipped.survey) < _misfit(plain.survey) else plain
+
+
 def solve_clips(views: Sequence[Sighted], hints: Hints, measured: Camera | None) -> Matched:
     """`measured` is the first camera in a calibration's world."""
     if views[0].people[0].body().solvable().sum() < 2:
         raise InputError(f"{views[0].name}: the person is seen in too few frames to match another view to")
-    first, pairings, is_exchanged = _pairings(views, hints)
-    rough = begun((first, *(pairing.placed for pairing in pairings)), views[0].camera is not None, hints.lengths)
-    survey, votes = _surveyed(rough, views, pairings, hints)
-    found = zip(pairings, survey.views[1:], views[1:], strict=True)
-    notes = [note for each in found for note in _described(*each, first.track)]
-    notes += [f"{views[0].name} has left for right throughout, and was outvoted"] * is_exchanged + votes
-    notes += ["a camera moves, so the path over the ground comes from the gait"] * survey.moves
-    return Matched(*_solved(survey, hints, measured), tuple(notes))
+    reading = _likeliest(views, hints)
+    solution, found = _solved(reading.survey, hints, measured)
+    marked = tuple(replace(view, is_mirrored=number in reading.mirrored) for number, view in enumerate(found))
+    return Matched(solution, marked, tuple(reading.notes))

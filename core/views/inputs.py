@@ -89,6 +89,7 @@ class Inputs:
 
     def _as_for_main(self, views: list[Sighted], main: Matched) -> tuple[list[Sighted], Camera]:
         """A further person is seen through the cameras that the main one has shown."""
+        views = [view.flipped() if found.is_mirrored else view for view, found in zip(views, main.views, strict=True)]
         known = [
             replace(
                 view,

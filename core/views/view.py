@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 from ..body.camera import Camera
 from ..body.landmarks import Landmarks
 from ..body.solution import Solution
+from ..body.swapping import mirror_image
 from ..body.views import MatchedView
 from ..errors import InputError
 from ..limits import MAX_VIEWS
@@ -56,6 +57,10 @@ class Sighted:
     offset: float | None = None
     """The seconds by which it started after the first view, if the user knows."""
     is_rate_known: bool = True
+
+    def flipped(self) -> Sighted:
+        middle = float(self.people[0].principal_point()[0, 0])
+        return replace(self, people=tuple(mirror_image(person, middle) for person in self.people))
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,11 @@ def frame_size(scene: Any, size: tuple[int, int]) -> np.ndarray:
     return frame * (np.array(size) / frame).max()
 
 
-def turn_background(background: Any, orientation: int) -> None:
-    """Upright, from this EXIF orientation."""
-    background.use_flip_x, turns = EXIF_TURNS[orientation]
-    background.rotation = turns * np.pi / 2
+def turn_background(background: Any, orientation: int, is_mirrored: bool = False) -> None:
+    """Upright, from this EXIF orientation. Blender flips a background before it turns it."""
+    is_flipped, turns = EXIF_TURNS[orientation]
+    background.use_flip_x = is_flipped != is_mirrored
+    background.rotation = (-turns if is_mirrored else turns) * np.pi / 2
 
 
 def place_over_picture(

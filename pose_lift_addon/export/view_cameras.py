@@ -97,7 +97,7 @@ def add_view_cameras(scene: Any, keyed: Keyed, to_scene: np.ndarray) -> list[Any
         place_over_picture(scene, obj, camera, to_scene, (width, height), orientation)
         obj.data.display_size = _DRAWN_SIZE * np.linalg.norm(to_scene[:3, 0])
         if background:
-            turn_background(background, orientation)
+            turn_background(background, orientation, view.is_mirrored)
             if background.image.source == "MOVIE" and take.fps:
                 _play_in_step(obj.data, view, keyed)
         objects.append(obj)
