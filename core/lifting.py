@@ -10,7 +10,7 @@ from importlib import import_module
 import numpy as np
 
 from .blas import one_thread
-from .body.edits import Depth, MarkerAt, Pin, Swap, described
+from .body.edits import MAX_DEPTH, Depth, MarkerAt, Pin, Swap, described
 from .body.horizon import turned_camera, turned_picture
 from .body.landmarks import TOO_FEW, Landmarks
 from .body.placement import at_height, standing_height
@@ -59,6 +59,11 @@ def solve_as_given(
         return _solve(landmarks, hints, prior, method)
 
 
+def _at_size(edit: Depth, size: float) -> Depth:
+    """For the average body, which is solved in place of one of this size."""
+    return replace(edit, depth=float(np.clip(edit.depth / size, -MAX_DEPTH, MAX_DEPTH)))
+
+
 def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: Method, numbers: np.ndarray) -> Solution:
     check_frames(hints.edits, numbers)
     if landmarks.is_sequence and _is_default(method) and landmarks.body().solvable().any():
@@ -72,7 +77,7 @@ def _solve_edited(landmarks: Landmarks, hints: Hints, prior: Prior, method: Meth
     if hints.height and hints.start is None:
         # The result is scaled to that height afterwards.
         size = hints.height / float(standing_height(MEAN_LENGTHS))
-        of_pose = tuple(replace(edit, depth=edit.depth / size) if isinstance(edit, Depth) else edit for edit in of_pose)
+        of_pose = tuple(_at_size(edit, size) if isinstance(edit, Depth) else edit for edit in of_pose)
     edited = as_edited(landmarks, hints.edits, numbers)
     edited = edited if edited.is_sequence else replace(edited, frames=numbers)
     solution = _solve(

@@ -3,17 +3,23 @@
 import gzip
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 import zipfile
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from damage import may_refuse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from landmark_files import own_csv, write
 from poses import photograph, stepping
+from takes import calibration_text, dance, filmed
 
 from pose_lift import api
 from pose_lift.benchmarks.workloads import EXAMPLE, long_clip
@@ -78,6 +84,7 @@ def far_apart_frames():
 
 
 LIFT, BUILD = "lift {} -o out.csv", "library build . -o out.npz"
+EDIT, CALIBRATE = (f"lift {EXAMPLE} -o out.csv --{flag} {{}}" for flag in ("edits", "calibration"))
 PAST_A_LIMIT = {
     "big.csv": (LIFT, sparse, "over the limit of 1024 MiB"),
     "span.csv": (LIFT, far_apart_frames, "over the limit of 1,000,000"),
@@ -88,6 +95,12 @@ PAST_A_LIMIT = {
     "billion.npy": (LIFT, lying_array, "cut off"),
     "bomb.npz": (LIFT, expanding_archive, "over the limit of 1024 MiB"),
     "library.npz": (f"lift {EXAMPLE} -o out.csv --library {{}}", expanding_archive, "over the limit of 1024 MiB"),
+    "big.json": (EDIT, sparse, "at most 16 MiB"),
+    "edits.json": (EDIT, lambda: str([{"swap": "all"}] * 100_001).replace("'", '"'), "over the limit of 100,000"),
+    "nested.json": (EDIT, lambda: "[" * 100_000 + "]" * 100_000, "nested too deeply"),
+    "big.toml": (CALIBRATE, sparse, "1 MiB at most"),
+    "nested.toml": (CALIBRATE, lambda: "a = " + "[" * 100_000 + "]" * 100_000, "not valid TOML"),
+    "view.csv": (f"lift {EXAMPLE} -o out.csv --view {{}}", sparse, "over the limit of 1024 MiB"),
     "billion.bvh": (BUILD, lying_bvh, "6 of its 1000000000 frames"),
     "chain.bvh": (BUILD, lambda: nested_bvh(300), "200 in one chain"),
     "joints.bvh": (BUILD, lambda: nested_bvh(100_000), "more than 5000 joints"),
@@ -167,6 +180,39 @@ def test_degenerate_landmarks_give_finite_motion(tmp_path, method, fault):
         lifted.save(tmp_path / "a.bvh")
         assert np.isfinite(lifted.solution.joints_in_view()).all()
         assert np.isfinite(load_motion(tmp_path / "a.bvh")[0].joints()).all()
+
+
+TAKE = [filmed(dance(), azimuth, seconds=0.4) for azimuth in (20, 100)]
+
+
+def assert_finite_or_refused(folder, views, fps, calibration=None):
+    paths = [folder / f"{name}.csv" for name in ("front", "side")]
+    for path, view in zip(paths, views, strict=True):
+        api.write_landmarks(path, replace(view, fps=fps))
+    options = api.LiftOptions(views=(api.View(paths[1]),), calibration=calibration)
+    with may_refuse("front.csv", "side.csv", "cameras.toml"):
+        assert np.isfinite(api.lift(paths[0], options).solution.joints_in_view()).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("fault", DEGENERATE)
+@pytest.mark.parametrize("spoiled", [0, 1])
+def test_a_degenerate_view_gives_finite_motion_or_is_refused(tmp_path, fault, spoiled):
+    views = [each[0] for each in TAKE]
+    views[spoiled] = replace(views[spoiled], points=DEGENERATE[fault](views[spoiled].points))
+    for fps in (30, None):
+        assert_finite_or_refused(tmp_path, views, fps)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.data())
+def test_a_calibration_with_a_wrong_number_gives_finite_motion_or_is_refused(tmp_path_factory, data):
+    folder, text = tmp_path_factory.mktemp("views"), calibration_text([each[1] for each in TAKE], ["front", "side"])
+    start, end = data.draw(st.sampled_from([found.span() for found in re.finditer(r"-?\d[\d.e-]*", text)]))
+    number = data.draw(st.sampled_from(["0", "-1", "3.14", "2000", "1e8", "-1e8", "1e-9"]))
+    calibration = write(folder / "cameras.toml", text[:start] + number + text[end:])
+    assert_finite_or_refused(folder, [each[0] for each in TAKE], data.draw(st.sampled_from([30, None])), calibration)
 
 
 @pytest.mark.parametrize("suffix", ["blend", "glb", "fbx"])

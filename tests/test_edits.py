@@ -13,13 +13,14 @@ from poses import photograph, stepping
 
 from pose_lift.core.body import edits as kinds
 from pose_lift.core.body.edits import Back, Depth, Flip, Lean, MarkerAt, OnFloor, Pin, Straight, Swap, Touch
+from pose_lift.core.body.landmarks import KNOWN_NAMES
 from pose_lift.core.body.limbs import SWAPPED
 from pose_lift.core.body.parts import PART_NAMES, nearest_places
 from pose_lift.core.body.placement import support_heights
 from pose_lift.core.body.solution import Hints
 from pose_lift.core.body.surface import SUPPORT_NAMES, support_columns
 from pose_lift.core.body.swapping import swap
-from pose_lift.core.body.vocabulary import JOINT_NAMES, LANDMARK_NAMES, SEGMENT_NAMES
+from pose_lift.core.body.vocabulary import JOINT_NAMES, SEGMENT_NAMES
 from pose_lift.core.editing.checking import back_of, unmet
 from pose_lift.core.editing.surfaces import meeting, nearest_touch, offered_touches
 from pose_lift.core.errors import InputError
@@ -105,6 +106,13 @@ def test_a_touch_is_offered_and_found_where_a_hand_is_dropped():
     assert abs(meeting(edited(touch, landmarks=LANDMARKS[0]).motion, [("right_hand", "head")]).gaps[0, 0]) < 0.01
 
 
+def test_a_depth_beyond_the_reach_of_a_small_person_gives_the_nearest_pose():
+    edits = (Depth("left_wrist", -2.0),)
+    found = solve(LANDMARKS, Hints(edits=edits, height=1.0))
+    assert unmet(found, edits) == list(edits)
+    assert (np.diff(found.joints_in_view()[:, [0, JOINT_NAMES.index("left_wrist")], 2]) < -0.2).all()
+
+
 def test_the_papers_methods_refuse_an_edit_of_the_pose():
     with pytest.raises(InputError, match="left_arm straight: this needs"):
         solve(LANDMARKS, Hints(edits=(Straight("left_arm"),)), method="sparse")
@@ -117,7 +125,7 @@ def between(limit):
 PARTS, SEGMENTS = st.sampled_from(PART_NAMES), st.sampled_from(SEGMENT_NAMES)
 VECTORS = st.tuples(between(3), between(3), st.floats(0.1, 3))
 ANY_EDIT = st.one_of(
-    st.builds(MarkerAt, st.sampled_from(LANDMARK_NAMES), st.none() | st.tuples(between(5000), between(5000))),
+    st.builds(MarkerAt, st.sampled_from(sorted(KNOWN_NAMES)), st.none() | st.tuples(between(5000), between(5000))),
     st.builds(Swap, st.sampled_from(kinds.SWAPPABLE)),
     st.builds(Flip, SEGMENTS, st.booleans()),
     st.builds(Lean, SEGMENTS, between(90)),

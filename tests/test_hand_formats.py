@@ -11,6 +11,7 @@ import pytest
 from damage import damaged, may_refuse
 from hands import SIZE, hidden, opening_and_closing, photographed, some_hands
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from pose_lift import api
@@ -238,6 +239,17 @@ def test_a_damaged_hand_is_lifted_or_refused(tmp_path_factory, text):
     with may_refuse(path.name):
         lifted = api.lift(path)
         assert np.isfinite(lifted.solution.motion.hand_points()).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(".npy")])
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.data())
+def test_any_tools_damaged_hands_are_lifted_or_refused(tmp_path_factory, name, data):
+    WRITERS[name](path := tmp_path_factory.mktemp("hands") / name)
+    path.write_text(data.draw(damaged(path.read_text())), "utf-8")
+    with may_refuse(name):
+        assert np.isfinite(api.lift(path).solution.motion.hand_points()).all()
 
 
 def test_the_stored_hand_and_layout_open():

@@ -16,7 +16,7 @@ from ..body.views import position
 from ..sequence.contacts import spells
 from ..sequence.smoothing import moving_mean
 from .evidence import hidden, typical
-from .fusing import common_place
+from .fusing import FARTHEST, common_place
 from .placed import PlacedView
 from .survey import Survey
 from .track import seconds
@@ -89,7 +89,8 @@ class _Opinions:
         for sign, view in ((1, one), (-1, other)):
             offset = rotations.apply(self.cameras[view].rotation.swapaxes(1, 2), self.places[view])
             gap = gap + sign * (position(self.cameras[view]) + offset)
-            spread = spread + _ALONG**2 * offset[:, :, None] * offset[:, None]
+            along = _ALONG * rotations.normalised(offset) * rotations.norm(offset).clip(max=FARTHEST)[:, None]
+            spread = spread + along[:, :, None] * along[:, None]
         apart = rotations.dot(np.asarray(gap), np.linalg.solve(spread, np.asarray(gap)[..., None])[..., 0])
         unlike = rotations.norm(self.shapes[one] - self.shapes[other]) / self.survey.size
         return (apart < _APART**2) & (np.median(unlike, 1) < _OTHER_SHAPE)

@@ -16,6 +16,8 @@ _ODD_TURN, _ODD_UP = np.radians([40.0, 15.0])
 """A view that is this far from the others, about a bone or about the vertical, counts half."""
 _ACROSS, _ALONG = 0.02, 0.06
 """How far off one view puts the pelvis: across its line of sight in metres, and along it as a share of the distance."""
+FARTHEST = 1000.0
+"""In metres. The error along a line of sight grows no further, as it would swamp the one across in any sum."""
 _SIZES = (0.1, 10.0)
 """Cameras that put a body outside of these, in average adults, are not the right ones."""
 _UNSEEN = 1e-6
@@ -79,7 +81,7 @@ def common_place(
     total, pull = 0.0, 0.0
     for place, camera, weights in zip(places, cameras, trust + _UNSEEN, strict=True):
         offset = rotations.apply(camera.rotation.swapaxes(1, 2), place)
-        sight, distance = rotations.normalised(offset), rotations.norm(offset)[:, None, None]
+        sight, distance = rotations.normalised(offset), rotations.norm(offset).clip(max=FARTHEST)[:, None, None]
         lengthwise = sight[:, :, None] * sight[:, None]
         precision = weights[:, None, None] * (
             (np.eye(3) - lengthwise) / _ACROSS**2 + lengthwise / (along * distance) ** 2
