@@ -24,16 +24,12 @@ from ..core.io.landmarks.containers import (
 from ..core.io.landmarks.layouts import known_layouts, layout_path, read_layout
 from ..core.io.landmarks.series import find_series, natural_order
 from ..core.io.outputs import BONE_MAP, EDITS, kind_of
-from ..core.io.sources import source_files
+from ..core.io.sources import clip_name, source_files
 
 REPORT_NAME = "pose-lift-report.json"
 _MOSTLY = 0.8
 BatchPlan = dict[Path, Path]
 """Source: output. A source is a file, a folder of frames or a pattern for some of a folder's files."""
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"[-_. ]*\*([-_.]keypoints)?", "", Path(name).stem) or "frames"
 
 
 def _clips(folder: Path, names: list[str], counts: Collection[int]) -> Iterator[tuple[Path, str | None]]:
@@ -48,7 +44,7 @@ def _clips(folder: Path, names: list[str], counts: Collection[int]) -> Iterator[
         ):
             whole = len(files) == len(frames) or main_series(frames) == members
             taken.update(frames if whole else files)
-            yield (folder, None) if whole else (folder / pattern, _stem(pattern))
+            yield (folder, None) if whole else (folder / pattern, clip_name(folder / pattern))
     yield from ((folder / name, Path(name).stem) for name in names if name not in taken)
 
 
@@ -109,7 +105,7 @@ def plan_batch(inputs: Sequence[Path], output_dir: Path, suffix: str, counts: Co
     """The contents of a single folder go straight into `output_dir`; several keep their own names."""
     plan: BatchPlan = {}
     for given in dict.fromkeys(inputs):
-        found = list(_search(given, output_dir, counts)) if given.is_dir() else [(given, Path(_stem(given.name)))]
+        found = list(_search(given, output_dir, counts)) if given.is_dir() else [(given, Path(clip_name(given)))]
         if not found:
             raise InputError(f"{given}: there are no landmark files, pictures or videos in it")
         for source, place in found:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core.errors import worded
 from ..core.io.landmarks.layouts import layout_files, layout_path
-from ..core.io.sources import source_files
+from ..core.io.sources import edits_for, source_files
 from ..core.io.video_beside import video_beside
 from ..core.storage import atomic_path
 from .jobs import JobSettings, run_job
@@ -24,7 +24,7 @@ STAMP_FOLDER = ".pose-lift"
 @dataclass(frozen=True)
 class Stamp:
     made_from: str = ""
-    """A digest of the input, the rate and size of a video beside it, and the recipe."""
+    """A digest of the input, its edits, the rate and size of a video beside it, and the recipe."""
     outputs: dict[str, str] = field(default_factory=dict)
     """A digest for each name."""
     notes: list[str] = field(default_factory=list)
@@ -47,7 +47,9 @@ def recipe(settings: JobSettings, linked: Sequence[Path] = ()) -> str:
     """A digest of the options, the files that they name or that the rig links, and the version."""
     layout = settings.lift.read.layout
     layouts = [layout_path(layout)] if layout else list(layout_files().values())
-    return _digest([*source_files(*settings.files()), *layouts, *linked], repr(settings), version())
+    # Of a folder of edits, each input has its own file.
+    files = [path for path in settings.files() if not (path == settings.lift.edits_file and path.is_dir())]
+    return _digest([*source_files(*files), *layouts, *linked], repr(settings), version())
 
 
 def stamp_path(output_dir: Path, output: Path) -> Path:
@@ -71,7 +73,8 @@ def make_output(
     """
     views = [view.path for view in settings.lift.views if view.path]
     stamp, content = _read_stamp(stamp_file), _digest(source_files(source, *views))
-    made_from = _digest([], content, shared_recipe, *(repr(video_beside(path)) for path in (source, *views)))
+    edits = filter(None, [edits_for(source, settings.lift.edits_file)])
+    made_from = _digest(edits, content, shared_recipe, *(repr(video_beside(path)) for path in (source, *views)))
     is_same_input = (stamp.source or reported) == str(source) or stamp.content == content
 
     def as_left(path: Path) -> bool:

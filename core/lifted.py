@@ -19,10 +19,11 @@ from .errors import InputError
 from .io import media
 from .io.calibration import MeasuredCamera
 from .io.joints_csv import write_joints
-from .io.outputs import PREVIEW, RESULTS, check_output, guarded
-from .io.preview_png import is_preview, write_preview
+from .io.outputs import PREVIEW, RESULTS, check_output, guarded, kind_of
+from .io.preview_png import write_preview
 from .io.sources import source_files
 from .io.text import naming
+from .limits import DEFAULT_FPS
 from .reading import Person
 from .rigs.keys.takes import Take
 from .storage import blender_text
@@ -93,7 +94,7 @@ class Lifted:
                 case ".bvh":
                     from .io.mocap.bvh_writer import write_bvh
 
-                    write_bvh(path, self.solution.motion, landmarks.fps or 30.0, landmarks.frames)
+                    write_bvh(path, self.solution.motion, landmarks.fps or DEFAULT_FPS, landmarks.frames)
                 case ".png":
                     frames = self.person.numbers
                     write_preview(path, landmarks, self.solution, self._backdrops(picture, path), frames)
@@ -117,7 +118,7 @@ class Lifted:
             path = by_name.get(self.person.labels[row] if self.person.labels else stem if count == 1 else "")
             if path is None and place.is_dir() and len(pictures) == count:
                 path = pictures[self.person.rows[row]]
-            if path is None or is_preview(path):
+            if path is None or kind_of(path) == PREVIEW:
                 return None
             check_output(output, PREVIEW, [path])
             return media.read_picture(path)

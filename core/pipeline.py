@@ -16,7 +16,7 @@ from .body.solution import Hints, Solution
 from .editing.checking import check_frames, unmet_note
 from .errors import InputError, setting
 from .io.edits_file import read_edits
-from .io.sources import is_footage
+from .io.sources import edits_for, is_footage
 from .io.text import naming
 from .library.prior import Prior
 from .lifted import FilePath, Lifted
@@ -151,8 +151,7 @@ def _detected(
 
 def _with_edits(options: LiftOptions, source: Path | None) -> LiftOptions:
     """With the edits of the file, or of the source's own in a folder, among the hints."""
-    if (path := options.edits_file and Path(options.edits_file)) and source and path.is_dir():
-        path = own if (own := path / f"{source.stem}.json").exists() else None
+    path = edits_for(source, Path(options.edits_file) if options.edits_file else None)
     edits = (*options.hints.edits, *(read_edits(path) if path else ()))
     return replace(options, hints=replace(options.hints, edits=edits), edits_file=path)
 

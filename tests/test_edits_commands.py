@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from landmark_files import COCO18, flat, openpose, write
 from poses import photograph, stepping
 from test_batch import batch, statuses
 from test_cli import command, joints_in
@@ -80,6 +81,31 @@ def test_a_batch_takes_each_inputs_edits_and_counts_them_as_input(tmp_path):
         assert statuses(batch(tmp_path, "--edits", tmp_path / "edits")[1])["a.csv"] == status
         found = [joints_in(tmp_path / "out" / name)[1][39] for name in ("a.csv", "b.csv")]
         assert [abs(each[WRIST, 2] - each[0, 2] - depth) < 0.01 for each in found] == [True, False]
+
+
+def test_a_batch_does_again_just_the_input_whose_edits_have_changed(tmp_path):
+    names = [*(f"take{number}" for number in range(1, 6)), "walk"]  # these look like the frames of a clip, and a stray
+    for name in names:
+        api.write_landmarks(tmp_path / "in" / f"{name}.csv", photograph(stepping(1))[0])
+        api.write_edits(tmp_path / "edits" / f"{name}.json", [])
+    batch(tmp_path, "--edits", tmp_path / "edits")
+    for name in ("walk", "take2"):
+        edits(tmp_path / "edits" / f"{name}.json", {"straight": "left_arm"})
+        found = statuses(batch(tmp_path, "--edits", tmp_path / "edits")[1])
+        assert [each for each, status in found.items() if status != "skipped"] == [f"{name}.csv"]
+
+
+@pytest.mark.parametrize(("source", "name"), [("take.2", "take.2"), ("take.2/walk_*_keypoints.json", "walk")])
+def test_a_clip_of_many_files_takes_the_edits_that_are_named_as_its_output_is(tmp_path, source, name):
+    for frame, row in enumerate(flat(COCO18, 0.9)):
+        write(tmp_path / "take.2" / f"walk_{frame:012}_keypoints.json", openpose(row))
+    edits(tmp_path / f"{name}.json", {"straight": "left_arm"})
+    assert api.lift(tmp_path / source, api.LiftOptions(edits_file=tmp_path)).edits == (api.edits.Straight("left_arm"),)
+
+
+def test_landmarks_in_the_folder_of_edits_are_not_their_own_edits(tmp_path):
+    source = write(tmp_path / "walk.json", openpose(flat(COCO18, 0.9)[0]))
+    assert api.lift(source, api.LiftOptions(edits_file=tmp_path)).edits == ()
 
 
 @pytest.mark.parametrize("mirror", [False, True])

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..body.edits import Edit, MarkerAt, Pin, described
+from ..body.limbs import CARRIER
 from ..errors import InputError
-from ..posing.carrying import CARRIER
 
 Markers = Mapping[str, tuple[float, float] | None]
 """By name, a marker's pixel, or None if it is hidden."""

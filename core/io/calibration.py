@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..body import rotations
-from ..errors import InputError
+from ..errors import InputError, listed
+from ..limits import MAX_VIEWS
 from .text import naming, read_text
 
 MAX_BYTES = 2**20
@@ -120,8 +121,8 @@ def cameras_of(cameras: Sequence[MeasuredCamera], sources: Sequence[Path | None]
         if best.all() and ((scores == best).sum(1) == 1).all() and len(set(chosen)) == len(chosen):
             return [cameras[number] for number in chosen]
     if len(cameras) != len(sources):
-        listed = ", ".join(f"{camera.name!r:.40}" for camera in cameras[:16])
+        named = listed([f"{camera.name!r:.40}" for camera in cameras], MAX_VIEWS)
         raise InputError(
-            f"it has {len(cameras)} cameras for {len(sources)} views; name each input like its camera: {listed}"
+            f"it has {len(cameras)} cameras for {len(sources)} views; name each input like its camera: {named}"
         )
     return list(cameras)

@@ -30,6 +30,7 @@ class Kind(NamedTuple):
 _JOINT_COLUMNS = "".join(rf"\W+{name}_{axis}" for name in JOINT_NAMES for axis in "xyz").encode()
 
 _MAKER = MAKER.encode()
+PREVIEW_MARK = f"{MAKER} preview"
 _OWN_ROOT = rb"ROOT \w+\s+\{\s+OFFSET( 0\.0000){3}\s+CHANNELS 6( \w+){6}\s+JOINT " + RIG_NAMES[1].encode()
 
 # A .blend is plain, or packed with Zstandard or gzip.
@@ -37,7 +38,7 @@ BLEND = Kind("a Blender file", ".blend", rb"BLENDER|\x28\xb5\x2f\xfd|\x1f\x8b", 
 GLB = Kind("a glTF file", ".glb", rb"glTF", rb'"generator":"[^"]*' + _MAKER + b'"')
 FBX = Kind("an FBX file", ".fbx", rb"Kaydara FBX|; FBX", rb"(?s)\x07CreatorS.{4}[ -~]*" + _MAKER)
 BVH = Kind("a BVH clip", ".bvh", rb"\W*HIERARCHY", _OWN_ROOT)
-PREVIEW = Kind("a preview", ".png", rb"\x89PNG.{,80}Pose Lift preview")
+PREVIEW = Kind("a preview", ".png", rb"\x89PNG.{,80}" + PREVIEW_MARK.encode())
 JOINTS = Kind("a table of 3D joints", ".csv", rb"\W*frame" + _JOINT_COLUMNS)
 LANDMARKS = Kind("a landmarks CSV", ".csv", rb"\W*frame\W+(person\W+)?\w+_x\W+\w+_y\W+\w+_confidence")
 REPORT = Kind("a batch's report", ".json", rb'\W*version\W+\d+\W+pose_lift"')

@@ -16,13 +16,13 @@ from ..body.skeleton import SIDES
 from ..body.solution import Solution
 from ..body.vocabulary import JOINT_NAMES, STICKS, both_sides
 from ..storage import atomic_path
+from .outputs import PREVIEW_MARK
 
 if TYPE_CHECKING:
     from PIL.Image import Image
     from PIL.ImageDraw import ImageDraw
 
 MOST_ROWS = 4
-_SIGNATURE = "Pose Lift preview"
 _PANEL = 840  # drawn at twice the final size, which smooths the lines
 _VIEWS = {"from the camera's right": (90, 8), "from its left, above": (-55, 25)}
 _PAPER, _INK, _GRID, _MARK = "#fafafa", "#333333", "#d8d8d8", "#ffd400"
@@ -187,12 +187,6 @@ def write_preview(
             sheet.paste(panel, (left, top))
             draw.rectangle((left, top, left + _PANEL, top + _PANEL), outline=_GRID, width=2)
             draw.text((left + 16, top + 12), title, _INK, font, stroke_width=3, stroke_fill=_PAPER)
-    (signature := PngImagePlugin.PngInfo()).add_text("Software", _SIGNATURE)
+    (signature := PngImagePlugin.PngInfo()).add_text("Software", PREVIEW_MARK)
     with atomic_path(path) as scratch:
         sheet.reduce(2).save(scratch, "PNG", compress_level=3, pnginfo=signature)
-
-
-def is_preview(path: Path) -> bool:
-    """Whether `write_preview` made this picture. Its signature comes straight after the PNG's header."""
-    with path.open("rb") as file:
-        return _SIGNATURE.encode() in file.read(100)
