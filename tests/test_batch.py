@@ -149,6 +149,11 @@ def test_a_stamp_of_version_1_takes_its_input_from_the_report(tmp_path, folder, 
     assert len(list(tmp_path.glob("out/*.bak"))) == copies
 
 
+def test_a_released_stamp_is_read_whole():
+    path = Path(__file__).parent / "fixtures" / "batch-v2.stamp"
+    assert json.loads(path.read_text()).items() <= vars(stamps._read_stamp(path)).items()
+
+
 def test_notes_and_what_was_passed_over_are_told(tmp_path, capsys):
     frames = SOURCES["openpose"] | {"meta.json": {}}
     write(tmp_path / "in", {"a.csv": own_csv(), "b.xlsx": "", "c.mp4": "", "walk": frames, ".hidden.csv": ""})

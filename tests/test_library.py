@@ -108,8 +108,9 @@ def test_saving_changes_nothing(tmp_path):
     assert np.array_equal(load_library(tmp_path / "poses").wxyz, library.wxyz)
 
 
-def test_the_first_release_s_library_opens():
-    assert gap_to_library(stepping(15), load_library(FIXTURE)).max() < 0.03
+@pytest.mark.parametrize("path", [FIXTURE, FIXTURE.with_name("library-named.npz")], ids=["as first", "with names"])
+def test_a_released_library_opens(path):
+    assert gap_to_library(stepping(15), load_library(path)).max() < 0.03
 
 
 @pytest.mark.parametrize(
