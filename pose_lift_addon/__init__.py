@@ -22,6 +22,7 @@ MODULES = (
     "operators.animation_settings",
     "operators.animation",
     "operators.clips",
+    "operators.exporting",
     "operators.library",
     "operators.detect",
     "ui.edit_lists",

@@ -40,6 +40,7 @@ def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
     reference = active(bpy)
     assert searched == [(3, 6), (1, 2), (7, 8)] and edits_of(reference)[0].frames == (4, 4)
     assert reference.rig.animation_data.action.frame_range[:] == (1, 8)
+    assert reference.rig.animation_data.action.name.startswith("a.")
 
     bpy.context.scene.render.fps = 15
     for _ in range(2):
@@ -47,6 +48,22 @@ def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
         monkeypatch.setattr("pose_lift.core.pipeline._detected", None)
     bpy.context.scene.frame_set(3)
     assert pictures.movie_frame(active(bpy), 3) == 5, "the movie keeps in step with keys at another rate"
+
+
+@pytest.mark.parametrize(("has", "wanted"), [("nothing", (50, 7)), ("a range", (50, 90)), ("keys", (24, 250))])
+def test_only_a_file_with_nothing_in_time_takes_its_movies(bpy, tmp_path, has, wanted):
+    from pose_lift.pose_lift_addon.reference import pictures
+
+    write_video(tmp_path / "a.mp4", np.zeros((7, 36, 64, 3), np.uint8), 50)
+    bpy.ops.pose_lift.add_mannequin()
+    scene = bpy.context.scene
+    scene.frame_end = 90 if has == "a range" else 250
+    if has == "keys":
+        bpy.context.object.keyframe_insert("location")
+    bpy.ops.pose_lift.load_reference(filepath=str(tmp_path / "a.mp4"))
+    assert scene.render.fps == 24, "a script sets its own"
+    pictures.take_movies_time(scene, active(bpy))
+    assert (scene.render.fps, scene.frame_end) == wanted
 
 
 def test_everyone_gets_a_reference(bpy, tmp_path):

@@ -41,9 +41,9 @@ def frame_span(actions: list[Any]) -> tuple[int, int]:
 
 
 def export(
-    handle: RigHandle, key: Callable[[KeyOptions], list[Any]], options: KeyOptions, output: Path, origin: Origin
+    handle: RigHandle, key: Callable[[KeyOptions], tuple[int, int]], options: KeyOptions, output: Path, origin: Origin
 ) -> list[str]:
-    """`key` keys the rig, and returns the actions. Returns notes for the user."""
+    """`key` keys the rig, and returns the first and last frames. Returns notes for the user."""
     scene, obj, notes = bpy.context.scene, handle.obj, list[str]()
     keeps_clips, file = options.destination == "nla", origin.file
     deform_only = not file and handle.retargeter.preset is not None
@@ -57,8 +57,7 @@ def export(
         others = {each for each in scene.objects if each.type == "ARMATURE"} - {obj}
         objects = [obj] if file else _shown([obj], undo, notes)
         clips = [*own_clips(handle, objects, deform_only)] if keeps_clips and not file else []
-        actions = key(options)
-        first, last = frame_span(actions)
+        first, last = key(options)
         scene.frame_start, scene.frame_end = first, last
         if copies := [each for each in scene.objects if each.type == "ARMATURE" and each not in {obj, *others}]:
             objects = _shown([obj, *copies], undo, [])

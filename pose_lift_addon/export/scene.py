@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +87,9 @@ def write_scene(
         inputs = [rig, bone_map, Path(bpy.data.filepath), *linked_files(rig)]
         with guarded(output, RESULTS[output.suffix.lower()], inputs) as kept:
             if is_export:
-                left_out = export(handle, partial(_keyed, handle, takes, notes=notes), options, output, origin)
+                left_out = export(
+                    handle, lambda own: frame_span(_keyed(handle, takes, own, notes)), options, output, origin
+                )
                 notes += left_out
             else:
                 _key_and_save(handle, takes, options, output, notes, is_users_scene)

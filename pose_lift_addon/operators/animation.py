@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from ..armature.keying import Keyed
 
 
+_SAME_RATE = 0.05
+"""As a share. Film at 24 passes for 25."""
+
+
 def _lift_options(scene: bpy.types.Scene, horizon: float | None = None) -> "LiftOptions":
     from ...core.pipeline import Hints, LiftOptions, ReadOptions
     from ..reference.requests import prior
@@ -180,7 +184,12 @@ def key_movie(
     lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, reference.horizon_angle))
     start_frame += int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first
     frames = {"start_frame": start_frame, "frame_range": (first, last) if landmarks.is_sequence else None}
-    yield from _key_reference(job, scene, reference, rig, lifted, scene.render.fps / scene.render.fps_base, **frames)
+    fps = scene.render.fps / scene.render.fps_base
+    if landmarks.fps and abs(fps / landmarks.fps - 1) > _SAME_RATE:
+        note = f"the movie has {landmarks.fps:.4g} frames a second and the scene {fps:.4g}, so it plays at "
+        note += f"{fps / landmarks.fps:.0%} of its speed; Key under Animation from File resamples it"
+        lifted = replace(lifted, notes=(note, *lifted.notes))
+    yield from _key_reference(job, scene, reference, rig, lifted, fps, name=reference.name, **frames)
     reference.clip.has_views = False
 
 

@@ -61,6 +61,8 @@ class POSE_LIFT_OT_load_reference(FileChoice, Action, bpy.types.Operator):
         reference = pictures.add_reference(context, pictures.new_empty(context, self.path.stem, image))
         pictures.stand_beside_rig(context, reference)
         pictures.align_view(context, reference)
+        if self.options.is_invoke:
+            self.tell(pictures.take_movies_time(context.scene, reference))
 
 
 def selected_picture(context: bpy.types.Context) -> bpy.types.Object | None:

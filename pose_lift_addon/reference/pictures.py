@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
@@ -11,8 +12,9 @@ from mathutils import Matrix, Vector
 
 from ...core.body.landmarks import Landmarks
 from ...core.errors import InputError
-from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, read_picture, video_orientation
+from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, open_video, read_picture, video_orientation
 from ...core.posing import picture
+from ..armature.keying import set_frame_rate
 from ..armature.rig_handle import rig_handle
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
 from . import views
@@ -20,6 +22,7 @@ from . import views
 CLEARANCE = 0.55
 """From a character's middle to a picture beside it, as a share of its height."""
 _PLACEMENT = ("facing", "support")
+_FACTORY_RANGE = (1, 250)
 _STOOD = "pose_lift_stood"
 """An empty's property: the place that the add-on gave it."""
 
@@ -62,6 +65,19 @@ def source_path(reference: Reference) -> Path | None:
 def movie_frame(reference: Reference, scene_frame: int) -> int:
     user = reference.empty.image_user
     return min(max(scene_frame - user.frame_start + 1, 1), max(user.frame_duration, 1)) + user.frame_offset
+
+
+def take_movies_time(scene: bpy.types.Scene, reference: Reference) -> list[str]:
+    """A file with nothing in time takes its first movie's rate and, if no range was set, its length. Gives notes."""
+    path, is_first = source_path(reference), len(scene.pose_lift.references) == 1
+    if not (path and reference.image.source == "MOVIE" and is_first) or bpy.data.actions or bpy.data.sounds:
+        return []
+    with suppress(InputError):  # Blender plays some movies that cannot be detected
+        set_frame_rate(scene, fps := open_video(path).fps or scene.render.fps)
+        if (scene.frame_start, scene.frame_end) == _FACTORY_RANGE:
+            scene.frame_end = reference.frame + reference.image.frame_duration - 1
+        return [f"the scene now runs at the movie's {fps:.4g} frames a second, to frame {scene.frame_end}"]
+    return []
 
 
 def _read_exif(reference: Reference) -> None:

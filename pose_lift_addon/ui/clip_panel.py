@@ -78,7 +78,9 @@ class POSE_LIFT_PT_clip(WithReference, bpy.types.Panel):
             layout.template_list("POSE_LIFT_UL_clip_edits", "", state, "listed", state, "listed_index", rows=3)
         elif state.row >= 0:
             wrapped(layout, context, "Correct any frame, and the keys around it follow")
-        layout.operator("pose_lift.key_again", icon="ACTION")
+        row = layout.row()
+        row.operator("pose_lift.key_again", icon="ACTION")
+        row.operator_menu_enum("pose_lift.export_clip", "format", text="Export", icon="EXPORT")
 
 
 class POSE_LIFT_OT_press_timeline(Action, bpy.types.Operator):

@@ -84,11 +84,11 @@ def correct(frame):
 
 
 def session():
-    bpy.context.scene.frame_end, bpy.context.scene.render.fps = 41, 10
     yield from begin()
     yield from open_timeline()
     yield from press("add_mannequin")
     yield from press("load_reference", filepath=str(MOVIE))
+    assert (bpy.context.scene.frame_end, bpy.context.scene.render.fps) == (41, 10), "a new file takes the movie's time"
     yield from press("detect_keys")
     while modal_operators():
         yield 0.1
