@@ -1,4 +1,4 @@
-"""Auto-Rig Pro and CloudRig, as their makers ship them."""
+"""Auto-Rig Pro, CloudRig and a toy, as their makers ship them."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from poses import random_motion
 from rigs import keys_of, take_of, worst_limb
 from sittings import sitting
 
+from pose_lift import api
 from pose_lift.core.body.motion import Motion
 from pose_lift.core.rigs.keys.takes import KeyOptions
 
@@ -47,3 +48,16 @@ def test_the_panel_poses_them(addon, data, name, in_ik):
         change.follow()
     assert reference.rig == obj and not reference.problem and not change.applied[1]
     assert worst_limb(addon, rig_handle(obj), change.applied[0]) < 1.5
+
+
+def test_a_toy_rests_on_its_own_round_hands_and_belly_and_not_on_its_props(bpy, data):
+    obj = open_character(data / "samples" / "rigs" / "kaykit_Mage.glb").obj
+    key_takes(obj, [api.lift(data / "cases" / "clips" / "push-ups.csv").take()])
+
+    def lowest(name):
+        shown = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return min((shown.matrix_world @ vertex.co).z for vertex in shown.data.vertices)
+
+    for frame in range(1, 120, 13):
+        bpy.context.scene.frame_set(frame)
+        assert max(abs(lowest("Mage_ArmLeft")), abs(lowest("Mage_ArmRight"))) < 0.03 and lowest("Mage_Body") > -0.07

@@ -88,7 +88,8 @@ def sample_skin(
     With `within`, which are centres and radii in the armature's space, only the vertices in those spheres are read.
     """
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    to_armature, points, weights, kinds = obj.evaluated_get(depsgraph).matrix_world.inverted_safe(), [], [], []
+    to_armature = obj.evaluated_get(depsgraph).matrix_world.inverted_safe()
+    points, weights, kinds, skinned = [], [], [], []
     for mesh in meshes_of(obj):
         shown = mesh.evaluated_get(depsgraph)
         vertices, matrix = shown.data.vertices, np.array(to_armature @ shown.matrix_world)
@@ -119,4 +120,5 @@ def sample_skin(
         weights.append(np.zeros((len(points[-1]), len(rig.names)), np.float32))
         weights[-1][:, bones] = _mixed(shares.astype(np.float32), corners[kept], mix[kept])
         kinds.append(mix[kept, 0] == 1)
-    return Mesh(*map(np.concatenate, (points, weights, kinds))) if sum(map(len, points)) else None
+        skinned.append(np.full(len(points[-1]), is_skinned(mesh, obj)))
+    return Mesh(*map(np.concatenate, (points, weights, kinds, skinned))) if sum(map(len, points)) else None

@@ -22,6 +22,8 @@ _TIP_REACH = BODY.per_bone(1, head=1.5, hand=2)[:, None]
 """Skull and fingers reach past their bones' tips."""
 _THICKEST = BODY.per_bone(0.1, hips=0.14, spine=0.14, head=0.35, upper_arm=0.07, forearm=0.06, hand=0.06)
 """As a share of the height. What is further from its bone is a weapon, a cape or a skirt, and carries no weight."""
+_STOUT = 0.5
+"""The share of that at which a stout person's skin lies. A toy that is rounder still is allowed as much more."""
 _SOLE_DEPTHS = (0.02, 0.3)
 """In leg lengths under the ankle: where the armature's own floor may be, to count as one."""
 _SELECTIONS = 16
@@ -38,6 +40,8 @@ class Mesh:
     """(V, B) for the rig's bones, adding up to 1."""
     is_vertex: np.ndarray
     """(V,) the others lie in its larger faces."""
+    is_skinned: np.ndarray
+    """(V,) the others are of objects that hang from one bone, as props do."""
 
 
 def _rest_heads(figure: RigBody) -> np.ndarray:
@@ -103,7 +107,11 @@ class Flesh:
                 carriers[column] = mapped[above]
         weights = product(weights, np.eye(len(BONES), dtype=weights.dtype)[carriers])
         main = weights.argmax(1)
-        is_body = distances(points, main[:, None])[:, 0] < _THICKEST[main] * standing_height(anatomy.lengths)
+        shares = distances(points, main[:, None])[:, 0] / (_THICKEST[main] * standing_height(anatomy.lengths))
+        # A character that is made of rigid parts has no other skin.
+        is_skin = mesh.is_skinned | ~mesh.is_skinned.any()
+        girth = np.median([np.median(shares[is_skin & (main == bone)]) for bone in np.unique(main[is_skin])])
+        is_body = shares < np.where(is_skin, max(girth / _STOUT, 1), 1)
         points, weights = points[is_body], weights[is_body]
 
         # Each point in each bone's own axes, with a fourth coordinate of 1, times its weight.
