@@ -21,6 +21,7 @@ KICK, FRAMES = str(EXAMPLES / "kick.csv"), range(1, 73)
 def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
     from pose_lift.core.detection import references
     from pose_lift.pose_lift_addon.reference import pictures
+    from pose_lift.pose_lift_addon.reference.clip import store
 
     write_video(tmp_path / "a.mp4", [picture for picture, *_ in render_mannequin(stepping(8), tmp_path)])
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -48,6 +49,8 @@ def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
         monkeypatch.setattr("pose_lift.core.pipeline._detected", None)
     bpy.context.scene.frame_set(3)
     assert pictures.movie_frame(active(bpy), 3) == 5, "the movie keeps in step with keys at another rate"
+    operators.detect_keys(frame_start=2, frame_end=3)
+    assert store.layout_of(active(bpy)).options.frame_range == (3, 5), "a range means what plays in it"
 
 
 @pytest.mark.parametrize(("has", "wanted"), [("nothing", (50, 7)), ("a range", (50, 90)), ("keys", (24, 250))])

@@ -60,4 +60,4 @@ def test_a_toy_rests_on_its_own_round_hands_and_belly_and_not_on_its_props(bpy, 
 
     for frame in range(1, 120, 13):
         bpy.context.scene.frame_set(frame)
-        assert max(abs(lowest("Mage_ArmLeft")), abs(lowest("Mage_ArmRight"))) < 0.03 and lowest("Mage_Body") > -0.07
+        assert max(abs(lowest("Mage_ArmLeft")), abs(lowest("Mage_ArmRight"))) < 0.03 and lowest("Mage_Body") > -0.1

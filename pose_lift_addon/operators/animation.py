@@ -174,21 +174,25 @@ def key_movie(
     first: int,
     last: int,
     start_frame: int,
+    notes: Sequence[str] = (),
+    keeps_speed: bool = False,
 ) -> Steps:
-    """Solve a reference's movie and key it frame for frame, from its own frame `first`, on `start_frame`, to `last`."""
+    """Solve a reference's movie and key it from its own frame `first`, on `start_frame`, to `last`.
+
+    That is frame for frame, unless it is to keep its speed in a scene of another rate.
+    """
     from ...core.pipeline import lift
     from ..armature.rig_handle import rig_handle
 
     scene, rig = context.scene, target_rig(context)
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
     lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, reference.horizon_angle))
-    start_frame += int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first
+    fps = scene_fps = scene.render.fps / scene.render.fps_base
+    if keeps_speed and landmarks.fps and abs(scene_fps / landmarks.fps - 1) > _SAME_RATE:
+        fps, notes = landmarks.fps, (f"resampled from {landmarks.fps:.4g} frames a second", *notes)
+    start_frame += round((int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first) * scene_fps / fps)
+    lifted = replace(lifted, notes=(*notes, *lifted.notes))
     frames = {"start_frame": start_frame, "frame_range": (first, last) if landmarks.is_sequence else None}
-    fps = scene.render.fps / scene.render.fps_base
-    if landmarks.fps and abs(fps / landmarks.fps - 1) > _SAME_RATE:
-        note = f"the movie has {landmarks.fps:.4g} frames a second and the scene {fps:.4g}, so it plays at "
-        note += f"{fps / landmarks.fps:.0%} of its speed; Key under Animation from File resamples it"
-        lifted = replace(lifted, notes=(note, *lifted.notes))
     yield from _key_reference(job, scene, reference, rig, lifted, fps, name=reference.name, **frames)
     reference.clip.has_views = False
 

@@ -41,15 +41,14 @@ def _crop(reference: Reference) -> Crop:
     return Crop(tuple(reference.size), tuple(reference.crop))
 
 
-def _film(scene: bpy.types.Scene, reference: Reference, start: int, end: int) -> Film:
-    """What the reference shows between these frames of the scene."""
+def _film(scene: bpy.types.Scene, reference: Reference, first: int, last: int) -> Film:
+    """Between these of its own frames."""
     from ...core.detection.references import Film
-    from ..reference.pictures import movie_frame
 
     image: Any = reference.image
     path = Path(bpy.path.abspath(image.filepath, library=image.library))
     fps = scene.render.fps / scene.render.fps_base if image.source == "SEQUENCE" else None
-    return Film(path, movie_frame(reference, start), movie_frame(reference, end), fps)
+    return Film(path, first, last, fps)
 
 
 def _marked_place(reference: Reference) -> tuple[float, float] | None:
@@ -100,8 +99,8 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
             self.report({"INFO"}, "This frame has been detected with the rest of the clip")
             return
         near = tuple(self.pixel) if clicked else _marked_place(reference)
-        is_film = _is_film(reference)
-        source = _film(context.scene, reference, frame, frame) if is_film else pictures.upright_pixels(reference)
+        shown, is_film = pictures.movie_frame(reference, frame), _is_film(reference)
+        source = _film(context.scene, reference, shown, shown) if is_film else pictures.upright_pixels(reference)
         fingers = context.scene.pose_lift.use_fingers
         detected = yield from self.apart(
             "Detecting", detect_still, source, _crop(reference), near, clicked, fingers, keep_warm=True
@@ -187,6 +186,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
         return _detector_obstacle(context) or rig_obstacle(context)
 
     def steps(self, context: bpy.types.Context) -> Steps:
+        from ..reference.clip import times
         from . import animation
 
         scene, reference = context.scene, required_reference(context)
@@ -196,18 +196,21 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
             if scene.use_preview_range
             else (scene.frame_start, scene.frame_end)
         )
-        start = max(self.frame_start if is_set("frame_start") else first, user.frame_start)
-        end = min(self.frame_end if is_set("frame_end") else last, user.frame_start + user.frame_duration - 1)
-        if start > end:
-            shown = f"{user.frame_start} to {user.frame_start + user.frame_duration - 1}"
+        wanted = self.frame_start if is_set("frame_start") else first, self.frame_end if is_set("frame_end") else last
+        pace, shift = (
+            times.source_timing(reference) if reference.is_clip else (1, user.frame_start - user.frame_offset - 1)
+        )
+        own = user.frame_offset + 1, user.frame_offset + user.frame_duration
+        start, end = (round((frame - shift) / pace) for frame in wanted[:: 1 if pace > 0 else -1])
+        if (start := max(start, own[0])) > (end := min(end, own[1])):
+            shown = " to ".join(f"{number * pace + shift:.0f}" for number in own)
             raise InputError(f"{reference.name} plays from frame {shown}, which is outside the range to key")
-        film = _film(scene, reference, start, end)
-        landmarks, searched, notes = yield from self._landmarks(scene, reference, film)
-        yield from animation.key_movie(self, context, reference, landmarks, film.first, film.last, start)
+        landmarks, searched, notes = yield from self._landmarks(scene, reference, _film(scene, reference, start, end))
+        # A script has set the rate that it wants its keys at.
+        start_frame, keeps_speed = round(min(start * pace, end * pace) + shift), self.options.is_invoke
+        yield from animation.key_movie(self, context, reference, landmarks, start, end, start_frame, notes, keeps_speed)
         if reference.is_clip and scene.pose_lift_animation.destination != "assets" and landmarks.is_sequence:
             reference.clip.searched, reference.clip.crop = searched, reference.crop
-        for note in notes:
-            self.report({"INFO"}, note.capitalize())
 
     def _landmarks(self, scene: bpy.types.Scene, reference: Reference, film: Film) -> Steps:
         """With the first and last frames that have been searched, and notes. What a clip has is not detected again."""

@@ -117,6 +117,15 @@ def session():
     assert np.array_equal(played(), corrected)
     yield from correct(9)
     assert errors(f"Reopened, and after {len(reference().clip.listed)} drags on three") < 0.75 * before
+
+    bpy.context.scene.render.fps = 30
+    yield from press("detect_keys")
+    while modal_operators():
+        yield 0.1
+    assert reference().rig.animation_data.action.frame_range[:] == (1, 121), "the movie keeps its speed"
+    with viewport():
+        bpy.ops.pose_lift.export_clip("INVOKE_DEFAULT", filepath=str(SAVED.with_suffix(".fbx")))
+    assert SAVED.with_suffix(".fbx").exists()
     print("The session ran to its end")
 
 

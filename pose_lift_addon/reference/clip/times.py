@@ -62,6 +62,13 @@ def scene_frames(reference: Reference, rows: Any) -> np.ndarray:
     return store.layout_of(reference).keyed_frames(store.clip_of(reference), rows) * scale + shift
 
 
+def source_timing(reference: Reference) -> tuple[float, float]:
+    """Scale and shift from a movie's own frames to the scene's. They hold beyond the keys too."""
+    layout, (scale, shift) = store.layout_of(reference), _to_scene(reference)
+    pace = layout.scene_fps / layout.fps
+    return pace * scale, (layout.options.start_frame - layout.origin * pace) * scale + shift
+
+
 def row_at(reference: Reference, frame: float) -> int | None:
     scale, shift = _to_scene(reference)
     return store.layout_of(reference).row_at(store.clip_of(reference), (frame - shift) / scale)
