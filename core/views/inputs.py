@@ -23,7 +23,7 @@ from ..reading import Person, Reading, ReadOptions
 from .lenses import at_size, with_markers
 from .matching import solve_views
 from .sources import MOST_PEOPLE, Calibration, Opened, sighted
-from .view import MAX_VIEWS, Matched, MismatchError, Sighted, View
+from .view import Matched, MismatchError, Sighted, View, check_count
 
 
 def _with_files(view: MatchedView, source: Path | None) -> MatchedView:
@@ -52,8 +52,7 @@ class Inputs:
         progress: Progress | None,
     ) -> Inputs:
         """What can be refused without reading any view is refused here."""
-        if len(views) >= MAX_VIEWS:
-            raise InputError(f"{first or 'view 1'}: {len(views) + 1} views are over the limit of {MAX_VIEWS}")
+        check_count(first or "view 1", len(views) + 1)
         paths, known = [first, *(view.path for view in views)], set[Path]()
         for path in filter(None, paths):
             if path.resolve() in known and not any(view.person for view in views):
