@@ -15,7 +15,7 @@ from scipy.ndimage import map_coordinates
 from pose_lift.core.detection.regions import Region
 from pose_lift.core.errors import InputError
 from pose_lift.core.io import media
-from pose_lift.core.posing.picture import upright
+from pose_lift.core.io.orientation import upright
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 

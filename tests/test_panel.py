@@ -11,6 +11,7 @@ from PIL import Image
 from poses import stepping
 from sittings import EXAMPLES, bones_of, drag, gap, heading, heads, sitting
 
+from pose_lift.core.io.orientation import upright
 from pose_lift.core.posing import picture
 
 pytestmark = pytest.mark.usefixtures("addon")
@@ -76,7 +77,7 @@ def test_an_iphones_picture_opens_and_is_saved_with_the_scene(bpy, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     reference = bpy.context.scene.pose_lift.references[0]
-    assert np.abs(pictures.upright_pixels(reference).astype(int) - picture.upright(stored, 6)).mean() < 4
+    assert np.abs(pictures.upright_pixels(reference).astype(int) - upright(stored, 6)).mean() < 4
     assert reference.lens_source == "EXIF"
 
 
@@ -89,7 +90,7 @@ def test_a_phone_photo_stands_upright(bpy, tmp_path, orientation):
     Image.fromarray(stored).save(tmp_path / "phone.png", exif=exif)
     bpy.ops.pose_lift.load_reference(filepath=str(tmp_path / "phone.png"))
     reference = bpy.context.scene.pose_lift.references[0]
-    assert np.array_equal(pictures.upright_pixels(reference), picture.upright(stored, orientation))
+    assert np.array_equal(pictures.upright_pixels(reference), upright(stored, orientation))
     right, down = pictures.on_empty(reference)[:3, :2].T
     assert np.allclose(np.array([right, down]) / right[0], [(1, 0, 0), (0, 0, -1)], atol=1e-5) and right[0] > 0
     assert reference.lens_source == "EXIF" and reference.exif_focal == pytest.approx(30, abs=0.1)

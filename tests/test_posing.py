@@ -18,6 +18,7 @@ from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.body.solution import Solution
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES, MAIN_LANDMARKS
 from pose_lift.core.errors import InputError
+from pose_lift.core.io.orientation import turned_size, upright, uprighting
 from pose_lift.core.posing import adjusting, guide, handles, picture, record, staging
 from pose_lift.core.storage import read_archive
 
@@ -32,9 +33,9 @@ def test_pictures_turn_as_pillow_turns_them(orientation):
     image = Image.fromarray(stored)
     image.getexif()[0x0112] = orientation
     expected = np.asarray(ImageOps.exif_transpose(image))
-    assert np.array_equal(picture.upright(stored, orientation), expected)
-    size = picture.turned_size((6, 4), orientation)
-    to_stored = picture.plane(size, np.eye(3, 2) @ picture.uprighting(orientation).T, np.array([3, -2, 0]))
+    assert np.array_equal(upright(stored, orientation), expected)
+    size = turned_size((6, 4), orientation)
+    to_stored = picture.plane(size, np.eye(3, 2) @ uprighting(orientation).T, np.array([3, -2, 0]))
     x, y, _ = picture.mapped(to_stored, (1.5, 0.5))
     assert stored[int(-y), int(x)] == expected[0, 1]
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 _GAMMA = 2.2
 _BRIGHTEST_LIGHT = 16.0
 """Floats that mostly stay under this are linear light with white at 1. Larger ones are levels."""
-_FLOAT, _ORIENTATION = 3, 0x0112
+_FLOAT = 3
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # it would print what the error says
 
@@ -29,7 +29,7 @@ def _values(page: tifffile.TiffPage, path: Path) -> tuple[np.ndarray, int]:
     except (ValueError, ImportError, zlib.error, KeyError) as error:
         raise ValueError("its floats are damaged or packed in a rare way; save it uncompressed or as PNG") from error
     values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else np.atleast_3d(values)
-    return values, int(page.tags.valueof(_ORIENTATION, 1))
+    return values, int(page.tags.valueof(ExifTags.Base.Orientation, 1))
 
 
 def read_deep_tiff(path: Path, check_size: Callable[[int, int], None]) -> Image.Image | None:
@@ -54,5 +54,5 @@ def read_deep_tiff(path: Path, check_size: Callable[[int, int], None]) -> Image.
     image = Image.fromarray(
         (values.clip(max=1) * 255 + 0.5).astype(np.uint8).squeeze(2 if values.shape[2] == 1 else ())
     )
-    image.getexif()[_ORIENTATION] = orientation
+    image.getexif()[ExifTags.Base.Orientation] = orientation
     return image

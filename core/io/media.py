@@ -32,11 +32,8 @@ MAX_FRAMES = 500_000
 _PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF", "TGA")
 # Playlists and other formats that name further files or addresses are not opened, whatever the suffix.
 _VIDEO_FORMATS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,ogg,asf,gif"
-_EXIF_DETAILS, _EXIF_FOCAL_35MM, _DIAGONAL_35MM = 0x8769, 0xA405, 43.27
+_DIAGONAL_35MM = 43.27
 _TIMED = 20_000  # frames whose stamps are read to find the rate: ten minutes, without reading a whole film
-_ORIENTATIONS = {(1, 0, 0, 1): 1, (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4}
-_ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
-"""The EXIF orientation that each display matrix of a video stands for."""
 
 
 @dataclass(frozen=True)
@@ -133,8 +130,10 @@ def read_picture(path: Path) -> np.ndarray:
 
 def exif_focal(path: Path) -> float | None:
     """The focal length in pixels, if the camera recorded its 35 mm equivalent."""
+    from PIL import ExifTags
+
     with _opened_picture(path) as image:
-        millimetres = image.getexif().get_ifd(_EXIF_DETAILS).get(_EXIF_FOCAL_35MM)
+        millimetres = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
         if not isinstance(millimetres, int) or not 8 <= millimetres <= 2000:
             return None
         return millimetres / _DIAGONAL_35MM * (image.width**2 + image.height**2) ** 0.5
@@ -214,11 +213,12 @@ def open_video(path: Path, first: int = 1, last: int | None = None) -> Footage:
     return Footage(frames, max(count, 0), fps)
 
 
-def _upright(frame: Any, width: int, turn: tuple[int, int, int, int]) -> np.ndarray:
+def _upright(frame: Any, width: int, orientation: int) -> np.ndarray:
     import numpy as np
 
-    pixels, (a, b, c, d) = frame.to_ndarray(width=width, format="rgb24"), turn
-    return np.ascontiguousarray(pixels.swapaxes(0, 1)[::b, ::c] if b else pixels[::d, ::a])
+    from .orientation import upright
+
+    return np.ascontiguousarray(upright(frame.to_ndarray(width=width, format="rgb24"), orientation))
 
 
 def _numbered(video: Any, stream: Any, fps: float, first: int) -> Iterator[tuple[int, Any]]:
@@ -234,19 +234,21 @@ def _numbered(video: Any, stream: Any, fps: float, first: int) -> Iterator[tuple
         yield 1 + (round((frame.time - start) * fps) if timed else index), frame
 
 
-def _display_turn(frame: Any) -> tuple[int, int, int, int]:
-    """The frame's display matrix, in whole quarter turns. `frame.rotation` would take a mirror for half a turn."""
+def _display_turn(frame: Any) -> int:
+    """The frame's display matrix as an EXIF orientation. `frame.rotation` would take a mirror for half a turn."""
+    from .orientation import of_display_matrix
+
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return 1, 0, 0, 1
+        return 1
     a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
-    return max(_ORIENTATIONS, key=lambda turn: a * turn[0] + b * turn[1] + c * turn[2] + d * turn[3])
+    return of_display_matrix(a, b, c, d)
 
 
 def video_orientation(path: Path) -> int:
     """The turn or mirror that makes a video's stored frames upright, as an EXIF orientation."""
     with _opened_video(path) as (video, stream):
         frame = next(video.decode(stream), None)
-        return _ORIENTATIONS[_display_turn(frame)] if frame else 1
+        return _display_turn(frame) if frame else 1
 
 
 def open_sequence(path: Path, first: int, last: int, fps: float) -> Footage:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import io
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ...core.body.camera import FULL_FRAME_MM, Camera
-from ...core.posing.picture import EXIF_TURNS, turned_size
+from ...core.errors import InputError
+from ...core.io.media import video_orientation
+from ...core.io.orientation import EXIF_TURNS, of_picture, turned_size
 from ...core.rigs.rest_rig import transforms
 
 
@@ -33,6 +39,15 @@ def frame_size(scene: Any, size: tuple[int, int]) -> np.ndarray:
     render = scene.render
     frame = np.array([render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y])
     return frame * (np.array(size) / frame).max()
+
+
+def shown_orientation(path: Path | None, is_movie: bool, packed: bytes | None = None) -> int:
+    """The EXIF orientation of what Blender shows of a file. It never turns a picture, and movies from 4.4 on."""
+    if not is_movie:
+        return of_picture(path if path and not packed else io.BytesIO(packed or b""))
+    with suppress(InputError):
+        return video_orientation(path) if path and bpy.app.version < (4, 4) else 1
+    return 1
 
 
 def turn_background(background: Any, orientation: int, is_mirrored: bool = False) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,32 +9,17 @@ import bpy
 import numpy as np
 
 from ...core.body.views import MatchedView, through
-from ...core.errors import InputError
 from ...core.io import media
-from ...core.posing.picture import EXIF_TURNS
 from ...core.rigs.keys.placing import in_range
 from ...core.storage import blender_text
 from ..armature.curves import all_curves
 from ..armature.keying import Keyed
-from .scene_camera import place_over_picture, turn_background
+from .scene_camera import place_over_picture, shown_orientation, turn_background
 
 _MARK = "pose_lift_view"
 """On a camera, the file that it stands for. Keying that again moves the camera, and adds no other."""
 _DRAWN_SIZE = 0.25
 """In the character's metres, so that the cameras do not hide it."""
-
-
-def _orientation(path: Path) -> int:
-    """The EXIF orientation of what Blender shows of a file."""
-    from PIL import ExifTags, Image
-
-    with suppress(InputError, OSError, ValueError, SyntaxError):
-        if media.is_video(path):
-            return media.video_orientation(path) if bpy.app.version < (4, 4) else 1  # later ones turn movies
-        with Image.open(path) as opened:
-            found = opened.getexif().get(ExifTags.Base.Orientation)
-            return found if found in EXIF_TURNS else 1
-    return 1
 
 
 def _camera_for(scene: Any, view: MatchedView, number: int) -> Any:
@@ -93,7 +77,9 @@ def add_view_cameras(scene: Any, keyed: Keyed, to_scene: np.ndarray) -> list[Any
         obj, camera = _camera_for(scene, view, number), through(view.camera[row], take.solution.camera[row])
         background = _show_footage(obj.data, view.footage) if view.footage else None
         width, height = view.landmarks.image_size or np.maximum(2 * camera.centre[0], 1).round().tolist()
-        orientation = _orientation(view.footage) if view.footage and background else 1
+        orientation = (
+            shown_orientation(view.footage, media.is_video(view.footage)) if view.footage and background else 1
+        )
         place_over_picture(scene, obj, camera, to_scene, (width, height), orientation)
         obj.data.display_size = _DRAWN_SIZE * np.linalg.norm(to_scene[:3, 0])
         if background:

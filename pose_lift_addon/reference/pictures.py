@@ -12,10 +12,12 @@ from mathutils import Matrix, Vector
 
 from ...core.body.landmarks import Landmarks
 from ...core.errors import InputError
-from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, open_video, read_picture, video_orientation
+from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, open_video, read_picture
+from ...core.io.orientation import EXIF_TURNS, turned_size, upright, uprighting
 from ...core.posing import picture
 from ..armature.keying import set_frame_rate
 from ..armature.rig_handle import rig_handle
+from ..export.scene_camera import shown_orientation
 from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
 from . import views
 
@@ -82,20 +84,11 @@ def take_movies_time(scene: bpy.types.Scene, reference: Reference) -> list[str]:
 
 def _read_exif(reference: Reference) -> None:
     """Blender ignores EXIF, by which phones say which way is up."""
-    from PIL import ExifTags, Image
-
     packed, path = reference.image.packed_file, source_path(reference)
-    source = io.BytesIO(packed.data) if packed else path
-    try:
-        if path and reference.image.source == "MOVIE" and bpy.app.version < (4, 4):  # later ones turn movies
-            reference.orientation = video_orientation(path)
-        with Image.open(source or io.BytesIO()) as opened:
-            orientation = opened.getexif().get(ExifTags.Base.Orientation)
-        reference.orientation = orientation if orientation in picture.EXIF_TURNS else 1
+    reference.orientation = shown_orientation(path, reference.image.source == "MOVIE", packed and packed.data)
+    with suppress(InputError):  # a movie, or a format that only Blender reads
         reference.exif_focal = (path and exif_focal(path)) or 0
-    except (OSError, ValueError, SyntaxError):
-        return  # a movie, or a format that only Blender reads
-    reference.lens_source = "EXIF" if reference.exif_focal else "ESTIMATE"
+        reference.lens_source = "EXIF" if reference.exif_focal else "ESTIMATE"
 
 
 def upright_pixels(reference: Reference) -> np.ndarray:
@@ -109,7 +102,7 @@ def upright_pixels(reference: Reference) -> np.ndarray:
     colour = values[..., :3] ** (1 / 2.2) if image.is_float else values[..., :3]
     if values.shape[2] == 4:
         colour = 1 + (colour - 1) * values[..., 3:]
-    return np.ascontiguousarray(picture.upright((colour * 255 + 0.5).astype(np.uint8), reference.orientation))
+    return np.ascontiguousarray(upright((colour * 255 + 0.5).astype(np.uint8), reference.orientation))
 
 
 def new_empty(context: bpy.types.Context, name: str, image: bpy.types.Image | None) -> bpy.types.Object:
@@ -134,7 +127,7 @@ def add_reference(context: bpy.types.Context, empty: bpy.types.Object, size: tup
     reference.frame, reference.rig = context.scene.frame_current, any_rig(context)
     if reference.image:
         _read_exif(reference)
-        size = picture.turned_size(tuple(reference.image.size), reference.orientation)
+        size = turned_size(tuple(reference.image.size), reference.orientation)
     reference.size, reference.crop = size, (0, 0, *size)
     settings.active_index, settings.show_markers = len(settings.references) - 1, True
     return reference
@@ -166,7 +159,7 @@ def stand_beside_rig(context: bpy.types.Context, reference: Reference) -> None:
     foot, height, front = body_box(reference.rig)
     width, tall = np.array(reference.size) * min(1.5 * height / reference.size[1], 2.2 * height / reference.size[0])
     axes, turn = _upright_axes(front), np.eye(3)
-    turn[:2, :2] = picture.uprighting(reference.orientation)
+    turn[:2, :2] = uprighting(reference.orientation)
     turn[2, 2] = np.linalg.det(turn)
     empty = reference.empty
     empty.empty_display_size = max(width, tall)
@@ -193,7 +186,7 @@ def is_as_stood(empty: bpy.types.Object) -> bool:
 
 def turn_upright(context: bpy.types.Context, reference: Reference) -> None:
     """Turn a phone photo's empty in its own plane, unless the user has turned it upright already."""
-    mirrored, turns = picture.EXIF_TURNS[reference.orientation]
+    mirrored, turns = EXIF_TURNS[reference.orientation]
     plane = on_empty(reference)
     if turns and not mirrored and plane[2, 1] > -0.5 * np.linalg.norm(plane[:3, 1]):
         reference.empty.matrix_basis @= Matrix.Rotation(-turns * np.pi / 2, 4, "Z")
@@ -201,7 +194,7 @@ def turn_upright(context: bpy.types.Context, reference: Reference) -> None:
 
 
 def stored_size(reference: Reference) -> np.ndarray:
-    return np.array(picture.turned_size(tuple(reference.size), reference.orientation))
+    return np.array(turned_size(tuple(reference.size), reference.orientation))
 
 
 def on_background(scene: bpy.types.Scene, reference: Reference) -> np.ndarray:
@@ -219,7 +212,7 @@ def on_empty(reference: Reference) -> np.ndarray:
     stored = stored_size(reference)
     extent = stored * tuple(image.display_aspect) if image else np.ones(2)
     extent = extent / extent.max() * empty.empty_display_size
-    axes = np.eye(3, 2) * (extent / stored) @ picture.uprighting(reference.orientation).T
+    axes = np.eye(3, 2) * (extent / stored) @ uprighting(reference.orientation).T
     middle = np.append((np.array(empty.empty_image_offset) + 0.5) * extent, 0)
     return np.array(empty.matrix_world) @ picture.plane(tuple(reference.size), axes, middle)
 
