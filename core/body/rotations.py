@@ -49,6 +49,12 @@ def normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(norm(vectors), 1e-12)[..., None]
 
 
+def nearest_on_segment(offsets: np.ndarray, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For points at these offsets from a segment's start: the nearest place on it, from 0 to 1, and the distance."""
+    places = (dot(offsets, along) / np.maximum(dot(along, along), 1e-18)).clip(0, 1)
+    return places, norm(offsets - places[..., None] * along)
+
+
 def skew(vectors: np.ndarray) -> np.ndarray:
     """The matrices (..., 3, 3) for which `skew(a) @ b` is a × b."""
     return _linear(vectors, _SKEW, *vectors.shape[:-1], 3, 3)

@@ -90,9 +90,7 @@ class Flesh:
 
         def distances(places: np.ndarray, bones: np.ndarray | slice = slice(None)) -> np.ndarray:
             """(P, C) from each canonical bone, or (P, 1) from these (P, 1)."""
-            offsets, reach = places[:, None] - heads[bones], reaches[bones]
-            along = (rotations.dot(offsets, reach) / (rotations.dot(reach, reach) + 1e-12)).clip(0, 1)
-            return rotations.norm(offsets - along[..., None] * reach)
+            return rotations.nearest_on_segment(places[:, None] - heads[bones], reaches[bones])[1]
 
         # An unmapped bone moves with the hand or head above it, or else with the part that its vertices are on.
         used = np.flatnonzero(mesh.weights.any(0))

@@ -11,17 +11,11 @@ from ..rest_rig import RestRig
 from .rig_body import RigBody
 
 
-def _against_lines(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(P, N) how far along each line the nearest place to each point is, from 0 to 1, and the distance to it."""
-    offsets, along = points[:, None] - starts, ends - starts
-    places = (rotations.dot(offsets, along) / np.maximum(rotations.dot(along, along), 1e-18)).clip(0, 1)
-    return places, rotations.norm(offsets - places[..., None] * along)
-
-
 def limb_parts(rig: RestRig, figure: RigBody) -> tuple[np.ndarray, np.ndarray]:
     """(B,) the limb node on whose line each bone starts, or −1, and how far along it. A joint starts the lower part."""
     nodes, onward = LIMBS[:, ::-1].T.ravel(), LIMBS[:, [2, 2, 1]].T.ravel()
-    places, distances = _against_lines(rig.heads @ figure.anatomy.facing, figure.points[nodes], figure.points[onward])
+    joints, starts = rig.heads @ figure.anatomy.facing, figure.points[nodes]
+    places, distances = rotations.nearest_on_segment(joints[:, None] - starts, figure.points[onward] - starts)
     on_line = distances < 0.015 * figure.anatomy.leg
     first = on_line.argmax(1)
     return np.where(on_line.any(1), nodes[first], -1), places[np.arange(len(first)), first]
@@ -44,7 +38,7 @@ def nearest_parts(rig: RestRig, figure: RigBody) -> np.ndarray:
         ends[node] = points[nodes[figure.parents[nodes] == node]].mean(0)
     girths = np.where((nodes <= HEAD) | (nodes >= len(BONE_NAMES)), 2, 1)
     joints = rig.heads @ figure.anatomy.facing
-    distances = _against_lines(joints, points[nodes], ends[nodes])[1] / girths
+    distances = rotations.nearest_on_segment(joints[:, None] - points[nodes], (ends - points)[nodes])[1] / girths
     # A head may be of any size.
     distances[np.outer(joints[:, 2] > points[HEAD, 2], nodes == HEAD)] = 0
     return np.where(distances.min(1) < 0.2 * leg, nodes[distances.argmin(1)], -1)
