@@ -7,6 +7,7 @@ Join with `+`, which keeps the setting. An f-string keeps only its wording for P
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 
 
@@ -56,6 +57,11 @@ def settings_in(text: str) -> set[str]:
 def worded(text: str, word: Callable[[str, str], str]) -> str:
     """The text with each setting as an interface's `word(name, value)` calls it."""
     return "".join(part if isinstance(part, str) else word(*part) for part in _parts(text))
+
+
+def capitalised(text: str) -> str:
+    """As the start of a sentence, unless it starts with a file's name, whose case matters."""
+    return text if re.match(r"\S*[./\\]\w", text) else text[:1].upper() + text[1:]
 
 
 def listed(items: Sequence[object], most: int = 5) -> str:

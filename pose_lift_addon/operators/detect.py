@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import FloatVectorProperty, IntProperty
 
-from ...core.errors import InputError
+from ...core.errors import InputError, capitalised
 from ...core.methods.registry import DEFAULT_METHOD
 from ..properties import Reference, active_reference, required_reference, rig_obstacle
 from .jobs import Action, Job, Steps
@@ -32,7 +32,7 @@ def _detector_obstacle(context: bpy.types.Context) -> str | None:
     if not reference or not reference.image:
         return "Load a picture or a movie first"
     reason = unavailable()
-    return reason and reason[0].upper() + reason[1:]
+    return reason and capitalised(reason)
 
 
 def _crop(reference: Reference) -> Crop:

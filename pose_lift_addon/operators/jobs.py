@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.errors import InputError, worded
+from ...core.errors import InputError, capitalised, worded
 
 Steps = Generator[tuple[float | None, str], None, Any]
 """Work in pieces. Each yields the share done, if known, and what is being done."""
@@ -66,7 +66,7 @@ class Action:
 
     def tell(self, notes: Sequence[str], warnings: Sequence[str] = ()) -> None:
         lines = [worded(note, as_button) for note in (*warnings, *notes)]
-        if text := ". ".join(line[0].upper() + line[1:] for line in lines):
+        if text := ". ".join(map(capitalised, lines)):
             self.report({"WARNING" if warnings else "INFO"}, text)
 
     def reported(self, work: Callable[[], set[str]]) -> set[str]:

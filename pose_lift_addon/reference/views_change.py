@@ -11,6 +11,7 @@ from ...core.body.hand_skeleton import OF_HANDS
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.body.solution import Solution
 from ...core.body.views import relative_to, through
+from ...core.errors import capitalised
 from ...core.posing import drag_targets, record
 from ...core.posing.finger_drags import moved_markers
 from ...core.posing.further_views import FurtherView, Viewed, ViewsRequest
@@ -97,7 +98,7 @@ class ViewsChange(Change):
         reference, solution = self.reference, self.solution
         if solution is None or not (stored := record.from_text(reference.record)):
             return
-        notes = [note[0].upper() + note[1:] for note in (solution.notes if isinstance(solution, Viewed) else ())]
+        notes = map(capitalised, solution.notes if isinstance(solution, Viewed) else ())
         reference.problem = ". ".join(filter(None, (*notes, reference.problem)))
         found = self._seen_by_others(solution)
         for other in reference.other_views:

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ...core.errors import InputError
+from ...core.errors import InputError, capitalised
 from ..armature.bone_map_storage import store_bone_map, stored_bone_map, stored_text
 from ..operators.jobs import Action, redraw
 from ..properties import target_rig
@@ -155,7 +155,7 @@ class POSE_LIFT_PT_bone_map(bpy.types.Panel):
         bone_map, problem = _describe(obj)
         status = layout.column()
         status.alert = bool(problem)
-        text = problem[:1].upper() + problem[1:] or f"From {bone_map.source}"
+        text = capitalised(problem) or f"From {bone_map.source}"
         wrapped(status, context, text, "ERROR" if problem else "CHECKMARK")
 
         def add_row(parent: Any, role: str, label: str) -> None:
