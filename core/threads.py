@@ -10,11 +10,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from .body.frames import chunks
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS_VARIABLE = "POSE_LIFT_THREADS"
 _NAME = "pose-lift-worker"
+_SOLVERS = 4
+"""More threads than this would mostly wait for Python's lock."""
 
 
 def usable_cores() -> int:
@@ -48,3 +52,8 @@ def mapped(function: Callable[[Item], Result], items: Iterable[Item], most: int 
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_chunks(function: Callable[[slice], Result], count: int, size: int) -> list[Result]:
+    """For rows that know nothing of each other. A single chunk, such as a drag's, starts no thread."""
+    return [*mapped(function, chunks(count, size), _SOLVERS)] if count > size else [function(slice(0, count))]

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..blas import one_thread
 from ..body import rotations
 from ..body.camera import Camera
 from ..body.edits import OnFloor, Pin, Touch
-from ..body.frames import chunks
 from ..body.hand_skeleton import HAND_SIZE, from_angles, to_angles
 from ..body.hands import Hands
 from ..body.landmarks import Landmarks
@@ -21,6 +21,7 @@ from ..body.solution import Hints, Solution
 from ..body.surface import support_columns
 from ..editing.table import row_finder
 from ..sequence.smoothing import moving_mean, odd_window
+from ..threads import in_chunks, mapped
 from .clips import along_shot
 from .network import Shape
 from .shaping import agreed, fitted, read_near, read_together
@@ -65,14 +66,17 @@ def _in_stills(motion: Motion, views: Sequence[SeenBy], hints: Hints) -> Held:
     return result
 
 
+@one_thread()
 def _in_clip(motion: Motion, views: Sequence[SeenBy], hints: Hints, shots: np.ndarray | None) -> list[Held]:
     cuts = [] if shots is None else (np.flatnonzero(np.diff(shots)) + 1).tolist()
     parts = [slice(*span) for span in pairwise([0, *cuts, len(motion)])]
-    result = []
-    for side, arms in enumerate(Arms.both(motion)):
-        sights = [Sight.of(*view, side, arms) for view in views]
-        result.append(Held.concatenate([along_shot(arms[p], [each[p] for each in sights], hints) for p in parts]))
-    return result
+    both = Arms.both(motion)
+
+    def hand(side: int) -> Held:
+        sights = [Sight.of(*view, side, both[side]) for view in views]
+        return Held.concatenate([along_shot(both[side][p], [each[p] for each in sights], hints) for p in parts])
+
+    return [*mapped(hand, (0, 1))]
 
 
 def _kept_turns(landmarks: Landmarks, hints: Hints, contacts: np.ndarray | None) -> np.ndarray:
@@ -111,10 +115,11 @@ def with_hands(
     if clock.is_sequence:
         known, sides = np.tile(known.any(0), (len(known), 1)), _in_clip(motion, views, hints, shots)
     else:
-        parts = [
-            _in_stills(motion[rows], [(a[rows], b[rows]) for a, b in views], hints.of_rows(rows))
-            for rows in chunks(len(motion), _CHUNK)
-        ]
+        parts = in_chunks(
+            lambda rows: _in_stills(motion[rows], [(a[rows], b[rows]) for a, b in views], hints.of_rows(rows)),
+            len(motion),
+            _CHUNK,
+        )
         halves = [(part[: len(part) // 2], part[len(part) // 2 :]) for part in parts]
         sides = [Held.concatenate(side) if len(side) > 1 else side[0] for side in zip(*halves, strict=True)]
     wxyz, kept = motion.wxyz.copy(), _kept_turns(clock, hints, contacts)

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..body.camera import Camera
-from ..body.frames import chunks
 from ..body.landmarks import MIN_LANDMARKS, Landmarks
 from ..body.skeleton import mirrored_name
 from ..body.solution import Hints
@@ -20,12 +19,13 @@ from ..errors import InputError, listed, setting
 from ..library.prior import Prior
 from ..methods.network import method
 from ..methods.network.proposal import depth_order_table
+from ..threads import in_chunks
 from .evidence import hidden
 from .still_fit import Joined, fit_together
 from .still_votes import FAR_OFF, Verdict, discord, judged
 from .view import Matched, MismatchError, Sighted
 
-_CHUNK = 1024
+_CHUNK = 512
 _POOR = 4.5
 """The discord that one real picture in ten has with another."""
 
@@ -132,12 +132,12 @@ def solve_stills(views: Sequence[Sighted], hints: Hints, prior: Prior) -> Matche
         if not (hints.camera and all(view.camera for view in views)):
             raise InputError("with several views, a starting pose needs every view's camera")
         return _followed(views, hints)
-    count, verdicts, chosen = len(views[0].people[0]), [], []
-    for chunk in chunks(count, _CHUNK):
-        part = [replace(view, people=tuple(person[chunk] for person in view.people)) for view in views]
-        verdict, people = _verdict(part, hints)
-        verdicts.append(verdict)
-        chosen.append(people)
+
+    def judged_on(rows: slice) -> tuple[Verdict, list[Landmarks]]:
+        return _verdict([replace(view, people=tuple(each[rows] for each in view.people)) for view in views], hints)
+
+    count = len(views[0].people[0])
+    verdicts, chosen = zip(*in_chunks(judged_on, count, _CHUNK), strict=True)
     verdict, people = Verdict.concatenate(verdicts), list(map(Landmarks.concatenate, zip(*chosen, strict=True)))
     _refuse_other_poses(verdict, views, people)
     orders = depth_order_table(hints, count)

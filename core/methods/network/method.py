@@ -14,11 +14,12 @@ from ...body.solution import Hints, Solution
 from ...editing.table import EditTable
 from ...fit import problem
 from ...library.prior import Prior
+from ...threads import in_chunks
 from .evidence import Fit
 from .proposal import depth_order_table, lens, propose
 from .stills import Stills
 
-_CHUNK, _CHUNK_WITH_OTHERS = 1024, 256
+_CHUNK, _CHUNK_WITH_OTHERS = 512, 256
 
 
 def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.fit) -> Solution:
@@ -28,11 +29,13 @@ def solve(landmarks: Landmarks, hints: Hints, prior: Prior, fit: Fit = problem.f
         from .clips import solve_sequence
 
         return solve_sequence(landmarks, orders, hints, prior, fit)
-    parts = []
-    for rows in chunks(len(landmarks), _CHUNK_WITH_OTHERS if hints.alternatives else _CHUNK):
+
+    def stills(rows: slice) -> Solution:
         edits = EditTable.of(hints.edits, landmarks.frames[rows]) if hints.edits else None
-        stills = Stills(hints.of_rows(rows), prior, fit)
-        parts.append(stills.solve(landmarks[rows], edits.ordered(orders[rows]) if edits else orders[rows], edits))
+        solver = Stills(hints.of_rows(rows), prior, fit)
+        return solver.solve(landmarks[rows], edits.ordered(orders[rows]) if edits else orders[rows], edits)
+
+    parts = in_chunks(stills, len(landmarks), _CHUNK_WITH_OTHERS if hints.alternatives else _CHUNK)
     if len(parts) == 1:
         return parts[0]
     others = zip(*(part.alternatives for part in parts), strict=False)
