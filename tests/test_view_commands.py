@@ -129,3 +129,8 @@ def test_four_real_cameras_that_start_unevenly(data, tmp_path):
         assert 60 * view.offset == pytest.approx(cut - cuts[0], abs=0.5)
         assert degrees_between(view.camera.rotation[0], camera.rotation @ cameras[0].rotation.T) < 3
     assert millimetres(found.joints(), measured.joints()) < 15
+
+
+def test_a_view_of_landmarks_takes_the_size_that_it_is_given():
+    view = api.View(replace(SIDE, image_size=None), image_size=(1920, 1080))
+    assert api.lift(FRONT, api.LiftOptions(views=(view,))).views[1].camera.centre[0].tolist() == [960, 540]

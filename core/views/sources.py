@@ -50,6 +50,7 @@ class Opened:
         options = replace(read, stills=not first.is_sequence, fps=fps, image_size=size)
         if isinstance(view.source, Landmarks):
             own = replace(view.source, fps=(fps or view.source.fps) if first.is_sequence else None)
+            own = replace(own, image_size=view.image_size or own.image_size)
             with naming(Path(f"view {number}")):
                 return cls(view, f"view {number}", options, (Person.from_landmarks(own),))
         path = Path(view.source)
