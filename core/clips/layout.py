@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..rigs.keys.timeline import Timed, on_scene_frames
 from .clip import Clip, Track
 
 VERSION = 1
-_OPTIONS = {field.name for field in fields(KeyOptions)}
+_OPTIONS = {each.name for each in fields(KeyOptions)}
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Layout:
     """About Z, from the solution's world to the keys'."""
     shift: Sequence[float]
     object_basis: Sequence[Sequence[float]]
+    left_out: Sequence[str] = field(default_factory=list)
+    """The names of the controls whose keys are not the clip's."""
 
     def keyed_frames(self, clip: Clip, rows: slice | np.ndarray | int) -> np.ndarray:
         """Where these rows were keyed. That may be between frames."""
@@ -75,7 +77,8 @@ class Layout:
         ends = [*(self.options.frame_range or ()), *(other.options.frame_range or ())]
         first = min(self, other, key=lambda layout: layout.options.start_frame)
         options = replace(self.options, frame_range=(min(ends), max(ends)), start_frame=first.options.start_frame)
-        return replace(self, options=options, origin=first.origin)
+        left_out = [name for name in self.left_out if name in other.left_out]
+        return replace(self, options=options, origin=first.origin, left_out=left_out)
 
     def to_text(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, default=lambda value: value.tolist())

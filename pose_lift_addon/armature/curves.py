@@ -49,7 +49,7 @@ def assign(animation: Any, action: Any) -> None:
 
 
 def curves_of(action: Any, animation: Any = None) -> Any:
-    """What has `fcurves` and `groups`, made if need be: for the slot that `animation` plays, or else the first."""
+    """What has `fcurves` and `groups`, made if need be: for the slot of this `animation` or strip, or the first."""
     if not _is_slotted(action):
         return action
     if animation and animation.action_slot is None:
@@ -116,6 +116,10 @@ def value_at(holder: Any, owner: Any, channel: Channel, frame: float) -> np.ndar
 
 def is_locked(curve: Any) -> bool:
     return bool(curve.lock or (curve.group and curve.group.lock))
+
+
+def is_of_clip(curve: Any) -> bool:
+    return any(key.type == _GENERATED for key in curve.keyframe_points[:1])
 
 
 def fill(curve: Any, values: np.ndarray) -> None:

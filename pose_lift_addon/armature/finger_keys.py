@@ -6,11 +6,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...core.rigs.keys.channels import rotation_attribute
-from . import curves, posed_fingers
+from . import posed_fingers
 from .fingers import handle_names
 from .keying import key_channels
 from .rig_handle import DEFAULT_OPTIONS, RigHandle
+from .rig_reading import animated_bones
 
 
 def pose_fingers(handle: RigHandle, frames: np.ndarray, fingers: Collection[str], as_own: bool) -> None:
@@ -28,10 +28,8 @@ def pose_fingers(handle: RigHandle, frames: np.ndarray, fingers: Collection[str]
 
 
 def has_keys(handle: RigHandle, fingers: Collection[str]) -> bool:
-    bones, settings = handle.obj.pose.bones, handle.retargeter.mechanism.settings
-    controls = [bone for finger in fingers for bone in handle.fingers.controls[finger]]
-    paths = (bones[handle.rig.names[bone]].path_from_id(rotation_attribute(settings[bone])) for bone in controls)
-    return any(curves.has_curve(handle.obj, path) for path in paths)
+    animated = animated_bones(handle.obj, handle.rig.index, with_active=True)
+    return any(bone in animated for finger in fingers for bone in handle.fingers.controls[finger])
 
 
 def key_fingers(handle: RigHandle, fingers: Collection[str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,34 +16,76 @@ from ...core.errors import InputError
 from ...core.rigs.keys.channels import Channel
 from ...core.rigs.keys.joining import joined_motion, placement
 from ...core.rigs.keys.loops import closed
+from ...core.rigs.keys.offsets import offset_between, with_offset
 from ...core.rigs.keys.placing import moved_take, placed_takes
 from ...core.rigs.keys.takes import KeyOptions, Take
 from ...core.rigs.keys.timeline import Timed, first_frame, frames_to_key, on_scene_frames
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig
-from . import curves, posed_fingers, seams
+from . import actions, curves, posed_fingers, seams
 from .amending import spread
 from .causes import Finding
 from .mesh_reading import flesh_of
 from .rig_handle import DEFAULT_OPTIONS, RigHandle, rig_handle
 from .skin_reading import is_skinned
-from .stand_in import copy_objects
+from .stand_in import StandIn, copy_objects
 from .verifying import finger_findings, refuse_faults, verified, verify_keys
 
 MAX_POSE_ASSETS = 2000
 
 
 def key_current_frame(obj: Any, options: KeyOptions = DEFAULT_OPTIONS) -> Any:
-    """Key the present pose of the rig's controls at the scene's frame, in the active action, which is returned."""
+    """Key the present pose of the rig's controls at the scene's frame. Returns the active action."""
     handle = rig_handle(obj)
     handle.check_editable()
     key_channels(handle, handle.current_channels(options), options.name)
     return obj.animation_data.action
 
 
-def key_channels(handle: RigHandle, channels: list[Channel], name: str) -> None:
-    """At the scene's frame. `name` is for a new action."""
-    frames = np.array([bpy.context.scene.frame_current_final])
-    handle.set_channels(_overwrite(handle, channels, frames, np.zeros(1), KeyOptions(name=name)))
+def key_channels(
+    handle: RigHandle, channels: list[Channel], name: str, strip_of: Callable[[Any], Any] | None = None
+) -> None:
+    """At the scene's frame. An object's keys go in its `strip_of`, or else in the active action or a new one."""
+    frame, places = bpy.context.scene.frame_current_final, []
+    for obj, own_name, own in by_object(handle, channels, name):
+        if strip := strip_of(obj) if strip_of else actions.clip_strip(obj, frame):
+            places.append((obj, strip, actions.strip_curves(obj, strip), own))
+        else:
+            places.append((obj, None, actions.active_curves(obj, own_name), own))
+    for obj, strip, holder, own in places:
+        if strip:
+            _key_in_strip(handle, strip, holder, own)
+        elif actions.is_blended(obj.animation_data):
+            _key_in_layer(handle, holder, own)
+        else:
+            handle.set_channels(_key_pose(handle, holder, own, curves.action_frames(obj, np.array([frame]))[0]))
+
+
+def _key_pose(handle: RigHandle, holder: Any, channels: list[Channel], frame: float) -> list[Channel]:
+    """`frame` is the action's."""
+    pairs, fps = zip(handle.owners(channels), channels, strict=True), frame_rate(bpy.context.scene)
+    wanted = [channel for owner, channel in pairs if spread(holder, owner, channel, frame, fps)]
+    return _write(handle, holder, wanted, np.array([frame]), np.zeros(1), DEFAULT_OPTIONS)
+
+
+def _key_in_strip(handle: RigHandle, strip: Any, holder: Any, channels: list[Channel]) -> None:
+    """Layers may lie over it, so it takes only what the pose differs by from all that plays."""
+    scene, wanted = bpy.context.scene, []
+    frame = actions.frame_in_strip(strip, scene.frame_current)
+    with StandIn(handle.obj, handle.reader) as stand_in:
+        played = stand_in.played_channels(channels, scene.frame_current)
+    for owner, posed, shown in zip(handle.owners(channels), channels, played, strict=True):
+        own = curves.value_at(holder, owner, posed, frame)
+        wanted.append(
+            posed if own is None else with_offset(replace(posed, values=own[None]), offset_between(shown, posed))
+        )
+    _key_pose(handle, holder, wanted, frame)
+
+
+def _key_in_layer(handle: RigHandle, holder: Any, channels: list[Channel]) -> None:
+    """Only Blender's own keying knows the values that give a pose once they are blended with the strips below."""
+    for owner, channel in zip(handle.owners(channels), channels, strict=True):
+        for axis in curves.writable_curves(holder, owner, channel):
+            owner.keyframe_insert(channel.attribute, index=axis)
 
 
 def wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
@@ -53,11 +95,8 @@ def wants_auto_key(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
     if not (animation and animation.action):
         return False
     frame = animation.nla_tweak_strip_time_to_scene(scene.frame_current, invert=True)
-    return any(
-        abs(key.co.x - frame) < curves.SAME_FRAME
-        for curve in curves.all_curves(animation.action)
-        for key in curve.keyframe_points
-    )
+    nearby = (curves.keys_round(curve, frame, frame).points[:, 0] for curve in curves.played_curves(rig))
+    return any((np.abs(frames - frame) < curves.SAME_FRAME).any() for frames in nearby)
 
 
 def save_pose_asset(obj: Any, name: str, options: KeyOptions = DEFAULT_OPTIONS) -> Any:
@@ -85,6 +124,8 @@ class Keyed:
     fps: float
     """The scene's."""
     object_basis: np.ndarray
+    left_out: frozenset[str]
+    """The names of the controls that got no keys, as those that were not selected."""
 
 
 @one_thread()
@@ -94,10 +135,12 @@ def key_takes(
     options: KeyOptions = DEFAULT_OPTIONS,
     findings: list[Finding] | None = None,
     keyed: list[Keyed] | None = None,
+    copy_for: Callable[[Take], Any] = lambda _: None,
 ) -> list[Any]:
     """Key the first take on the rig and each other one on a copy of it. Returns the actions, and adds to `keyed`.
 
     A rig that cannot take the poses is refused before any key is written. What is off all the same goes to `findings`.
+    `copy_for` gives the copy that a take already has, if any.
     """
     findings, keyed = [] if findings is None else findings, [] if keyed is None else keyed
     scene = bpy.context.scene
@@ -106,7 +149,7 @@ def key_takes(
         obj.update_tag(refresh={"DATA"})
         bpy.context.view_layer.update()
     handle = rig_handle(obj)
-    fps = options.scene_fps or scene.render.fps / scene.render.fps_base
+    fps = options.scene_fps or frame_rate(scene)
     takes, options = placed_takes(takes, options)
     if options.destination == "assets":
         return _pose_assets(handle, takes, options, findings)
@@ -126,14 +169,14 @@ def key_takes(
     channels = [handle.allowed(result.channels, options) for result in results]
     if options.destination == "overwrite":
         for each, name, _ in by_object(handle, channels[0], options.name):
-            writable_action(each, name)
+            actions.active_curves(each, name)
     if options.scene_fps:
         set_frame_rate(scene, options.scene_fps)
-    rigs = [obj, *(_copy_character(handle) for _ in takes[1:])]
+    rigs = [obj, *(copy_for(take) or _copy_character(handle) for take in takes[1:])]
     findings += _end_solo(handle)
     if options.loop and options.frame_range:
         findings.append(Finding("looped the source's frames {} to {}".format(*options.frame_range), False))
-    actions = []
+    made = []
     for rig, take, own, result, each in zip(rigs, takes, channels, results, timed, strict=True):
         rows = np.arange(0, len(each), options.step)
         if options.destination == "overwrite" and clip_fps:
@@ -141,10 +184,15 @@ def key_takes(
         written = _key(handle.on(rig), own, each, options, clip_fps)
         findings += verify_keys(handle.on(rig), result, each.frames, rows, options) if len(rows) else []
         posed_fingers.forget(rig, result.plan.fingers)
-        actions.append(written[0])
-        keyed.append(Keyed(rig, written, take, options, origin, fps, basis))
-    obj.update_tag(refresh={"TIME"})
-    return actions
+        made.append(written[0])
+        left_out = _names(handle.on(rig), result.channels) - _names(handle.on(rig), own)
+        keyed.append(Keyed(rig, written, take, options, origin, fps, basis, left_out))
+        rig.update_tag(refresh={"TIME"})
+    return made
+
+
+def _names(handle: RigHandle, channels: list[Channel]) -> frozenset[str]:
+    return frozenset(owner.name for owner in handle.owners(channels))
 
 
 def _fitted_in(
@@ -164,6 +212,10 @@ def _fitted_in(
         motion = joined_motion(timed[0].motion, found.beside, fps, options.root_motion != "in_place")
         timed[0] = replace(timed[0], motion=motion)
     return takes, timed, found.object_basis
+
+
+def frame_rate(scene: Any) -> float:
+    return scene.render.fps / scene.render.fps_base
 
 
 def set_frame_rate(scene: Any, fps: float) -> None:
@@ -209,11 +261,11 @@ def _end_solo(handle: RigHandle) -> list[Finding]:
 
 def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyOptions, fps: float | None) -> list[Any]:
     if options.destination == "overwrite":
-        _overwrite(handle, channels, timed.frames, timed.shots, options, fps)
+        _overwrite(handle, channels, timed, options, fps)
         return [obj.animation_data.action for obj, *_ in by_object(handle, channels, options.name)]
-    actions = []
+    made = []
     for obj, name, own in by_object(handle, channels, options.name):
-        actions.append(action := curves.new_action(name, obj))
+        made.append(action := curves.new_action(name, obj))
         for channel in own:  # one at a time, as a long clip's are large
             _write(handle, curves.curves_of(action), [channel], timed.frames, timed.shots, options, bool(fps))
         if options.loop:
@@ -221,11 +273,11 @@ def _key(handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyO
         animation = obj.animation_data_create()
         animation.use_tweak_mode = False
         if options.destination == "nla":
-            _add_strip(animation, action, int(timed.frames[0]))
+            actions.add_strip(animation, action, int(timed.frames[0]))
         else:
-            _displace(animation, action)
+            actions.displace(animation, action)
             animation.action_blend_type, animation.action_influence = "REPLACE", 1.0
-    return actions
+    return made
 
 
 def by_object(handle: RigHandle, channels: list[Channel], name: str) -> list[tuple[Any, str, list[Channel]]]:
@@ -237,29 +289,22 @@ def by_object(handle: RigHandle, channels: list[Channel], name: str) -> list[tup
 
 
 def _overwrite(
-    handle: RigHandle,
-    channels: list[Channel],
-    frames: np.ndarray,
-    shots: np.ndarray,
-    options: KeyOptions,
-    fps: float | None = None,
-) -> list[Channel]:
+    handle: RigHandle, channels: list[Channel], timed: Timed, options: KeyOptions, fps: float | None
+) -> None:
     """Key in the active actions. Each is found fit before any key is written. `fps` is None for stills."""
     places = [
-        (curves.curves_of(writable_action(obj, name), obj.animation_data), own, curves.action_frames(obj, frames))
+        (actions.active_curves(obj, name), own, curves.action_frames(obj, timed.frames))
         for obj, name, own in by_object(handle, channels, options.name)
     ]
-    keyed, render = [], bpy.context.scene.render
     for holder, own, times in places:
-        pairs = [*zip(handle.owners(own), own, strict=True)]
+        pairs, leg = zip(handle.owners(own), own, strict=True), handle.retargeter.anatomy.leg
         if len(times) == 1:
-            own = [each for owner, each in pairs if spread(holder, owner, each, times[0], render.fps / render.fps_base)]
-        elif fps:
             own = [
-                seams.joined(holder, owner, each, times, fps, handle.retargeter.anatomy.leg) for owner, each in pairs
+                each for owner, each in pairs if spread(holder, owner, each, times[0], frame_rate(bpy.context.scene))
             ]
-        keyed += _write(handle, holder, own, times, shots, options, bool(fps))
-    return keyed
+        elif fps:
+            own = [seams.joined(holder, owner, each, times, fps, leg) for owner, each in pairs]
+        _write(handle, holder, own, times, timed.shots, options, bool(fps))
 
 
 def _write(
@@ -279,52 +324,6 @@ def _write(
         rows = frames_to_key(keyed[-1], shots, options, handle.retargeter.anatomy.leg)
         curves.write_channel(holder, owner, keyed[-1], frames, rows, interpolation, is_clip)
     return keyed
-
-
-def _displace(animation: Any, action: Any) -> None:
-    # An action that loses its last user would be gone after reopening.
-    if (old := animation.action) and not old.library:
-        old.use_fake_user = True
-    curves.assign(animation, action)
-
-
-def _add_strip(animation: Any, action: Any, start: int) -> None:
-    """On a new top track. The active action would hide it, so that is first pushed down to a track of its own."""
-    if old := animation.action:
-        strip = _strip(animation, old, int(old.frame_range[0]))
-        strip.blend_type, strip.extrapolation = animation.action_blend_type, animation.action_extrapolation
-        if slot := getattr(animation, "action_slot", None):
-            strip.action_slot = slot
-        animation.action = None
-    has_others = bool(animation.nla_tracks)
-    _strip(animation, action, start).extrapolation = "NOTHING" if has_others else "HOLD"
-    animation.use_nla = True
-
-
-def _strip(animation: Any, action: Any, start: int) -> Any:
-    track = animation.nla_tracks.new()
-    track.name = action.name
-    strip = track.strips.new(action.name, start, action)
-    strip.frame_start_ui = action.frame_range[0]
-    return strip
-
-
-def writable_action(obj: Any, name: str) -> Any:
-    """The active action. One that is linked, or that something else plays too, is first replaced by a copy."""
-    animation = obj.animation_data_create()
-    action = animation.action
-    if action is None:
-        curves.assign(animation, curves.new_action(name, obj))
-        return animation.action
-    strips = [strip for track in animation.nla_tracks for strip in track.strips if strip.action == action]
-    own_uses = 1 + action.use_fake_user + len(strips) * animation.use_tweak_mode
-    if action.library or action.override_library or action.users > own_uses:
-        if animation.use_tweak_mode:
-            raise InputError(f"the action {action.name} is linked or shared; make it single-user, or leave tweak mode")
-        copy = action.copy()
-        copy.use_fake_user = False
-        _displace(animation, copy)
-    return animation.action
 
 
 def _pose_assets(handle: RigHandle, takes: Sequence[Take], options: KeyOptions, findings: list[Finding]) -> list[Any]:

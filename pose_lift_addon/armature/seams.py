@@ -61,10 +61,6 @@ def _rig_sides(handle: RigHandle, frames: np.ndarray, fps: float) -> dict[int, b
     return _sides(found, curves.action_frames(handle.obj, frames), fps) if found else {}
 
 
-def _has_a_clip(handle: RigHandle) -> bool:
-    return any(curves.keys_round(curve, -np.inf, -np.inf).is_generated.any() for curve in _rig_curves(handle))
-
-
 def unblended(handle: RigHandle, frames: np.ndarray, fps: float) -> np.ndarray:
     """(F,) the frames that will owe nothing to the keys beside them."""
     sides = [side for side, is_close in _rig_sides(handle, frames, fps).items() if is_close]
@@ -77,7 +73,7 @@ def read(handle: RigHandle, timed: Timed, options: KeyOptions, fps: float) -> Se
         is_close = any(sides.values())
         used = [side for side in (BEFORE, AFTER) if sides.get(side) == is_close]
         frames = np.concatenate([frames_beside(timed.frames, side) for side in used])
-    elif _has_a_clip(handle):
+    elif any(map(curves.is_of_clip, _rig_curves(handle))):
         is_close, used, frames = False, [BEFORE], timed.frames[0] + np.arange(2)
     else:
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any, Self
@@ -94,6 +95,16 @@ class StandIn:
     def evaluated(self) -> Any:
         """The copy as it is on the last of `poses`."""
         return self.obj.evaluated_get(self._made[0].view_layers[0].depsgraph)
+
+    def played_channels(self, channels: Sequence[Channel], frame: int) -> list[Channel]:
+        """With the values that all the rig's strips and actions give them on this frame."""
+        self.poses([frame])
+        depsgraph, played = self._made[0].view_layers[0].depsgraph, []
+        for channel in channels:
+            owner = self.obj if channel.bone == OBJECT else self._owner(channel.bone)
+            values = owner.id_data.evaluated_get(depsgraph).path_resolve(owner.path_from_id(channel.attribute))
+            played.append(replace(channel, values=np.array([values])))
+        return played
 
     def play(self, channels: Sequence[Channel]) -> np.ndarray:
         """(F, B, 4, 4) the bones with these channels set, and all others as they are on the rig.

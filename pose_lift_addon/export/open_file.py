@@ -12,6 +12,7 @@ from ...core.rigs.keys.takes import KeyOptions, RootMotion
 from ..armature.rig_handle import RigHandle
 from .engines import Origin, export
 from .files import linked_files
+from .sampling import override
 
 
 def _restore_afterwards(undo: ExitStack) -> None:
@@ -32,4 +33,5 @@ def export_frames(handle: RigHandle, frames: tuple[int, int], root_motion: RootM
     origin = Origin(keeps_name="Armature" in bpy.data.objects)
     with guarded(output, RESULTS[output.suffix.lower()], linked_files(None)) as kept, ExitStack() as undo:
         _restore_afterwards(undo)
+        override(undo, handle.obj.data, "pose_position", "POSE")
         return export(handle, lambda _: frames, KeyOptions(root_motion, name=output.stem), output, origin) + kept

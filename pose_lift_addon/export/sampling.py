@@ -14,7 +14,7 @@ from ...core.body.frames import chunks
 from ...core.errors import InputError
 from ...core.rigs.keys.takes import LAST_FRAME
 from ..armature import curves
-from ..armature.keying import character_objects
+from ..armature.keying import character_objects, frame_rate
 from ..armature.rig_handle import RigHandle
 from ..armature.rig_reading import PoseReader, read_floats, read_path, read_rig
 
@@ -80,7 +80,7 @@ def sample(name: str, objects: Sequence[Any], frames: np.ndarray | None, deform_
     shapes = {
         obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.transpose(weights[obj]), strict=True)) for obj in keyed
     }
-    fps = round(scene.render.fps / scene.render.fps_base, 5)  # the base has single precision
+    fps = round(frame_rate(scene), 5)  # the base has single precision
     return Samples(name, np.zeros(1) if frames is None else frames, fps, matrices, shapes)
 
 

@@ -1,7 +1,8 @@
 """Keying a whole landmark file or movie."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import degrees
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,7 +79,12 @@ def _key_options(scene: bpy.types.Scene, **overrides: Any) -> "KeyOptions":
 
 
 def _key(
-    job: Job, rig: bpy.types.Object, takes: list["Take"], options: "KeyOptions", notes: Sequence[str]
+    job: Job,
+    rig: bpy.types.Object,
+    takes: list["Take"],
+    options: "KeyOptions",
+    notes: Sequence[str],
+    copy_for: Callable[["Take"], Any] = lambda _: None,
 ) -> list["Keyed"]:
     """And tell the user what was keyed, and what they should know about it."""
     from ..armature.keying import key_takes
@@ -88,7 +94,7 @@ def _key(
     findings: list[Any] = []
     keyed: list[Keyed] = []
     to_scene = rig_handle(rig).to_scene(takes[0].solution.motion.lengths[0], options)
-    actions = key_takes(rig, takes, options, findings, keyed)
+    actions = key_takes(rig, takes, options, findings, keyed, copy_for)
     if keyed and not options.mirror:
         add_view_cameras(bpy.context.scene, keyed[0], to_scene)
     first, last = actions[0].frame_range
@@ -182,12 +188,13 @@ def key_movie(
     That is frame for frame, unless it is to keep its speed in a scene of another rate.
     """
     from ...core.pipeline import lift
+    from ..armature.keying import frame_rate
     from ..armature.rig_handle import rig_handle
 
     scene, rig = context.scene, target_rig(context)
     rig_handle(rig)  # so that a rig that cannot be posed is refused before the work
     lifted = yield from job.apart("Solving", lift, landmarks, _lift_options(scene, reference.horizon_angle))
-    fps = scene_fps = scene.render.fps / scene.render.fps_base
+    fps = scene_fps = frame_rate(scene)
     if keeps_speed and landmarks.fps and abs(scene_fps / landmarks.fps - 1) > _SAME_RATE:
         fps, notes = landmarks.fps, (f"resampled from {landmarks.fps:.4g} frames a second", *notes)
     start_frame += round((int(landmarks.frames[landmarks.frames >= first].min(initial=last)) - first) * scene_fps / fps)
@@ -260,7 +267,7 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
         elif (
             is_video(path)
             and not (options.read.stills or options.views)
-            and (known := attaching.with_source(scene, path, first))
+            and (known := attaching.with_source(scene, path, first, rig))
         ):
             people = [(yield from _solved_again(self, known, options))]
         else:
@@ -274,17 +281,16 @@ class POSE_LIFT_OT_key_file(Job, bpy.types.Operator):
             return
         clips = {}
         for number, lifted in enumerate(people, first):
-            clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number))
+            clips[number] = yield from _edited(self, lifted, attaching.with_source(scene, path, number, rig))
         yield 1, "Keying"
-        attaching.back_to_start(attaching.with_source(scene, path, first), rig)
+        attaching.back_to_start(attaching.with_source(scene, path, first, rig), rig)
         takes = [
             replace(each.take(each.clip.track.landmarks.fps), views=lifted.views)
             for each, lifted in zip(clips.values(), people, strict=True)
         ]
-        attaching.attach_file(context, path, clips, _key(self, rig, takes, key_options, people[0].notes))
-        for number in clips:
-            if reference := attaching.with_source(scene, path, number):
-                reference.clip.has_views = bool(options.views)
+        copy_for = partial(attaching.copy_for, scene, path, clips, rig)
+        keyed = _key(self, rig, takes, key_options, people[0].notes, copy_for)
+        attaching.attach_file(context, path, clips, keyed, bool(options.views))
 
 
 CLASSES = (POSE_LIFT_OT_key_file, POSE_LIFT_OT_key_again)

@@ -44,10 +44,11 @@ def _crop(reference: Reference) -> Crop:
 def _film(scene: bpy.types.Scene, reference: Reference, first: int, last: int) -> Film:
     """Between these of its own frames."""
     from ...core.detection.references import Film
+    from ..armature.keying import frame_rate
 
     image: Any = reference.image
     path = Path(bpy.path.abspath(image.filepath, library=image.library))
-    fps = scene.render.fps / scene.render.fps_base if image.source == "SEQUENCE" else None
+    fps = frame_rate(scene) if image.source == "SEQUENCE" else None
     return Film(path, first, last, fps)
 
 
@@ -186,7 +187,7 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
         return _detector_obstacle(context) or rig_obstacle(context)
 
     def steps(self, context: bpy.types.Context) -> Steps:
-        from ..reference.clip import times
+        from ..reference.clip import attaching, times
         from . import animation
 
         scene, reference = context.scene, required_reference(context)
@@ -205,12 +206,14 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
         if (start := max(start, own[0])) > (end := min(end, own[1])):
             shown = " to ".join(f"{number * pace + shift:.0f}" for number in own)
             raise InputError(f"{reference.name} plays from frame {shown}, which is outside the range to key")
-        landmarks, searched, notes = yield from self._landmarks(scene, reference, _film(scene, reference, start, end))
+        film = _film(scene, reference, start, end)
+        landmarks, searched, notes = yield from self._landmarks(scene, reference, film)
         # A script has set the rate that it wants its keys at.
         start_frame, keeps_speed = round(min(start * pace, end * pace) + shift), self.options.is_invoke
         yield from animation.key_movie(self, context, reference, landmarks, start, end, start_frame, notes, keeps_speed)
         if reference.is_clip and scene.pose_lift_animation.destination != "assets" and landmarks.is_sequence:
             reference.clip.searched, reference.clip.crop = searched, reference.crop
+            reference.clip.movie = attaching.movie_print(film.path)
 
     def _landmarks(self, scene: bpy.types.Scene, reference: Reference, film: Film) -> Steps:
         """With the first and last frames that have been searched, and notes. What a clip has is not detected again."""
@@ -218,14 +221,15 @@ class POSE_LIFT_OT_detect_keys(Job, bpy.types.Operator):
 
         from ...core.clips.clip import joined_landmarks
         from ...core.detection.references import detect_film
-        from ..reference.clip import store
+        from ..reference.clip import attaching, store
 
         def track(first: int, last: int, near: tuple[float, float] | None) -> Steps:
             part, every_frame = replace(film, first=first, last=last), scene.pose_lift.method != DEFAULT_METHOD
             crop, fingers = _crop(reference), scene.pose_lift.use_fingers
             return self.apart("Tracking", detect_film, part, crop, near, every_frame, fingers=fingers, progress=True)
 
-        if not reference.is_clip or tuple(reference.clip.crop) != tuple(reference.crop):
+        is_known = reference.is_clip and tuple(reference.clip.crop) == tuple(reference.crop)
+        if not is_known or attaching.is_outdated(reference, film.path):
             detected = yield from track(film.first, film.last, None if reference.is_clip else _marked_place(reference))
             return detected.landmarks, (film.first, film.last), detected.notes
         known, (first, last) = store.clip_of(reference).track.landmarks, reference.clip.searched

@@ -1,15 +1,31 @@
 """From a clip in the panel to a file for an engine."""
 
+from contextlib import ExitStack
+
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from ...core.errors import InputError
-from ..properties import choices, in_scene, required_reference
+from ..properties import Reference, choices, in_scene, required_reference
 from .clips import clip_obstacle
 from .jobs import Action
 from .references import FileToWrite
 
 _FORMATS = choices(("glb", "glTF (.glb)", "For Godot and the web"), ("fbx", "FBX (.fbx)", "For Unity and Unreal"))
+
+
+def _mute_other_clips(undo: ExitStack, reference: Reference, obj: bpy.types.Object) -> None:
+    """The animator's own layers go on playing."""
+    from ..armature.actions import strips_of
+    from ..export.sampling import override
+    from ..reference.clip import times
+
+    if not (found := times.find(reference, obj)):
+        return
+    animation = obj.animation_data
+    for player in (animation, *strips_of(animation)):
+        if player.action and player.action != found[0] and times.marks_of(player.action):
+            override(undo, player, *(("action_influence", 0) if player == animation else ("mute", True)))
 
 
 class POSE_LIFT_OT_export_clip(FileToWrite, Action, bpy.types.Operator):
@@ -47,13 +63,16 @@ class POSE_LIFT_OT_export_clip(FileToWrite, Action, bpy.types.Operator):
             raise InputError("Give the file a name")
         self.check(context)
         reference = required_reference(context)
-        if not (found := times.find(reference, in_scene(context.scene, reference.rig))):
+        rig = in_scene(context.scene, reference.rig)
+        if not ((found := times.find(reference, rig)) and times.plays(reference, rig)):
             raise InputError("No rig plays the clip's keys. Choose their action, or press Key Again")
         action, strip = found
         first, last = map(round, (strip.frame_start, strip.frame_end) if strip else action.frame_range)
-        travel = store.layout_of(reference).options.root_motion
-        with quietly():
-            notes = export_frames(rig_handle(reference.rig), (first, last), travel, self.path)
+        travel, handle = store.layout_of(reference).options.root_motion, rig_handle(rig)
+        with quietly(), ExitStack() as undo:
+            for obj in (handle.obj, *handle.ik_objects().values()):
+                _mute_other_clips(undo, reference, obj)
+            notes = export_frames(handle, (first, last), travel, self.path)
         self.tell([f"wrote frames {first} to {last} to {self.path}", *notes])
 
 

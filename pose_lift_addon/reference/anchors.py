@@ -25,6 +25,12 @@ def frame_of(target: Any, bone: str = "") -> Matrix:
     return target.matrix_world @ posed.matrix if posed else target.matrix_world.copy()
 
 
+def is_there(anchor: Any) -> bool:
+    """Whether it holds on to something: its object may have been deleted, or its bone renamed."""
+    target = anchor.target
+    return bool(target and (not anchor.bone or (target.pose and anchor.bone in target.pose.bones)))
+
+
 def _rounded(vector: Vector) -> tuple[float, float, float]:
     return round(vector.x, 4), round(vector.y, 4), round(vector.z, 4)
 
@@ -37,7 +43,7 @@ def pin_on(part: str, anchor: Any, to_scene: np.ndarray) -> Pin:
 
 
 def _pin_of(anchor: Anchor, to_scene: np.ndarray, last: Pin | None = None) -> Pin:
-    if last and not anchor.target:  # its object may have been deleted
+    if last and not is_there(anchor):
         pin = replace(last, at=_rounded(Matrix(to_scene).inverted() @ Vector(anchor.place)))
     else:
         pin = pin_on(anchor.name, anchor, to_scene)
@@ -95,7 +101,7 @@ def has_moved(reference: Reference) -> bool:
     places = (
         (frame_of(anchor.target, anchor.bone) @ Vector(anchor.point), Vector(anchor.place))
         for anchor in reference.anchors
-        if anchor.target
+        if is_there(anchor)
     )
     return any((now - then).length > _SAME_PLACE * max(1, then.length / 10) for now, then in places)
 

@@ -49,6 +49,8 @@ def load_image(path: Path) -> bpy.types.Image:
         image = bpy.data.images.load(str(path), check_existing=True)
     except RuntimeError as error:
         raise InputError(f"{path}: cannot be read") from error
+    if not (image.is_dirty or image.packed_file):
+        image.reload()  # the file may have been saved anew since it was last opened
     if not 0 < image.size[0] * image.size[1] <= MAX_PIXELS:
         if not image.users:
             bpy.data.images.remove(image)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -27,6 +29,8 @@ from ...properties import Reference, in_scene
 from .. import markers, pictures, views
 from . import playhead, store, times
 
+_PRINTED_BYTES = 2**20
+
 
 @dataclass(frozen=True)
 class Edited:
@@ -45,11 +49,41 @@ def source_name(path: Path, person: int) -> str:
     return blender_text(f"{path.resolve()}|{person}")
 
 
-def with_source(scene: bpy.types.Scene, path: Path, person: int) -> Reference | None:
-    """The reference that has this clip: the active one, if it does."""
+def movie_print(path: Path) -> str:
+    """Differs once another movie is saved under its name, but not for a copy. Empty if there is no such file."""
+    with suppress(OSError), path.open("rb") as file:
+        return f"{path.stat().st_size} {zlib.crc32(file.read(_PRINTED_BYTES)):08x}"
+    return ""
+
+
+def is_outdated(reference: Reference, path: Path) -> bool:
+    """Whether the clip was detected in another movie than this file now holds."""
+    return bool(reference.clip.movie) and movie_print(path) not in ("", reference.clip.movie)
+
+
+def with_source(scene: bpy.types.Scene, path: Path, person: int, rig: bpy.types.Object) -> Reference | None:
+    """The reference that has this clip: best on this rig, then on a copy of it, then on none; and the active one."""
     settings, source = scene.pose_lift, source_name(path, person)
     references = (*settings.references[settings.active_index : settings.active_index + 1], *settings.references)
-    return next((each for each in references if each.is_clip and each.clip.source == source), None)
+    found = [each for each in references if each.is_clip and each.clip.source == source and not is_outdated(each, path)]
+
+    def nearness(reference: Reference) -> tuple[bool, bool, bool]:
+        own = in_scene(scene, reference.rig)
+        return own == rig, own is not None and own.data == rig.data, own is None
+
+    return max(found, key=nearness, default=None)
+
+
+def _person_of(take: Take, clips: Mapping[int, Edited]) -> int:
+    """People who are not in the range have no take."""
+    return next(number for number, edited in clips.items() if edited.clip.numbers is take.numbers)
+
+
+def copy_for(scene: bpy.types.Scene, path: Path, clips: Mapping[int, Edited], rig: Any, take: Take) -> Any:
+    """The copy of the rig on which this take's person was keyed before."""
+    reference = with_source(scene, path, _person_of(take, clips), rig)
+    copy = reference and in_scene(scene, reference.rig)
+    return copy if copy and copy != rig and copy.data == rig.data else None
 
 
 def _new_reference(context: bpy.types.Context, path: Path, landmarks: Landmarks, rig: bpy.types.Object) -> Reference:
@@ -79,7 +113,8 @@ def _layout(edited: Edited, keyed: Keyed) -> Layout:
     first, last = take.counted[in_range(take, keyed.options)[[0, -1]]].tolist()
     turn, shift = move_between(edited.clip.rows(edited.repairs.values(), 0, 1).solution, take.solution)
     options = replace(keyed.options, frame_range=(first, last))
-    return Layout(options, keyed.origin, take.fps, keyed.fps, turn, shift, keyed.object_basis.tolist())
+    basis, left_out = keyed.object_basis.tolist(), sorted(keyed.left_out)
+    return Layout(options, keyed.origin, take.fps, keyed.fps, turn, shift, basis, left_out)
 
 
 def back_to_start(reference: Reference | None, rig: bpy.types.Object) -> None:
@@ -113,14 +148,15 @@ def attach(scene: bpy.types.Scene, reference: Reference, edited: Edited, keyed: 
     playhead.show(scene, reference)
 
 
-def attach_file(context: bpy.types.Context, path: Path, clips: Mapping[int, Edited], keyed: Sequence[Keyed]) -> None:
+def attach_file(
+    context: bpy.types.Context, path: Path, clips: Mapping[int, Edited], keyed: Sequence[Keyed], has_views: bool
+) -> None:
     """Give each person, by number, a reference, or the one that they have on that rig. The first becomes active."""
     scene, places = context.scene, list[int]()
     references, frame = scene.pose_lift.references, scene.frame_current
     for each in keyed:
-        # People who are not in the range have no keys.
-        number, edited = next(item for item in clips.items() if item[1].clip.numbers is each.take.numbers)
-        reference = with_source(scene, path, number)
+        edited = clips[number := _person_of(each.take, clips)]
+        reference = with_source(scene, path, number, each.rig)
         if reference is None or in_scene(scene, reference.rig) not in (None, each.rig):
             landmarks = edited.clip.track.landmarks
             reference = (
@@ -132,6 +168,7 @@ def attach_file(context: bpy.types.Context, path: Path, clips: Mapping[int, Edit
             reference.clip.crop = reference.crop
             reference.clip.searched = (1, reference.image.frame_duration) if reference.image else (0, 0)
         attach(scene, reference, edited, each)
+        reference.clip.has_views, reference.clip.movie = has_views, movie_print(path) if is_video(path) else ""
         places.append(references[:].index(reference))
     if places:
         scene.pose_lift.active_index, scene.frame_current = places[0], frame

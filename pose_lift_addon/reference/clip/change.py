@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -21,12 +22,13 @@ from ....core.posing.request import Request
 from ....core.rigs.keys.offsets import turn_in_parent, turned
 from ....core.rigs.retarget.contacts import Contacts, skin_heights
 from ....core.views.lenses import undistorted
-from ...armature.keying import key_current_frame
+from ...armature.keying import key_channels
+from ...armature.rig_handle import DEFAULT_OPTIONS
 from ...properties import ROLLED_BONES, Reference
 from .. import anchors, edits
 from ..posing import Change
 from ..quiet import quietly
-from . import playhead, rekeying, store
+from . import playhead, rekeying, store, times
 
 _GUESSED = 0.2
 """The weight of the clip's own joints, where they stand in for markers on a frame that has too few."""
@@ -108,7 +110,8 @@ class ClipChange(Change):
         if not (rolls := {bone: angle for bone, angle in self.reference.rolls.items() if angle}):
             return
         self._pose_rig(adjusting.rolled(self.found, rolls), frozenset(BONE_NAMES) - rolls.keys())
-        key_current_frame(self.rig)
+        channels = self.handle.current_channels(DEFAULT_OPTIONS)
+        key_channels(self.handle, channels, DEFAULT_OPTIONS.name, partial(times.strip_of, self.reference))
         with quietly():
             for bone in ROLLED_BONES:
                 setattr(self.reference, f"roll_{bone}", 0)

@@ -63,7 +63,8 @@ def holds_for(
             continue
         first, last = min(ends), max(ends)
         is_traced = hold.path and frames_of(hold.path[0])[0] <= first and last <= frames_of(hold.path[-1])[1]
-        if isinstance(pin, Pin) and first < last and not is_traced and _may_move(in_scene(scene, hold.target)):
+        may_move = anchors.is_there(hold) and _may_move(in_scene(scene, hold.target))
+        if isinstance(pin, Pin) and first < last and not is_traced and may_move:
             hold = _traced(scene, reference, pin.part, hold, first, last)
         holds[pin] = hold
     return holds

@@ -41,6 +41,7 @@ class ClipState(bpy.types.PropertyGroup):
     # Blender copies all of a scene's properties whenever one changes, but never a text's.
     store: PointerProperty(name="Data", description="Holds the landmarks and poses of every frame", type=bpy.types.Text)
     source: StringProperty(name="Source", description="The file that was keyed, and which person in it")
+    movie: StringProperty(name="Movie", description="What the detected file is known by, in case it is replaced")
     crop: FloatVectorProperty(name="Crop", description="The part of the movie in which the person was detected", size=4)
     searched: IntVectorProperty(
         name="Searched", description="The movie's first and last frames that were detected", size=2

@@ -24,9 +24,9 @@ from ....core.errors import InputError
 from ....core.posing.guide import sentence
 from ....core.rigs.keys.channels import Channel
 from ....core.rigs.keys.offsets import offset_between
-from ...armature import curves
+from ...armature import actions
 from ...armature.amending import KeySpan, amend
-from ...armature.keying import motion_on_rig, writable_action
+from ...armature.keying import motion_on_rig
 from ...armature.rig_handle import RigHandle, rig_handle
 from ...properties import Reference, in_scene
 from . import following, playhead, store, times
@@ -67,22 +67,14 @@ def _holder(reference: Reference, obj: Any) -> Any:
     if not (found := times.find(reference, obj)):
         return None
     action, strip = found
-    if strip is None:
-        return curves.curves_of(writable_action(obj, action.name), obj.animation_data)
-    if (
-        action.library
-        or action.override_library
-        or action.users > 1 + action.use_fake_user + (obj.animation_data.action == action)
-    ):
-        raise InputError(f"the action {action.name} is linked or shared; make it single-user")
-    return curves.curves_of(action)
+    return actions.strip_curves(obj, strip) if strip else actions.active_curves(obj, action.name)
 
 
 def obstacle(scene: bpy.types.Scene, reference: Reference) -> str | None:
     """Why the clip's keys cannot be changed."""
     if not (rig := in_scene(scene, reference.rig)):
         return "The clip's rig is gone. Choose one, and press Key Again"
-    if not times.find(reference, rig):
+    if not times.plays(reference, rig):
         return f"{rig.name} does not play the clip's keys. Choose their action, or press Key Again"
     if not times.follow_keys(reference):
         return "Only some of the clip's keys were moved in time. Move them back, or press Key Again"
@@ -141,6 +133,8 @@ def _key_difference(reference: Reference, handle: RigHandle, old: _Version, new:
         frames, wanted = times.to_action(reference, keyed), {(each.bone, each.attribute): each for each in after}
         inside = exact[(exact >= frames[0]) & (exact <= frames[-1])]
         for owner, channel in zip(handle.owners(before), before, strict=True):
+            if owner.name in old.layout.left_out:
+                continue
             offset = offset_between(channel, wanted.get((channel.bone, channel.attribute), channel))
             if (holder := holders[owner.id_data]) and np.abs(offset).max() > _UNMOVED:
                 amend(

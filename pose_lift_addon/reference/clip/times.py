@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....core.clips import retiming
-from ...armature import curves
+from ...armature import actions, curves
 from ...properties import Reference
 from . import store
 
@@ -21,23 +21,33 @@ def marks_of(action: Any) -> Any:
     return action.get(_MARKS, {})
 
 
-def mark(reference: Reference, actions: Iterable[Any], anew: bool) -> None:
+def mark(reference: Reference, keyed: Iterable[Any], anew: bool) -> None:
     state = reference.clip
     if anew:
         state.mark = store.new_name()
-    for action in actions:
+    for action in keyed:
         action[_MARKS] = {**marks_of(action), state.mark: True}
 
 
 def find(reference: Reference, obj: Any) -> tuple[Any, Any] | None:
-    """The action with the clip's keys that this object plays, and its strip if it has one."""
+    """The action with the clip's keys that this object has, and its strip if it has one, which may be muted."""
     animation = obj and obj.animation_data
     if not animation:
         return None
-    strips = [strip for track in reversed(animation.nla_tracks) for strip in track.strips]
-    played = [(strip.action, strip) for strip in strips]
+    strips = actions.playing_strips(animation)
+    played = [(strip.action, strip) for strip in strips + actions.strips_of(animation)]
     played.insert(len(played) if animation.use_tweak_mode else 0, (animation.action, None))
     return next((each for each in played if each[0] and reference.clip.mark in marks_of(each[0])), None)
+
+
+def strip_of(reference: Reference, obj: Any) -> Any:
+    return found[1] if (found := find(reference, obj)) else None
+
+
+def plays(reference: Reference, obj: Any) -> bool:
+    if not (found := find(reference, obj)):
+        return False
+    return found[0] == obj.animation_data.action or found[1] in actions.playing_strips(obj.animation_data)
 
 
 def to_action(reference: Reference, frames: np.ndarray) -> np.ndarray:
@@ -49,11 +59,9 @@ def to_action(reference: Reference, frames: np.ndarray) -> np.ndarray:
 def _to_scene(reference: Reference) -> tuple[float, float]:
     """Scale and shift, from the frames on which the clip was keyed."""
     scale, shift = reference.clip.retimed
-    if (found := find(reference, reference.rig)) and (strip := found[1]):
-        pace, start = (
-            (-strip.scale, strip.action_frame_end) if strip.use_reverse else (strip.scale, strip.action_frame_start)
-        )
-        return scale * pace, (shift - start) * pace + strip.frame_start
+    if strip := strip_of(reference, reference.rig):
+        pace, start = actions.strip_timing(strip)
+        return scale * pace, shift * pace + start
     return scale, shift
 
 
