@@ -69,24 +69,24 @@ def test_on_any_seat_the_trunk_keeps_its_lean_and_the_thighs_stay_out_of_it(bpy,
 
 
 def test_no_touch_is_offered_for_a_hand_that_is_only_guessed():
-    from pose_lift.core.posing import drag_targets, offers
+    from pose_lift.core.posing import offers
 
     landmarks = photograph(STANDING, azimuth=0)[0]
     on_hip = solve(landmarks, Hints(edits=(Touch("left_hand", "left_hip", (1, 0, 0), 0.2),)))
 
-    def offered(seen):
-        aims = drag_targets.aims_of(on_hip, seen)
-        text = record.Record(on_hip, on_hip.motion, {}, frozenset(), aims, {}, [0, -1, 0], [0, 0, 0]).to_text()
-        return [handle.name for handle in offers.lay_out(text, (), np.eye(3), 1)]
+    def offered(**weights):
+        text = record.Record(on_hip, on_hip.motion, {}, frozenset(), {}, {}, [0, -1, 0], [0, 0, 0]).to_text()
+        return [handle.name for handle in offers.lay_out(text, weights, (), np.eye(3), 1)]
 
-    assert "left_hand left_hip" in offered(landmarks)
-    assert "left_hand left_hip" not in offered(landmarks.named(tuple(set(landmarks.names) - {"left_wrist"})))
+    assert "left_hand left_hip" in offered(left_wrist=1)
+    assert "left_hand left_hip" not in offered(left_wrist=0.3) + offered(right_wrist=1)
 
 
 def test_limbs_that_only_hide_each_other_are_offered_no_touch():
     reach = Reach(STANDING, support_heights(STANDING)[0] < 0)
     chest = STANDING.joints(("chest",))[0, 0]
     held_out = reach.ends_to({"left_wrist": np.add(chest, (0.12, -0.3, 0))})
-    for motion, azimuth, part in ((held_out, 0, "left_hand"), (STANDING, 90, "left_foot")):
+    passing = reach.ends_to({"left_wrist": STANDING.joints(("left_hip",))[0, 0] + (0, -0.25, 0.15)})
+    for motion, azimuth, part in ((held_out, 0, "left_hand"), (passing, 0, "left_hand"), (STANDING, 90, "left_foot")):
         camera = photograph(motion, azimuth=azimuth, elevation=0)[1]
         assert part not in [touch.part for touch in offered_touches(Solution(motion, camera))]

@@ -23,16 +23,16 @@ _TARGETS = (
     "back",
     "head",
 )
-_OVERLAP, _OFFERED_GAP = 0.02, 0.1
-"""In metres: how far apart two parts may seem in the picture, and be in the pose, for a touch to be offered."""
-_USUAL_GAP, _FEET_GAP = 0.3, 0.05
-"""The second for the touches that people often make, and for two feet, which hide each other from the side."""
-_BESIDE = 0.06
-"""In metres, the first for a hand on a hip and a sole against a leg, which lie side by side in a picture.
+_OVERLAP, _BESIDE = 0.02, 0.06
+"""In metres, how far apart two parts may seem in the picture for a touch to be offered.
 
-Hands that meet with their fingers are twice as far apart.
+A hand on a hip and a sole against a leg lie side by side, and hands that meet with their fingers are twice as far.
 """
-_CLASP = 0.15
+_NEAR = 0.075
+"""In metres, how far apart they may be in the pose: about the error of a hand or foot that is well seen."""
+_SOLE_ON_LEG, _OTHER_LEG = 0.25, 0.03
+"""The same for a sole against a thigh, which is read far behind it, and for lower legs, which hide each other."""
+_CLASP = 0.075
 """In metres. Hands that overlap in front of the body are likelier to touch each other than it, by this much."""
 
 
@@ -102,6 +102,14 @@ def nearest_touch(motion: Motion, part: str, point: np.ndarray) -> tuple[Touch, 
     return Touch(*pairs[best], (x, y, z), round(float(found.along[0, best]), 3)), abs(float(found.gaps[0, best]))
 
 
+def _widest_gap(part: str, other: str) -> float:
+    if part.endswith("hand"):
+        return _NEAR
+    if not PARTS[other].group.endswith("leg"):
+        return -np.inf  # it is the hand that holds the foot
+    return _SOLE_ON_LEG if other.endswith(("thigh", "knee")) else _OTHER_LEG
+
+
 def offered_touches(solution: Solution) -> list[Touch]:
     """For each hand and foot of one pose that overlaps another part in the picture, the likeliest touch."""
     motion, camera, offers = solution.motion, solution.camera, dict[frozenset[str], Touch]()
@@ -116,9 +124,8 @@ def offered_touches(solution: Solution) -> list[Touch]:
         is_clasp = np.array([part.endswith("hand") and other.endswith("hand") for _, other in pairs])
         is_beside = [other.endswith(("thigh", "knee") if part.endswith("foot") else "hip") for _, other in pairs]
         overlaps = seen.gaps[0] < np.where(is_clasp, 2 * _BESIDE, np.where(is_beside, _BESIDE, _OVERLAP))
-        are_feet = [part.endswith("foot") and other.endswith("foot") for _, other in pairs]
         costs = gaps.gaps[0] - _CLASP * is_clasp
-        is_near = costs < np.select([is_clasp | is_beside, are_feet], [_USUAL_GAP, _FEET_GAP], _OFFERED_GAP)
+        is_near = costs < [_widest_gap(*pair) for pair in pairs]
         costs = np.where(overlaps & is_near & ~is_behind, costs, np.inf)
         if costs.min() < np.inf:
             offers.setdefault(frozenset(pair := pairs[costs.argmin()]), Touch(*pair))

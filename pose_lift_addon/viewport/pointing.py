@@ -11,7 +11,7 @@ from ...core.body.edits import Touch
 from ...core.posing import figure, handles, offers, record, thumbnails
 from ...core.posing.handles import Handle
 from ..properties import Reference
-from ..reference import edits, other_poses, pictures
+from ..reference import edits, markers, other_poses, pictures
 from . import character, gestures, other_views
 from .body_gestures import BackGesture, FloorGesture, JointGesture
 from .gesture_base import Gesture, ui_scale
@@ -36,10 +36,10 @@ def on_offer(context: bpy.types.Context, reference: Reference) -> list[Handle]:
         return []
     if record.is_close_up(reference.record):
         return []
-    to_view = pictures.to_view(context, reference)
-    return (
-        [] if to_view is None else offers.lay_out(reference.record, edits.read(reference), to_view, ui_scale(context))
-    )
+    if (to_view := pictures.to_view(context, reference)) is None:
+        return []
+    weights = {name: weight for name, (_, _, weight) in markers.placed(reference).items()}
+    return offers.lay_out(reference.record, weights, edits.read(reference), to_view, ui_scale(context))
 
 
 def on_cards(context: bpy.types.Context, reference: Reference) -> list[Handle]:
