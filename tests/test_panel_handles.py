@@ -114,6 +114,29 @@ def test_a_touch_holds_on_the_skin(bpy, start, part, other):
     assert abs(skin_gap(reference, Touch(part, other))) < 0.01 and not reference.problem
 
 
+def test_a_hand_comes_to_a_knee_and_the_leg_stays(bpy, data):
+    from pose_lift.benchmarks.rig_sheet import add_rigify
+
+    rig = add_rigify()
+    bpy.ops.pose_lift.import_landmarks(filepath=str(data / "cases" / "floor" / "easy.csv"))
+    bpy.ops.pose_lift.solve()
+    reference, before = bpy.context.scene.pose_lift.references[0], heads(bpy, rig)
+    bpy.ops.pose_lift.touch(part="left_hand", other="left_knee")
+    after = heads(bpy, rig)
+    assert gap({name: after[name] for name in ("left_shin", "left_foot")}, before) < 0.03 and not reference.problem
+
+
+def test_a_hand_on_a_knee_leaves_the_feet_hanging_from_a_high_seat(bpy):
+    from pose_lift.benchmarks.panel_edits import add_box
+
+    reference, box = sitting(bpy), add_box((0, 0.3), 1.0)
+    bpy.ops.pose_lift.pin(part="seat", target=box.name)
+    before = heads(bpy, reference.rig)
+    bpy.ops.pose_lift.touch(part="right_hand", other="right_thigh")
+    assert abs(skin_gap(reference, Touch("right_hand", "right_thigh"))) < 0.01 and not reference.problem
+    assert abs((heads(bpy, reference.rig)["left_foot"] - before["left_foot"])[2]) < 0.05 < sole(reference, "left")
+
+
 def reach_of_fingers(rig):
     return (rig.pose.bones["middle_3.R"].tail - rig.pose.bones["hand.R"].head).length
 
@@ -296,10 +319,14 @@ def test_a_stored_pin_and_touch_open_and_hold(bpy):
     bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures" / "panel-pinned.blend"))
     (reference,) = bpy.context.scene.pose_lift.references
     assert [str(edit) for edit in said(reference)] == ["seat pinned", "left_hand on left_knee"]
-    before = heads(bpy, reference.rig)
+    stored = heads(bpy, reference.rig)
+    bpy.ops.pose_lift.recall()
+    assert gap(before := heads(bpy, reference.rig), stored) < 0.015
     bpy.data.objects["Box"].location.x += 0.5
-    after = heads(bpy, reference.rig)
-    assert gap({name: after[name] - (0.5, 0, 0) for name in ("hips", "left_hand", "right_foot")}, before) < 0.01
+    assert (
+        gap({name: at - (0.5, 0, 0) for name, at in heads(bpy, reference.rig).items() if name != "root"}, before)
+        < 0.005
+    )
 
 
 def test_a_still_takes_only_its_own_frames_edits(bpy, tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -127,6 +128,11 @@ class EditTable(Frames):
     def resting(self, found: np.ndarray) -> np.ndarray:
         """How surely supports (F, S) rest on the floor, once these edits have had their say."""
         return np.where(self.floor, self.floor > 0, found)
+
+    def of_pairs(self, kept: np.ndarray) -> EditTable:
+        """With only these (T,) of its touches."""
+        columns = {name: getattr(self, name)[:, kept] for name in ("touching", "sides", "along")}
+        return replace(self, pairs=tuple(compress(self.pairs, kept)), **columns)
 
     def mirrored(self) -> EditTable:
         """For a table of touches and pins."""

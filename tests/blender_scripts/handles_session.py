@@ -102,7 +102,8 @@ def touch_and_pin(before):
     yield from look(0)
     yield from drop("right_wrist", "right_hip")
     assert said() == ["right_hand on right_hip"] and np.linalg.norm(joints()["hand.R"] - joints()["thigh.R"]) < 0.25
-    yield from press("remove_edit", index=0)
+    reference().edits = ""  # the hand stays where it is, as if the picture showed it there
+    yield from press("ed.undo_push")
     yield from press("view_reference")
     yield from click(next(handle(*key) for key in handles() if key[0] == "offer" and key[1].startswith("right_hand")))
     assert said()[0].startswith("right_hand on")

@@ -9,9 +9,9 @@ import numpy as np
 from ...body import rotations
 from ...body.frames import Frames
 from ...body.motion import Motion
-from ...body.parts import PART_BONES
+from ...body.parts import PART_BONES, PARTS
 from ...body.placement import support_heights
-from ...body.skeleton import BODY, BONE_NAMES, LINEAGE
+from ...body.skeleton import BODY, BONE_NAMES, LINEAGE, SPINE
 from ...body.surface import IS_FOOT, SUPPORT_BONES, SUPPORT_POINTS
 from ...editing.surfaces import meeting, part_numbers
 from ...editing.table import EditTable
@@ -56,6 +56,7 @@ _ANY_GAP = 1.0
 """In metres. These contacts are known, so none is let go."""
 _SEATED = replace(HOLDING, turns=tuple(np.where(BODY.in_groups("pelvis"), 0.15, 1) * HOLDING.turns))
 """The legs adapt to a chair, and the trunk keeps its lean."""
+_LOWER_BODY = frozenset(np.compress(BODY.in_groups("pelvis", "left_leg", "right_leg"), BONE_NAMES).tolist())
 _PASSES, _CLIP_PASSES = 4, 2
 """A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
 _HOLDING = 6, 0.1
@@ -89,6 +90,14 @@ class Contacts(Frames):
         touching = [part for pair in self.edits.pairs for part in pair]
         limbs, pinned = (LINEAGE[PART_BONES[part_numbers(parts)]].any(0) for parts in (touching, self.edits.parts))
         return limbs & ~BODY.in_groups("pelvis", "torso", "head") | pinned
+
+    def without_hands_on_legs(self) -> Contacts:
+        """These very ones if there are none."""
+        if not (edits := self.edits):
+            return self
+        groups = [(PARTS[part].group, PARTS[other].group) for part, other in edits.pairs]
+        kept = np.array([not (own.endswith("arm") and other.endswith("leg")) for own, other in groups], bool)
+        return replace(self, edits=edits.of_pairs(kept)) if edits.touching[:, ~kept].any() else self
 
     def is_near(self) -> np.ndarray:
         """(F, K) the supports that are planted or near the floor."""
@@ -168,10 +177,27 @@ def _met(
     if contacts.edits and "seat" in contacts.edits.parts and not fps:
         motion, dangles = on_seat(contacts.edits, motion, _on_rig(motion, flesh)[0], locked)
         contacts = replace(contacts, heights=contacts.heights + _ANY_GAP * dangles[:, None])
+    motion = _fitted(motion, others := contacts.without_hands_on_legs(), flesh, fps, locked, is_draft)
+    if others is contacts:
+        return motion
+    # The legs have taken their place. A hand comes to them, and the back bends if the arm is too short.
+    return _fitted(motion, contacts, flesh, fps, locked | _LOWER_BODY, is_draft, bends_back=True)
+
+
+def _fitted(
+    motion: Motion,
+    contacts: Contacts,
+    flesh: Flesh,
+    fps: float | None,
+    locked: frozenset[str],
+    is_draft: bool,
+    bends_back: bool = False,
+) -> Motion:
     involved, only_stands, held = contacts.involved(), contacts.only_stands(), contacts.held_bones()
     if not (involved.any() or held.any()):
         return motion
     free = LINEAGE[SUPPORT_BONES[involved]].any(0) & ~(BODY.in_groups("pelvis") & only_stands) | held
+    free[SPINE] |= bends_back
     locked |= {name for name, is_free in zip(BONE_NAMES, free, strict=True) if not is_free}
     limits = Limits(locked=locked, is_clip=bool(fps), iterations=2 if only_stands else 3)
     passes = _PASSES if held.any() else 1 if only_stands else _CLIP_PASSES if fps else _PASSES
