@@ -18,6 +18,7 @@ from pose_lift.core.clips.clip import Clip, Repair, Track, joined_landmarks, win
 from pose_lift.core.clips.overview import overview
 from pose_lift.core.clips.repairing import solved_clip
 from pose_lift.core.errors import InputError
+from pose_lift.core.io.calibration import read_calibration
 from pose_lift.core.pipeline import lift
 from pose_lift.core.rigs.keys.takes import KeyOptions
 
@@ -44,6 +45,13 @@ def test_a_clip_comes_back_with_its_fingers(clip):
     assert np.array_equal(found.contacts, solution.contacts) and found.motion.hands.known[0].tolist() == [True, False]
     assert np.abs(back.track.landmarks.points - track.landmarks.points).max() < 1e-3
     assert stored.unpack_repair(stored.pack_repair(Repair(7, track[7:20])), "kick").stop == 20
+
+
+def test_a_stored_clip_has_its_lens():
+    fixtures = Path(__file__).parent / "fixtures"
+    lens = stored.unpack_clip((fixtures / "clip-with-lens-v1.npz").read_bytes(), "kick").lens
+    for name, value in vars(read_calibration(fixtures / "calibration.toml")[0]).items():
+        assert np.array_equal(getattr(lens, name), value), name
 
 
 def repacked(data, **changes):
