@@ -8,6 +8,7 @@ from sittings import sitting
 
 from pose_lift import api
 from pose_lift.core.body.motion import Motion
+from pose_lift.core.body.skeleton import BONE_INDEX
 from pose_lift.core.rigs.keys.takes import KeyOptions
 
 pytest.importorskip("bpy")
@@ -52,7 +53,8 @@ def test_the_panel_poses_them(addon, data, name, in_ik):
 
 def test_a_toy_rests_on_its_own_round_hands_and_belly_and_not_on_its_props(bpy, data):
     obj = open_character(data / "samples" / "rigs" / "kaykit_Mage.glb").obj
-    key_takes(obj, [api.lift(data / "cases" / "clips" / "push-ups.csv").take()])
+    take = api.lift(data / "cases" / "clips" / "push-ups.csv").take()
+    key_takes(obj, [take], KeyOptions(scene_fps=take.fps, keep_view=True))
 
     def lowest(name):
         shown = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -61,3 +63,6 @@ def test_a_toy_rests_on_its_own_round_hands_and_belly_and_not_on_its_props(bpy, 
     for frame in range(1, 120, 13):
         bpy.context.scene.frame_set(frame)
         assert max(abs(lowest("Mage_ArmLeft")), abs(lowest("Mage_ArmRight"))) < 0.03 and lowest("Mage_Body") > -0.1
+        found, solved = rig_handle(obj).current_motion(), take.solution.motion[frame - 1]
+        turn = found.world_rotations()[0, BONE_INDEX["head"]].T @ solved.world_rotations()[0, BONE_INDEX["head"]]
+        assert np.degrees(np.arccos((turn.trace() - 1) / 2)) < 30, "its huge head is not wrenched"

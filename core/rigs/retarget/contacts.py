@@ -128,7 +128,7 @@ def _on_rig(motion: Motion, flesh: Flesh) -> tuple[Motion, np.ndarray, np.ndarra
     """The motion on the rig's skeleton, the rig's scale, and the step from the motion's pelvis to the rig's."""
     # A rig's hips go where the motion's are, and its pelvis is wherever that puts it.
     scale = flesh.figure.scale(motion.lengths)
-    lengths = flesh.figure.anatomy.lengths / scale[:, None]
+    lengths = flesh.lengths / scale[:, None]
     to_pelvis = (motion.lengths - lengths) @ HIP_CENTRE
     root = motion.root + _turned_with_pelvis(motion, to_pelvis)
     return Motion(root, motion.wxyz, lengths, flesh.skeleton), scale, to_pelvis

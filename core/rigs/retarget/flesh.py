@@ -24,6 +24,9 @@ _THICKEST = BODY.per_bone(0.1, hips=0.14, spine=0.14, head=0.35, upper_arm=0.07,
 """As a share of the height. What is further from its bone is a weapon, a cape or a skirt, and carries no weight."""
 _STOUT = 0.5
 """The share of that at which a stout person's skin lies. A toy that is rounder still is allowed as much more."""
+_HEAD, _HEAD_LENGTH = BODY.index["head"], LENGTH_NAMES.index("head")
+_HUGE, _PAST_MIDDLE = 2.0, 1.3
+"""A head is huge if its skin's middle is so many times its length away. Its length is then so many times that."""
 _SOLE_DEPTHS = (0.02, 0.3)
 """In leg lengths under the ankle: where the armature's own floor may be, to count as one."""
 _SELECTIONS = 16
@@ -65,6 +68,8 @@ class Flesh:
 
     figure: RigBody
     skeleton: Skeleton
+    lengths: np.ndarray
+    """(L,) the rig's, but a huge head is as long as its skin makes it."""
     skinning: np.ndarray
     """(C · 4, V): takes each bone's upward axis and height to the vertices' heights, support after support."""
     groups: np.ndarray
@@ -80,7 +85,7 @@ class Flesh:
         offsets /= anatomy.lengths[LENGTH_NAMES.index("thigh")]
         bones = [replace(bone, offset={"thigh": tuple(offset)}) for bone, offset in zip(BONES, offsets, strict=True)]
         nothing = np.zeros((4 * len(BONES), 0)), np.zeros(0, int)
-        bare = cls(figure, Skeleton((BONES[0], *bones[1:])), *nothing, *nothing)
+        bare = cls(figure, Skeleton((BONES[0], *bones[1:])), anatomy.lengths, *nothing, *nothing)
         return bare if mesh is None else bare._with(mesh, heads, rig_parents)
 
     def _with(self, mesh: Mesh, heads: np.ndarray, rig_parents: np.ndarray) -> Flesh:
@@ -111,18 +116,28 @@ class Flesh:
         girth = np.median([np.median(shares[is_skin & (main == bone)]) for bone in np.unique(main[is_skin])])
         is_body = shares < np.where(is_skin, max(girth / _STOUT, 1), 1)
         points, weights = points[is_body], weights[is_body]
+        # To lift a huge head off the floor by a short bone, the fit would wrench the neck.
+        lengths, on_head = anatomy.lengths.copy(), points[main[is_body] == _HEAD] - heads[_HEAD]
+        if (middle := rotations.norm(on_head.sum(0)) / max(len(on_head), 1)) > _HUGE * lengths[_HEAD_LENGTH]:
+            lengths[_HEAD_LENGTH] = _PAST_MIDDLE * middle
+        t_pose = replace(self._t_pose, lengths=lengths[None])
 
         # Each point in each bone's own axes, with a fourth coordinate of 1, times its weight.
         to_local = np.linalg.inv(transforms(anatomy.rest, heads)).reshape(-1, 4).T.astype(np.float32)
         surface = product(np.insert(points, 3, 1, 1).astype(np.float32), to_local) * weights.repeat(4, 1)
         # The lowest point of a face is always a vertex.
         vertices = surface[mesh.is_vertex[is_body]]
-        to_t_pose = transforms(np.tile(np.eye(3), (len(BONES), 1, 1)), self._t_pose.bone_heads()[0])
+        to_t_pose = transforms(np.tile(np.eye(3), (len(BONES), 1, 1)), t_pose.bone_heads()[0])
         in_t_pose = product(vertices, to_t_pose[:, :3].swapaxes(1, 2).reshape(-1, 3).astype(np.float32))
-        gaps = rotations.norm(in_t_pose[:, None] - self._t_pose.joints(SUPPORT_POINTS)) - anatomy.lengths @ RADII
+        gaps = rotations.norm(in_t_pose[:, None] - t_pose.joints(SUPPORT_POINTS)) - lengths @ RADII
         order = np.argsort(groups := gaps.argmin(1), kind="stable")
         return replace(
-            self, skinning=vertices[order].T, groups=groups[order], surface=surface.T, carriers=main[is_body]
+            self,
+            lengths=lengths,
+            skinning=vertices[order].T,
+            groups=groups[order],
+            surface=surface.T,
+            carriers=main[is_body],
         )
 
     @cached_property
@@ -143,7 +158,7 @@ class Flesh:
 
     @cached_property
     def _t_pose(self) -> Motion:
-        return replace(Motion.rest(1, self.figure.anatomy.lengths), skeleton=self.skeleton)
+        return replace(Motion.rest(1, self.lengths), skeleton=self.skeleton)
 
     @cached_property
     def _soles(self) -> tuple[float, np.ndarray]:
