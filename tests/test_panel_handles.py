@@ -321,7 +321,7 @@ def test_a_stored_pin_and_touch_open_and_hold(bpy):
     assert [str(edit) for edit in said(reference)] == ["seat pinned", "left_hand on left_knee"]
     stored = heads(bpy, reference.rig)
     bpy.ops.pose_lift.recall()
-    assert gap(before := heads(bpy, reference.rig), stored) < 0.015
+    assert gap(before := heads(bpy, reference.rig), stored) < 0.01
     bpy.data.objects["Box"].location.x += 0.5
     assert (
         gap({name: at - (0.5, 0, 0) for name, at in heads(bpy, reference.rig).items() if name != "root"}, before)

@@ -113,7 +113,7 @@ class FreeChange(Change):
 
     def _apply(self, solution: Solution) -> Solution:
         motion, held = solution.motion, edits.held(self.reference)
-        self.flesh = hand_shapes.flesh_for(self.reference, self.handle, motion) or self.flesh
+        self._shape_skin(motion)
         # A character that was under the floor to begin with is on lower ground.
         ground, heights = min(self.figure.heights.min(), 0), skin_heights(motion, self.flesh)
         if held or heights.min() < ground - _SUNK:

@@ -67,7 +67,7 @@ class Change:
         self.scene, self.reference = context.scene, reference
         self.rig = rig or in_scene(context.scene, reference.rig) or any_rig(context)
         self.handle = rig_handle(self.rig)
-        self.flesh = flesh_of(self.handle)
+        self.flesh, self._has_shaped_skin = flesh_of(self.handle), False
         self.found, self.to_scene = read_pose(self.handle, reference.mirrored)
         anchors.follow(reference, self.to_scene)
         self.held = set(edits.held(reference))
@@ -252,9 +252,15 @@ class Change:
             return adjusting.turn_to_match(solution.motion, self.found)
         return staging.turn_to_face(solution, np.linalg.solve(self.to_scene[:3, :3], viewer))
 
+    def _shape_skin(self, motion: Motion) -> None:
+        """To the fingers. That is too slow for each step of a drag."""
+        if not (self.is_dragged and self._has_shaped_skin):
+            shaped = hand_shapes.flesh_for(self.reference, self.handle, motion)
+            self.flesh, self._has_shaped_skin = shaped or self.flesh, shaped is not None
+
     def _apply(self, solution: Solution) -> Solution:
         rolled = replace(solution, motion=adjusting.rolled(solution.motion, self.reference.rolls))
-        self.flesh = hand_shapes.flesh_for(self.reference, self.handle, rolled.motion) or self.flesh
+        self._shape_skin(rolled.motion)
         support = self._support()
         current = self.found if support == "FEET" else replace(self.found, root=self.standing)
         staged = staging.stage(rolled, current, self._turn(solution), support)
