@@ -6,13 +6,10 @@ python -m pose_lift.benchmarks.clip_panel [--frames N]... [--rig FILE]...
 from __future__ import annotations
 
 import argparse
-import os
 import tempfile
-from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -20,20 +17,16 @@ import numpy as np
 from .. import register
 from ..core.body.edits import Flip
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import changes, markers, posing
 from ..pose_lift_addon.reference.clip import rekeying
-from .report import timed
+from .panel import milliseconds
 from .rig_sheet import add_rigify
 from .workloads import write
 
 _CHAIN_STEP, _SHORT = 20, 1000
 _DRAGGED = ("right_wrist", "left_ankle", "left_elbow", "right_knee") * 2
-
-
-def _milliseconds(work: Callable[[], Any]) -> float:
-    """Of CPU time, until the scene is evaluated."""
-    return 1000 * (timed(work)[1] + timed(bpy.context.view_layer.update)[1])
 
 
 def _row(name: str, source: Path, count: int, is_chained: bool = False) -> str:
@@ -54,10 +47,10 @@ def _row(name: str, source: Path, count: int, is_chained: bool = False) -> str:
     for frame, marker in zip(frames.tolist(), _DRAGGED, strict=True):
         context.scene.frame_set(frame)
         change, (x, y) = changes.begin(context, reference), reference.markers[marker].co
-        moves += [_milliseconds(partial(move, change, marker, (x + step, y - step))) for step in range(5, 65, 5)]
-        releases.append(_milliseconds(change.finish))
+        moves += [milliseconds(partial(move, change, marker, (x + step, y - step))) for step in range(5, 65, 5)]
+        releases.append(milliseconds(change.finish))
     jumps = np.random.default_rng(0).integers(1, count, 100).tolist()
-    scrubs = [_milliseconds(partial(context.scene.frame_set, frame)) for frame in jumps]
+    scrubs = [milliseconds(partial(context.scene.frame_set, frame)) for frame in jumps]
     timings = (np.median(scrubs), np.median(moves), np.median(releases), max(releases))
     size = len(reference.clip.store["clip"]) / count
     return f"| {name} | {count:,} | {' | '.join(f'{each:.1f}' for each in timings)} | {size:.0f} |"
@@ -88,4 +81,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

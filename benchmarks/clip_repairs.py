@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import runpy
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -18,6 +16,7 @@ from ..core.io.landmarks.units import with_y_down
 from ..core.reading import read_people
 from ..core.sequence.sides import with_sides_mended
 from .data import data_path
+from .solver_tracks import scorer, true_clips
 
 _FPS, _FRAMES, _VIEWS = 30.0, 90, 4
 _ON_THE_FLOOR = ("push-ups.csv", "sit-ups.csv")
@@ -25,11 +24,11 @@ _EXCHANGED = {"Nothing": (), "Knees and ankles": ("knee", "ankle"), "Legs": ("hi
 _EXCHANGED |= {"Arms": ("shoulder", "elbow", "wrist"), "Everything": ("",)}
 
 
-def _filmed(score: SimpleNamespace, rng: np.random.Generator) -> Iterator[tuple[str, Landmarks]]:
+def _filmed(rng: np.random.Generator) -> Iterator[tuple[str, Landmarks]]:
     """Three seconds of each clip from a few sides, as a detector would see them."""
+    score = scorer()
     for name in ("dev", "wide"):
-        data = np.load(data_path("bench", f"{name}.npz"))
-        for clip in np.split(data["joints"], data["length"].cumsum()[:-1]) * _VIEWS:
+        for clip in true_clips(name) * _VIEWS:
             start = rng.integers(max(len(clip) - _FRAMES, 1))
             part = clip[start : start + _FRAMES]
             trunk = part[:, 1] - part[:, 0]
@@ -85,9 +84,8 @@ def sides_table(clips: list[tuple[str, Landmarks]], rng: np.random.Generator) ->
 
 
 def main() -> None:
-    score = SimpleNamespace(**runpy.run_path(str(data_path("bench", "score.py"))))
     rng = np.random.default_rng(0)
-    clips = [*_filmed(score, rng), *_real()]
+    clips = [*_filmed(rng), *_real()]
     axes_table(clips)
     sides_table(clips, rng)
 

@@ -1,9 +1,11 @@
-"""The motion capture, samples and ground truth that benchmarks measure on, which are not part of the project."""
+"""The motion capture, samples and ground truth that benchmarks measure on. Only the examples are the project's."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
 def data_path(*parts: str) -> Path:

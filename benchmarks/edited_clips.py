@@ -18,9 +18,8 @@ from ..core.fit.terms.depth_order import segment_sines
 from ..core.lifting import solve_as_given
 from ..core.repairing import Repairs
 from ..core.sequence.sides import with_sides_mended
-from .data import data_path
 from .report import ResultTable
-from .solver_tracks import MAIN, scorer
+from .solver_tracks import MAIN, scorer, true_clips
 
 _LENGTH, _WRONG, _AWAY, _OFF = 150, np.arange(65, 85), 30, 0.35
 """Frames: a clip's, those that are wrong, and how far from them nothing may move. And the error in metres."""
@@ -49,8 +48,7 @@ class Clip:
 
 
 def _clips(count: int, rng: np.random.Generator) -> Iterator[Clip]:
-    data = np.load(data_path("bench", "dev.npz"))
-    long = [clip for clip in np.split(data["joints"], data["length"].cumsum()[:-1]) if len(clip) >= _LENGTH]
+    long = [clip for clip in true_clips("dev") if len(clip) >= _LENGTH]
     for number in range(count):
         joints = long[number % len(long)]
         view = scorer().film(joints[rng.integers(len(joints) - _LENGTH + 1) :][:_LENGTH], rng)

@@ -60,7 +60,6 @@ settings, key = bpy.context.scene.pose_lift_animation, lambda: ops.key_file(file
 
 
 def _export(suffix: str, rig: str = "") -> Feature:
-    """The panel has none: Blender's own exporters serve there."""
     return Feature(
         ("landmarks.csv", *filter(None, [rig])),
         api=f"api.key(api.lift('landmarks.csv'), 'out.{suffix}', {rig!r})",

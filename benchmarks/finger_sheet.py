@@ -6,7 +6,6 @@ drawn twice: the left hand from the palm's side, and the right from the thumb's.
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
 from dataclasses import replace
@@ -26,6 +25,7 @@ from ..core.rigs.fingers.rig_hands import ALONG, CURL, curls_between
 from ..core.rigs.fingers.shapes import SHAPES, shaped
 from ..pose_lift_addon.armature.rig_handle import RigHandle
 from ..pose_lift_addon.export import files
+from ..pose_lift_addon.export.runtime import leave
 from .rig_sheet import render_tile, sample_rigs
 
 SHOWN = ("fist", "point", "ok", "v", "grip")
@@ -107,5 +107,4 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1:])
-    # With Rigify's classes registered, Blender would hang as the interpreter exits.
-    os._exit(0)
+    leave(0)

@@ -5,7 +5,6 @@ python -m pose_lift.benchmarks.finger_speed [FRAMES]
 
 from __future__ import annotations
 
-import os
 import sys
 from dataclasses import replace
 from functools import partial
@@ -26,9 +25,11 @@ from ..core.rigs.keys.takes import KeyOptions, Take
 from ..core.sequence.resampling import resampled
 from ..pose_lift_addon.armature.keying import key_takes
 from ..pose_lift_addon.export.files import open_empty, quiet
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import markers
-from .panel import EXAMPLES, drags
+from .data import EXAMPLES
+from .panel import drags
 from .report import timed
 from .rig_sheet import add_rigify, hard_poses
 
@@ -82,4 +83,4 @@ def main(count: int = 10_000) -> None:
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:2]))
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

@@ -6,7 +6,6 @@ Usage: python -m pose_lift.benchmarks.floor_sheet [FOLDER_FOR_SHEETS]. Do not pu
 from __future__ import annotations
 
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle
 from ..pose_lift_addon.armature.rig_reading import read_floats
 from ..pose_lift_addon.export import files, scene
+from ..pose_lift_addon.export.runtime import leave
 from .data import data_path
 from .report import ResultTable
 from .rig_sheet import TILE, add_rigify, render
@@ -60,7 +60,7 @@ def dressed(obj: Any) -> Any:
     return obj
 
 
-def sample_rigs() -> Iterator[tuple[str, RigHandle]]:
+def skinned_rigs() -> Iterator[tuple[str, RigHandle]]:
     files.open_empty()
     yield "Mannequin", rig_handle(add_mannequin())
     for name, file in (("Mixamo", "mixamo_original.fbx"), ("Soldier", "mixamo_Soldier.glb")):
@@ -105,7 +105,7 @@ def main(arguments: list[str]) -> None:
     cases = [case for case in json.loads(data_path("cases", "cases.json").read_text()) if case["group"] == "floor"]
     takes, rows = [api.lift(data_path("cases", "floor", case["input"][0])).take() for case in cases], {}
     with files.quiet(), tempfile.TemporaryDirectory() as folder:
-        for name, handle in sample_rigs():
+        for name, handle in skinned_rigs():
             handle.obj.data.pose_position = "REST"
             floor = float(_vertices(handle)[:, 2].min())
             handle.obj.data.pose_position = "POSE"
@@ -131,5 +131,4 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1:])
-    # With Rigify's classes registered, Blender would hang as the interpreter exits.
-    os._exit(0)
+    leave(0)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
@@ -21,7 +19,8 @@ from ..pose_lift_addon.armature.keying import character_objects
 from ..pose_lift_addon.armature.mesh_reading import flesh_of
 from ..pose_lift_addon.armature.rig_handle import RigHandle
 from ..pose_lift_addon.armature.rig_reading import read_floats
-from .floor_sheet import sample_rigs
+from ..pose_lift_addon.export.runtime import leave
+from .floor_sheet import skinned_rigs
 from .report import ResultTable
 from .solver_tracks import pictures
 
@@ -97,7 +96,7 @@ class DeformedSkin:
 
 def table() -> ResultTable:
     cases, rows = _cases(), dict[str, list[float | None]]()
-    for name, handle in sample_rigs():
+    for name, handle in skinned_rigs():
         skin, flesh, gaps = DeformedSkin(handle), flesh_of(handle), dict[tuple[bool, bool], list[float]]()
         for edit, solution in cases:
             for is_held in (False, True):
@@ -115,4 +114,4 @@ def table() -> ResultTable:
 
 if __name__ == "__main__":
     print(table().markdown(), flush=True)
-    os._exit(0)
+    leave(0)

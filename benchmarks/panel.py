@@ -28,12 +28,13 @@ from ..core.body.vocabulary import MAIN_LANDMARKS
 from ..core.library.prior import Prior
 from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.properties import Reference, required_reference
 from ..pose_lift_addon.reference import markers, posing, snapshots
+from .data import EXAMPLES
 from .report import timed
 from .rig_sheet import add_rigify
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 _ENABLE = "import os, time, bpy; t = time.perf_counter(); import pose_lift; pose_lift.register()\n"
 _ENABLE += "print(time.perf_counter() - t, flush=True); os._exit(0)"
 
@@ -64,7 +65,8 @@ def match_errors(reference: Reference) -> np.ndarray:
     return np.linalg.norm(pixels - [reference.markers[joint].co for joint in posing.JOINT_BONES], axis=1)
 
 
-def _milliseconds(work: Callable[[], Any]) -> float:
+def milliseconds(work: Callable[[], Any]) -> float:
+    """Of CPU time, until the scene is evaluated."""
     return 1000 * (timed(work)[1] + timed(bpy.context.view_layer.update)[1])
 
 
@@ -85,12 +87,12 @@ def drags(reference: Reference, names: tuple[str, ...] = MAIN_LANDMARKS, radius:
         change, (x, y) = posing.Change(context, reference), reference.markers[name].co
         for angle in np.linspace(0, 2 * np.pi, 12):
             moves.append(
-                _milliseconds(
+                milliseconds(
                     partial(move, change, name, (x + radius * np.sin(angle), y + radius - radius * np.cos(angle)))
                 )
             )
         change.finish()
-        ends.append(_milliseconds(click))
+        ends.append(milliseconds(click))
     return float(np.median(moves)), float(np.median(ends))
 
 
@@ -99,10 +101,10 @@ def _row(name: str, count: int) -> str:
     with quiet():
         operators.load_reference(filepath=str(EXAMPLES / "kick.jpg"))
         operators.import_landmarks(filepath=str(EXAMPLES / "kick_markers.csv"))
-    first = _milliseconds(operators.solve)
+    first = milliseconds(operators.solve)
     reference = required_reference(bpy.context)
     drag, press = drags(reference)
-    others = _milliseconds(operators.alternative)
+    others = milliseconds(operators.alternative)
     library, rng, worst = Prior().poses(), np.random.default_rng(0), []
     for row in rng.choice(len(library), count):
         pose = replace(Motion.rest(), wxyz=library.wxyz[[row]].astype(float))
@@ -142,4 +144,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

@@ -5,11 +5,9 @@ python -m pose_lift.benchmarks.panel_edits
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -19,13 +17,14 @@ from .. import register
 from ..core.body.edits import Back, Lean, Pin, Touch
 from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import quiet
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.properties import Reference, required_reference
 from ..pose_lift_addon.reference import changes, markers, snapshots
 from ..pose_lift_addon.reference.pulling import Pull
-from .floor_sheet import sample_rigs
+from .data import EXAMPLES
+from .floor_sheet import skinned_rigs
 from .held_on_rigs import DeformedSkin
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 _REPEATS = 5
 TOUCHES = (
     ("left_hand", "left_hip"),
@@ -141,10 +140,10 @@ def main() -> None:
     print("| Gap, mm: median | worst | Within 1 cm |\n" + "|---" * 10 + "|")
     register()
     with quiet():
-        rows = [_row(name, handle.obj) for name, handle in sample_rigs()]
+        rows = [_row(name, handle.obj) for name, handle in skinned_rigs()]
     print("\n".join(rows), flush=True)
 
 
 if __name__ == "__main__":
     main()
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

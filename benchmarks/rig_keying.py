@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -27,7 +26,9 @@ from ..pose_lift_addon.armature.keying import key_takes
 from ..pose_lift_addon.armature.mannequin import add_mannequin
 from ..pose_lift_addon.armature.rig_handle import forget_rigs, rig_handle
 from ..pose_lift_addon.export.files import open_empty, quiet
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.export.scene import open_character
+from .report import timed
 from .rig_sheet import add_rigify, hard_poses, set_limbs
 
 JOBS = {
@@ -35,13 +36,6 @@ JOBS = {
     "with the feet pinned": KeyOptions(),
     "and the fewest keys for 0.5°": KeyOptions(tolerance=0.5),
 }
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    """Of processor time."""
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def _opened(path: Path) -> Any:
@@ -67,7 +61,7 @@ def main(count: int = 10_000) -> None:
     with quiet(), tempfile.TemporaryDirectory() as folder:
         write_bvh(path := Path(folder, "clip.bvh"), motion, 24)
         open_empty()
-        importer = _seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))
+        importer = timed(lambda: bpy.ops.import_anim.bvh(filepath=str(path)))[1]
         lines = [f"{count} frames, seconds; Blender's BVH importer takes {importer:.2f}"]
         lines.append(f"{'rig':14}{'job':28}{'seconds':>8}{'times as fast':>15}")
         for name, add in _rigs().items():
@@ -76,14 +70,13 @@ def main(count: int = 10_000) -> None:
             for job, options in JOBS.items():
                 forget_rigs()
                 bpy.data.batch_remove(bpy.data.actions[:])
-                seconds = _seconds(partial(key_takes, obj, [take], options))
+                seconds = timed(partial(key_takes, obj, [take], options))[1]
                 lines.append(f"{name:14}{job:28}{seconds:8.2f}{importer / seconds:15.1f}")
-            live = np.median([_seconds(lambda rig=obj: rig_handle(rig).apply(motion[7])) for _ in range(50)])  # type: ignore[misc]
+            live = np.median([timed(lambda rig=obj: rig_handle(rig).apply(motion[7]))[1] for _ in range(50)])  # type: ignore[misc]
             lines.append(f"{name:14}{'set one pose':28}{live:8.4f}")
     print("\n".join(lines), flush=True)
 
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:2]))
-    # With Rigify's classes registered, Blender would hang as the interpreter exits.
-    os._exit(0)
+    leave(0)

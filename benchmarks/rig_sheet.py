@@ -28,6 +28,7 @@ from ..pose_lift_addon.armature.rig_handle import RigHandle, rig_handle
 from ..pose_lift_addon.armature.rig_reading import read_matrices
 from ..pose_lift_addon.armature.verifying import verify_pose
 from ..pose_lift_addon.export import files, scene
+from ..pose_lift_addon.export.runtime import leave
 from ..pose_lift_addon.export.scene_camera import place_camera
 
 TILE = 240
@@ -227,5 +228,4 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1:])
-    # With Rigify's classes registered, Blender would hang as the interpreter exits.
-    os._exit(0)
+    leave(0)

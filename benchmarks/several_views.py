@@ -23,10 +23,11 @@ from ..core.body.camera import Camera, orbit_rotation
 from ..core.body.vocabulary import MAIN_LANDMARKS
 from ..core.io import media
 from ..core.io.calibration import read_calibration
-from .data import data_path
+from .data import EXAMPLES, data_path
 from .four_cameras import LIMBS, millimetres, triangulated
+from .report import timed
+from .solver_tracks import true_clips
 
-_EXAMPLES = Path(__file__).parent.parent / "examples"
 _CUTS = (7, 0, 18, 13)
 """The frames that are taken off each camera's start."""
 _FPS, _SIZE = 60, (1088, 1920)
@@ -110,12 +111,7 @@ def _filmed(joints: np.ndarray, count: int, fps: float | None) -> list[api.Landm
 
 def _seconds(work: Callable[[], object]) -> float:
     """Of the processor, the best of three."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+    return min(timed(work)[1] for _ in range(3))
 
 
 def _lift(views: Sequence[api.Landmarks]) -> None:
@@ -123,9 +119,8 @@ def _lift(views: Sequence[api.Landmarks]) -> None:
 
 
 def cost(folder: Path) -> None:
-    truth = np.load(data_path("bench", "dev.npz"))
-    joints = truth["joints"].astype(float)
-    longest = np.split(joints, np.cumsum(truth["length"]))[truth["length"].argmax()]
+    clips = [clip.astype(float) for clip in true_clips("dev")]
+    joints, longest = np.concatenate(clips), max(clips, key=len)
     jobs = [("1,000 stills", joints[:: len(joints) // 1000][:1000], None), ("300 frames", longest[:300], 30.0)]
     print("| Job | One view, s | Two, times that | Four, times that |\n|---|--:|--:|--:|")
     for title, poses, fps in (*jobs, (f"{len(longest):,} frames", longest, 30.0)):
@@ -150,8 +145,8 @@ def drag(folder: Path) -> None:
             add()
         for operator, name in ((operators.load_reference, "kick"), (operators.add_view, "kick_second")):
             with quiet():
-                operator(filepath=str(_EXAMPLES / f"{name}.jpg"))
-                operators.import_landmarks(filepath=str(_EXAMPLES / f"{name}_markers.csv"))
+                operator(filepath=str(EXAMPLES / f"{name}.jpg"))
+                operators.import_landmarks(filepath=str(EXAMPLES / f"{name}_markers.csv"))
             reference, times = bpy.context.scene.pose_lift.references[-1], []
             for marker in MAIN_LANDMARKS:
                 with changes.begin(bpy.context, reference) as change:

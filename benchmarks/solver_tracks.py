@@ -43,6 +43,11 @@ def _clips(truth: str) -> dict[str, np.ndarray]:
     return dict(np.load(data_path("bench", f"{truth}.npz")))
 
 
+def true_clips(truth: str) -> list[np.ndarray]:
+    """The joints (F, 18, 3) of each, with Y up."""
+    return np.split(_clips(truth)["joints"], _clips(truth)["length"].cumsum()[:-1])
+
+
 def _landmarks(pixels: np.ndarray, options: list[str]) -> Landmarks:
     fps = None if "--stills" in options else 30.0
     return Landmarks.from_points(MAIN_LANDMARKS, pixels[:, MAIN].round(2), fps=fps, image_size=(1920, 1080))

@@ -28,8 +28,9 @@ from ..core.io.number_text import write_numbers
 from ..core.lifting import solve
 from ..core.reading import read_people
 from ..core.sequence.resampling import resampled
+from .data import EXAMPLES
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "kick.csv"
+EXAMPLE = EXAMPLES / "kick.csv"
 _SIZE = (1920, 1080)
 _LOOP = 500
 """Text formats repeat this many frames' points, so that making the files takes less time than reading them."""

@@ -5,7 +5,6 @@ python examples/make_examples.py
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from pose_lift.core.body.skeleton import BONE_NAMES
 from pose_lift.core.body.vocabulary import MAIN_LANDMARKS
 from pose_lift.core.io.landmarks.csv_writer import write_landmarks
 from pose_lift.core.sequence.resampling import resampled
+from pose_lift.pose_lift_addon.export.runtime import leave
 
 FOLDER = Path(__file__).parent
 SIZE, FPS, SHOWN_FRAME = (960, 1080), 30.0, 36
@@ -121,4 +121,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

@@ -5,7 +5,6 @@ python examples/make_images.py
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +21,7 @@ from pose_lift.core.body.camera import Camera, orbit_rotation
 from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
 from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 from pose_lift.pose_lift_addon.export.files import open_empty, open_rig, save_blend
+from pose_lift.pose_lift_addon.export.runtime import leave
 from pose_lift.pose_lift_addon.export.scene_camera import place_camera
 
 FOLDER = Path(__file__).parent
@@ -91,4 +91,4 @@ def main(scratch: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         main(Path(folder))
-    os._exit(0)  # bpy may hang as the interpreter exits
+    leave(0)

@@ -67,7 +67,7 @@ def test_a_bad_file_is_named_and_changes_nothing(bpy, tmp_path, operator):
 
 
 def test_an_iphones_picture_opens_and_is_saved_with_the_scene(bpy, tmp_path):
-    from pose_lift.pose_lift_addon.reference import pictures
+    from pose_lift.pose_lift_addon.reference import picture_files
 
     exif, stored = Image.Exif(), np.zeros((32, 48, 3), np.uint8)
     exif[0x0112], exif[0x8769], stored[:16, :16] = 6, {0xA405: 26}, 255
@@ -77,20 +77,20 @@ def test_an_iphones_picture_opens_and_is_saved_with_the_scene(bpy, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     reference = bpy.context.scene.pose_lift.references[0]
-    assert np.abs(pictures.upright_pixels(reference).astype(int) - upright(stored, 6)).mean() < 4
+    assert np.abs(picture_files.upright_pixels(reference).astype(int) - upright(stored, 6)).mean() < 4
     assert reference.lens_source == "EXIF"
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 5, 6, 8])
 def test_a_phone_photo_stands_upright(bpy, tmp_path, orientation):
-    from pose_lift.pose_lift_addon.reference import pictures
+    from pose_lift.pose_lift_addon.reference import picture_files, pictures
 
     exif, stored = Image.Exif(), np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8)
     exif[0x0112], exif.get_ifd(0x8769)[0xA405] = orientation, 26
     Image.fromarray(stored).save(tmp_path / "phone.png", exif=exif)
     bpy.ops.pose_lift.load_reference(filepath=str(tmp_path / "phone.png"))
     reference = bpy.context.scene.pose_lift.references[0]
-    assert np.array_equal(pictures.upright_pixels(reference), upright(stored, orientation))
+    assert np.array_equal(picture_files.upright_pixels(reference), upright(stored, orientation))
     right, down = pictures.on_empty(reference)[:3, :2].T
     assert np.allclose(np.array([right, down]) / right[0], [(1, 0, 0), (0, 0, -1)], atol=1e-5) and right[0] > 0
     assert reference.lens_source == "EXIF" and reference.exif_focal == pytest.approx(30, abs=0.1)

@@ -20,7 +20,7 @@ KICK, FRAMES = str(EXAMPLES / "kick.csv"), range(1, 73)
 @pytest.mark.skipif(bool(unavailable()), reason="needs the detector")
 def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
     from pose_lift.core.detection import references
-    from pose_lift.pose_lift_addon.reference import pictures
+    from pose_lift.pose_lift_addon.reference import picture_files
     from pose_lift.pose_lift_addon.reference.clip import store
 
     write_video(tmp_path / "a.mp4", [picture for picture, *_ in render_mannequin(stepping(8), tmp_path)])
@@ -48,14 +48,14 @@ def test_no_frame_of_a_movie_is_detected_twice(bpy, tmp_path, monkeypatch):
         operators.key_file(filepath=str(tmp_path / "a.mp4"))
         monkeypatch.setattr("pose_lift.core.pipeline._detected", None)
     bpy.context.scene.frame_set(3)
-    assert pictures.movie_frame(active(bpy), 3) == 5, "the movie keeps in step with keys at another rate"
+    assert picture_files.movie_frame(active(bpy), 3) == 5, "the movie keeps in step with keys at another rate"
     operators.detect_keys(frame_start=2, frame_end=3)
     assert store.layout_of(active(bpy)).options.frame_range == (3, 5), "a range means what plays in it"
 
 
 @pytest.mark.parametrize(("has", "wanted"), [("nothing", (50, 7)), ("a range", (50, 90)), ("keys", (24, 250))])
 def test_only_a_file_with_nothing_in_time_takes_its_movies(bpy, tmp_path, has, wanted):
-    from pose_lift.pose_lift_addon.reference import pictures
+    from pose_lift.pose_lift_addon.reference import picture_files
 
     write_video(tmp_path / "a.mp4", np.zeros((7, 36, 64, 3), np.uint8), 50)
     bpy.ops.pose_lift.add_mannequin()
@@ -65,7 +65,7 @@ def test_only_a_file_with_nothing_in_time_takes_its_movies(bpy, tmp_path, has, w
         bpy.context.object.keyframe_insert("location")
     bpy.ops.pose_lift.load_reference(filepath=str(tmp_path / "a.mp4"))
     assert scene.render.fps == 24, "a script sets its own"
-    pictures.take_movies_time(scene, active(bpy))
+    picture_files.take_movies_time(scene, active(bpy))
     assert (scene.render.fps, scene.frame_end) == wanted
 
 

@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.rigs.keys.takes import LAST_FRAME
 from . import curves
+
+_MOST_PLAYED = LAST_FRAME // 10
+
+
+def frames_to_play(action: Any) -> range:
+    first, last = map(round, action.frame_range)
+    if last - first > _MOST_PLAYED:
+        raise InputError(f"the action {action.name} is longer than the limit of {_MOST_PLAYED} frames")
+    return range(first, last + 1)
 
 
 def strips_of(animation: Any) -> list[Any]:

@@ -26,7 +26,7 @@ from ...core.rigs.keys.channels import (
     rotation_attribute,
 )
 from ...core.rigs.keys.mechanism import Mechanism
-from ...core.rigs.keys.takes import LAST_FRAME, KeyOptions, RootMotion
+from ...core.rigs.keys.takes import KeyOptions, RootMotion
 from ...core.rigs.mapping.anatomy import MEAN_LEG
 from ...core.rigs.mapping.bone_map import BoneMap
 from ...core.rigs.mapping.find_bones import check_bones, find_bones
@@ -37,6 +37,7 @@ from ...core.rigs.retarget.capture import capture
 from ...core.rigs.retarget.ik_objects import ik_object_owner
 from ...core.rigs.retarget.retargeter import Plan, Retargeter, RigState
 from . import curves, posed_fingers
+from .actions import frames_to_play
 from .bone_map_storage import stored_bone_map, stored_text
 from .fingers import handle_names, read_fingers
 from .rig_reading import (
@@ -351,9 +352,7 @@ class RigHandle:
 
     def capture_action(self, action: Any) -> Motion:
         """Every frame of an action, played on a passing copy of the rig, alone in a scene."""
-        first, last = map(round, action.frame_range)
-        if last - first > LAST_FRAME // 10:
-            raise InputError(f"the action {action.name} is longer than the limit of {LAST_FRAME // 10} frames")
+        frames = frames_to_play(action)
         if self.retargeter.ik_objects and action != getattr(self.obj.animation_data, "action", None):
             raise InputError(
                 f"{action.name} cannot be read: the IK targets of {self.obj.name} have actions of their own"
@@ -362,6 +361,6 @@ class RigHandle:
             animation = stand_in.obj.animation_data_create()
             animation.use_tweak_mode = animation.use_nla = False
             curves.assign(animation, action)
-            poses = stand_in.poses(range(first, last + 1))
+            poses = stand_in.poses(frames)
         state = RigState.at_rest(len(self.rig.names), _in_armature(self.obj, 2))
         return self._captured(poses, state, aim_trunk=True)

@@ -11,9 +11,8 @@ import bpy
 import numpy as np
 
 from ...core.body.frames import chunks
-from ...core.errors import InputError
-from ...core.rigs.keys.takes import LAST_FRAME
 from ..armature import curves
+from ..armature.actions import frames_to_play
 from ..armature.keying import character_objects, frame_rate
 from ..armature.rig_handle import RigHandle
 from ..armature.rig_reading import PoseReader, read_floats, read_path, read_rig
@@ -104,15 +103,11 @@ def own_clips(handle: RigHandle, objects: Sequence[Any], deform_only: bool) -> I
         override(undo, animation, "use_nla", False)
         try:
             for action in filter(None, dict.fromkeys(actions)):
-                first, last = map(round, action.frame_range)
-                if last - first > LAST_FRAME // 10:
-                    raise InputError(f"the action {action.name} is longer than the limit of {LAST_FRAME // 10} frames")
+                frames = np.array(frames_to_play(action))
                 curves.assign(animation, action)
                 # The FBX importer names an action "object|take|layer".
                 name = "|".join(action.name.split("|")[1:-1]) if action.name.startswith(f"{obj.name}|") else ""
-                yield sample(
-                    name or action.name.removeprefix(f"{obj.name}|"), objects, np.arange(first, last + 1), deform_only
-                )
+                yield sample(name or action.name.removeprefix(f"{obj.name}|"), objects, frames, deform_only)
                 animation.action, obj.matrix_basis = None, place
                 handle.restore(pose)
         finally:

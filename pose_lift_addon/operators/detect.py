@@ -90,7 +90,7 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
 
     def steps(self, context: bpy.types.Context) -> Steps:
         from ...core.detection.references import detect_still
-        from ..reference import changes, markers, pictures, small_figures
+        from ..reference import changes, markers, picture_files, small_figures
 
         reference, frame = required_reference(context), context.scene.frame_current
         clicked = self.properties.is_property_set("pixel")
@@ -100,8 +100,8 @@ class POSE_LIFT_OT_detect(Job, bpy.types.Operator):
             self.report({"INFO"}, "This frame has been detected with the rest of the clip")
             return
         near = tuple(self.pixel) if clicked else _marked_place(reference)
-        shown, is_film = pictures.movie_frame(reference, frame), _is_film(reference)
-        source = _film(context.scene, reference, shown, shown) if is_film else pictures.upright_pixels(reference)
+        shown, is_film = picture_files.movie_frame(reference, frame), _is_film(reference)
+        source = _film(context.scene, reference, shown, shown) if is_film else picture_files.upright_pixels(reference)
         fingers = context.scene.pose_lift.use_fingers
         detected = yield from self.apart(
             "Detecting", detect_still, source, _crop(reference), near, clicked, fingers, keep_warm=True

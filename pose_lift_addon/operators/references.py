@@ -55,14 +55,14 @@ class POSE_LIFT_OT_load_reference(FileChoice, Action, bpy.types.Operator):
     filter_folder: BoolProperty(description="List folders", default=True, options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import pictures
+        from ..reference import picture_files, pictures
 
-        image = pictures.load_image(self.path)
+        image = picture_files.load_image(self.path)
         reference = pictures.add_reference(context, pictures.new_empty(context, self.path.stem, image))
         pictures.stand_beside_rig(context, reference)
         pictures.align_view(context, reference)
         if self.options.is_invoke:
-            self.tell(pictures.take_movies_time(context.scene, reference))
+            self.tell(picture_files.take_movies_time(context.scene, reference))
 
 
 def selected_picture(context: bpy.types.Context) -> bpy.types.Object | None:

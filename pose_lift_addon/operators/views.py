@@ -46,9 +46,9 @@ class POSE_LIFT_OT_add_view(FileChoice, Action, bpy.types.Operator):
     filter_folder: BoolProperty(description="List folders", default=True, options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..reference import pictures
+        from ..reference import picture_files
 
-        _add_view(context, self.path.stem, pictures.load_image(self.path))
+        _add_view(context, self.path.stem, picture_files.load_image(self.path))
 
 
 class POSE_LIFT_OT_add_sheet_view(Action, bpy.types.Operator):

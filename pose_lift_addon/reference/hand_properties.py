@@ -6,6 +6,7 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty,
 from ..properties import Reference, choices, observers
 
 AS_SEEN = "PICTURE"
+SETTINGS = ("shape", "curl", "spread")
 
 
 def _shaped(hand: "HandSettings", context: bpy.types.Context) -> None:

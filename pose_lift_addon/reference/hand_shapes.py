@@ -26,10 +26,8 @@ from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
 from ..properties import Reference, any_rig, in_scene
 from . import edits
-from .hand_properties import AS_SEEN
+from .hand_properties import AS_SEEN, SETTINGS
 from .quiet import quietly
-
-_SETTINGS = ("shape", "curl", "spread")
 
 
 def settings_of(reference: Reference) -> tuple[Any, Any]:
@@ -139,7 +137,7 @@ def copy_to_other_side(context: bpy.types.Context, reference: Reference, side: i
     if poses is None:
         raise InputError(f"{handle.obj.name} does not show its pose; unhide it, and leave Rest Position")
     with quietly():
-        for name in _SETTINGS:
+        for name in SETTINGS:
             setattr(target, name, getattr(source, name)) if is_shape else target.property_unset(name)
     if is_shape:
         show(context, reference, 1 - side, takes_over=True)
@@ -156,7 +154,7 @@ def swap(context: bpy.types.Context, reference: Reference) -> None:
     if not (left.is_set or right.is_set) or not reference.id_data.pose_lift.use_fingers:
         return
     with quietly():
-        for name in _SETTINGS:
+        for name in SETTINGS:
             values = [getattr(hand, name) for hand in hands]
             setattr(left, name, values[1])
             setattr(right, name, values[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...core.body.edits import Depth, Edit, Flip, Lean
 from ..properties import Reference
-from . import anchors, edits
+from . import anchors, edits, hand_properties
 from .quiet import quietly
 
 _SHARED = (
@@ -21,7 +21,6 @@ _SHARED = (
     "support",
     "fits_rig",
 )
-_OF_HANDS = ("shape", "curl", "spread")
 
 
 def _is_of_one_picture(edit: Edit) -> bool:
@@ -34,7 +33,7 @@ def copy_shared(source: Reference, target: Reference) -> None:
             if getattr(target, name) != getattr(source, name):
                 setattr(target, name, getattr(source, name))
         for hand in ("left_hand", "right_hand"):
-            for name in _OF_HANDS:
+            for name in hand_properties.SETTINGS:
                 setattr(getattr(target, hand), name, getattr(getattr(source, hand), name))
     shared = (edit for edit in edits.read(source) if not _is_of_one_picture(edit))
     edits.write(target, (*filter(_is_of_one_picture, edits.read(target)), *shared))

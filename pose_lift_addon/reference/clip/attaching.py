@@ -26,7 +26,7 @@ from ....core.storage import blender_text
 from ...armature import curves
 from ...armature.keying import Keyed
 from ...properties import Reference, in_scene
-from .. import markers, pictures, views
+from .. import markers, picture_files, pictures, views
 from . import playhead, store, times
 
 _PRINTED_BYTES = 2**20
@@ -91,7 +91,9 @@ def _new_reference(context: bpy.types.Context, path: Path, landmarks: Landmarks,
     name = blender_text(path.stem)
     with suppress(InputError):
         if is_video(path):
-            reference = pictures.add_reference(context, pictures.new_empty(context, name, pictures.load_image(path)))
+            reference = pictures.add_reference(
+                context, pictures.new_empty(context, name, picture_files.load_image(path))
+            )
             reference.rig = rig
             pictures.stand_beside_rig(context, reference)
             pictures.align_view(context, reference)

@@ -17,7 +17,7 @@ from ....core.posing import drag_targets, record
 from ....core.rigs.rest_rig import transforms
 from ...armature.rig_handle import RigHandle, rig_handle
 from ...properties import Reference, in_scene
-from .. import cameras, edits, markers, pictures
+from .. import cameras, edits, markers, picture_files
 from . import store, times
 
 
@@ -95,7 +95,7 @@ def _keep_movie_in_step(scene: bpy.types.Scene, reference: Reference) -> None:
     empty, image = reference.empty, reference.image
     if not image or image.source not in ("MOVIE", "SEQUENCE") or empty.library:
         return
-    if pictures.movie_frame(reference, scene.frame_current) != (number := number_of(reference)):
+    if picture_files.movie_frame(reference, scene.frame_current) != (number := number_of(reference)):
         start = scene.frame_current - number + 1 + empty.image_user.frame_offset
         backgrounds = reference.camera.data.background_images[:1] if reference.camera else ()
         for holder in (empty, *backgrounds):
