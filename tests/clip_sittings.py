@@ -41,3 +41,17 @@ def drag(bpy, frame, name=WRIST, offset=(0, -110)):
         markers.move(reference, name, np.add(reference.markers[name].co, offset))
         change.follow()
         return heads(bpy, reference.rig)
+
+
+def add_rigify(bpy):
+    from pose_lift.benchmarks.rig_sheet import add_rigify
+
+    bpy.context.view_layer.objects.active = add_rigify("basic_human")
+
+
+def add_ik_empty(bpy):
+    bpy.ops.pose_lift.add_mannequin()
+    rig, target = bpy.context.object, bpy.data.objects.new("Hand", None)
+    bpy.context.scene.collection.objects.link(target)
+    ik = rig.pose.bones["forearm.R"].constraints.new("IK")
+    ik.target, ik.chain_count, rig.scale, rig.rotation_euler.z = target, 2, (2, 2, 2), 1

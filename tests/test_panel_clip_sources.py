@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clip_sittings import active, apart, drag, edits_of, played
+from clip_sittings import active, add_ik_empty, add_rigify, apart, drag, edits_of, played
 from figures import render_mannequin, write_video
 from landmark_files import COCO18, openpose, write
 from poses import photograph, stepping
@@ -86,20 +86,6 @@ def test_everyone_gets_a_reference(bpy, tmp_path):
     assert apart(played(bpy, frames), other).max() > 0.05 and not edits_of(first)
     settings.active_index = 0
     assert np.array_equal(played(bpy, frames), main)
-
-
-def add_rigify(bpy):
-    from pose_lift.benchmarks.rig_sheet import add_rigify
-
-    bpy.context.view_layer.objects.active = add_rigify("basic_human")
-
-
-def add_ik_empty(bpy):
-    bpy.ops.pose_lift.add_mannequin()
-    rig, target = bpy.context.object, bpy.data.objects.new("Hand", None)
-    bpy.context.scene.collection.objects.link(target)
-    ik = rig.pose.bones["forearm.R"].constraints.new("IK")
-    ik.target, ik.chain_count, rig.scale, rig.rotation_euler.z = target, 2, (2, 2, 2), 1
 
 
 @pytest.mark.parametrize("add", [add_rigify, add_ik_empty])

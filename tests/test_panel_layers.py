@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from clip_sittings import active, apart, drag, edits_of, played
+from clip_sittings import active, add_ik_empty, add_rigify, apart, drag, edits_of, played
 from sittings import EXAMPLES, bones_of, gap, heads, sitting
 
 from pose_lift.core.errors import InputError
@@ -243,5 +243,46 @@ def test_a_clip_on_a_linked_rig_is_corrected_and_exported(bpy, tmp_path, suffix)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert apart(played(bpy, FRAMES), before).max() < 1e-5
+    bpy.ops.pose_lift.remove_clip_edit(everywhere=True)
+    assert apart(played(bpy, FRAMES), before).max() > 0.05
+
+
+def test_keys_are_followed_in_time_after_their_bones_were_renamed(bpy):
+    from pose_lift.pose_lift_addon.armature.curves import played_curves
+
+    rig = keyed(bpy)
+    for bone in rig.data.bones:
+        bone.name = f"hero:{bone.name}"
+    for curve in played_curves(rig):
+        for key in reversed(curve.keyframe_points[:]):
+            key.co_ui.x += 20
+        curve.update()
+    drag(bpy, 50)
+    assert edits_of(active(bpy))[0].frames == (30, 30)
+
+
+@pytest.mark.parametrize("add", [add_rigify, add_ik_empty])
+def test_a_pose_is_keyed_in_the_strips_of_other_rigs(bpy, add):
+    add(bpy)
+    rig = keyed(bpy, destination="nla")
+    before = played(bpy, (5, 60))
+    bpy.context.scene.frame_set(30)
+    (bpy.data.objects.get("Hand") or rig.pose.bones["hand_ik.R"]).location.z += 0.1
+    posed = heads(bpy, rig)
+    bpy.ops.pose_lift.key_pose()
+    assert apart(played(bpy, (5, 60)), before).max() < 1e-5 and gap(heads(bpy, rig), posed) < 1e-4
+
+
+def test_a_scene_that_took_only_the_settings_leaves_the_first_alone(bpy):
+    keyed(bpy)
+    drag(bpy, 30)
+    first, before = bpy.context.scene, played(bpy, FRAMES)
+    bpy.ops.scene.new(type="EMPTY")
+    bpy.ops.pose_lift.add_mannequin()
+    keyed(bpy)
+    while bpy.context.scene.pose_lift.references:
+        bpy.ops.pose_lift.remove_reference()
+    bpy.context.window.scene = first
+    assert active(bpy).empty.visible_get() and np.array_equal(played(bpy, FRAMES), before)
     bpy.ops.pose_lift.remove_clip_edit(everywhere=True)
     assert apart(played(bpy, FRAMES), before).max() > 0.05

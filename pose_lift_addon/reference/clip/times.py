@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -108,14 +109,21 @@ def take_probes(reference: Reference, curve: Any = None) -> None:
         state.probes = json.dumps([curve.data_path, curve.array_index, probes.tolist()])
 
 
+def _probed_curve(action: Any, path: str, axis: int, probes: np.ndarray) -> Any:
+    """If its bone has been renamed, it is the one that has most of the probes' values."""
+    attribute = path.rpartition(".")[2]
+    alike = [c for c in curves.all_curves(action) if c.array_index == axis and c.data_path.endswith(attribute)]
+    named = (curve for curve in alike if curve.data_path == path)
+    valued = (curve for curve in alike if np.isin(probes[:, 1], _all_keys(curve)[:, 1]).mean() > 0.5)
+    return next(chain(named, valued), None)
+
+
 def follow_keys(reference: Reference) -> bool:
     """Take note if all the clip's keys were moved or scaled. False if they were torn apart, by moving only some."""
     state, found = reference.clip, find(reference, reference.rig)
     path, axis, probes = json.loads(state.probes or '["", 0, []]')
-    same = (c for c in curves.all_curves(found[0]) if (c.data_path, c.array_index) == (path, axis)) if found else ()
-    if not (probes and (curve := next(iter(same), None))):
+    if not (found and probes and (curve := _probed_curve(found[0], path, axis, probes := np.array(probes)))):
         return True
-    probes = np.array(probes)
     expected = np.column_stack([to_action(reference, probes[:, 0]), probes[:, 1]])
     nearby = (curves.keys_round(curve, frame, frame).points for frame in expected[:, 0])
     if all(map(retiming.is_among, expected, nearby)):
