@@ -16,7 +16,7 @@ from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import CARRIERS
 from pose_lift.core.rigs.mapping.anatomy import measure
 from pose_lift.core.rigs.mapping.find_bones import find_bones
-from pose_lift.core.rigs.retarget.contacts import Contacts, met_on_rig, roughly_met, skin_heights
+from pose_lift.core.rigs.retarget.contacts import Contacts, gap_to_floor, met_on_rig, roughly_met, skin_heights
 from pose_lift.core.rigs.retarget.flesh import Flesh
 from pose_lift.core.rigs.retarget.rig_body import RigBody
 from pose_lift.training.floor_poses import floor_poses
@@ -95,3 +95,15 @@ def test_clasped_hands_stay_out_of_a_stout_belly(bpy):
         handle.apply(met)
         gaps.append(DeformedSkin(handle).gap(clasp, motion.lengths[0]))
     assert gaps[0] < -0.02 and abs(gaps[1]) < 0.01
+
+
+def test_a_mesh_that_was_edited_is_measured_again(bpy):
+    from pose_lift.pose_lift_addon.armature.mannequin import add_mannequin
+    from pose_lift.pose_lift_addon.armature.mesh_reading import flesh_of
+    from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
+
+    handle = rig_handle(obj := add_mannequin())
+    before = flesh_of(handle)
+    assert flesh_of(handle) is before
+    obj.children[0].data.transform(np.diag([1, 1.5, 1, 1]).tolist())
+    assert gap_to_floor(POSES, flesh_of(handle)).min() < gap_to_floor(POSES, before).min() - 0.02

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 from weakref import WeakKeyDictionary
+from zlib import crc32
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...core.body.hands import Hands
 from ...core.rigs.retarget.flesh import Flesh, Mesh
 from ...core.rigs.retarget.rig_body import RigBody
 from .rig_handle import RigHandle
+from .rig_reading import read_floats
 from .skin_reading import meshes_of, sample_skin
 
 _SPACING = 0.03
@@ -20,12 +22,14 @@ _known: WeakKeyDictionary[RigBody, tuple[list[Any], Mesh | None, dict[tuple[Any,
 
 
 def flesh_of(handle: RigHandle, hands: Hands | None = None, frames: np.ndarray | None = None) -> Flesh:
-    """Read again only when the rig, or which meshes it has, has changed.
+    """Read again only when the rig or one of its meshes has changed.
 
     Known `hands` have their phalanges in these `frames`, or else lie flat, as on the floor.
     """
     figure, meshes = handle.retargeter.figure, list(meshes_of(handle.obj))
-    signature = [(each.session_uid, len(each.data.vertices), len(each.modifiers)) for each in meshes]
+    signature = [
+        (each.session_uid, crc32(read_floats(each.data.vertices, "co", 3)), len(each.modifiers)) for each in meshes
+    ]
     if figure not in _known or _known[figure][0] != signature:
         skin = sample_skin(handle.obj, handle.rig, handle.evaluated_poses(), _SPACING * figure.anatomy.leg)
         _known[figure] = signature, skin, {}
