@@ -103,6 +103,7 @@ def test_a_mesh_that_was_edited_is_measured_again(bpy):
     from pose_lift.pose_lift_addon.armature.rig_handle import rig_handle
 
     handle = rig_handle(obj := add_mannequin())
+    bpy.context.view_layer.update()
     before = flesh_of(handle)
     assert flesh_of(handle) is before
     obj.children[0].data.transform(np.diag([1, 1.5, 1, 1]).tolist())

@@ -28,7 +28,8 @@ def flesh_of(handle: RigHandle, hands: Hands | None = None, frames: np.ndarray |
     """
     figure, meshes = handle.retargeter.figure, list(meshes_of(handle.obj))
     signature = [
-        (each.session_uid, crc32(read_floats(each.data.vertices, "co", 3)), len(each.modifiers)) for each in meshes
+        (each.session_uid, crc32(read_floats(each.data.vertices, "co", 3).tobytes()), len(each.modifiers))
+        for each in meshes
     ]
     if figure not in _known or _known[figure][0] != signature:
         skin = sample_skin(handle.obj, handle.rig, handle.evaluated_poses(), _SPACING * figure.anatomy.leg)
