@@ -25,15 +25,24 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def usable_threads() -> int:
-    """1 in Blender's own process, which does not support threads, and in a thread that `mapped` has started."""
+def _in_blender() -> bool:
     # Only pip's package under the bpy module, whose binary_path is empty, is a script that owns its process.
     bpy = sys.modules.get("bpy")
-    in_blender = bpy and (__name__.startswith("bl_ext.") or bpy.app.binary_path)
-    if in_blender or threading.current_thread().name.startswith(_NAME):
-        return 1
+    return bool(bpy and (__name__.startswith("bl_ext.") or bpy.app.binary_path))
+
+
+def _wanted_threads() -> int:
     chosen = os.environ.get(THREADS_VARIABLE, "")
     return max(int(chosen), 1) if chosen.isdecimal() else usable_cores()
+
+
+def usable_threads() -> int:
+    """1 in Blender's own process, which does not support threads, and in a thread that `mapped` has started."""
+    return 1 if _in_blender() or threading.current_thread().name.startswith(_NAME) else _wanted_threads()
+
+
+def child_has_more_threads() -> bool:
+    return _in_blender() and _wanted_threads() > 1
 
 
 def mapped(function: Callable[[Item], Result], items: Iterable[Item], most: int = 8) -> Iterator[Result]:

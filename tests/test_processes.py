@@ -1,6 +1,7 @@
 """The command as a process of its own, and the libraries that a process holds. Most of it matters on Windows."""
 
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from landmark_files import own_csv, write
 
 from pose_lift.core import windows_runtime
+from pose_lift.core.child import close_warm_child
 from pose_lift.core.detection import isolation
 from pose_lift.core.detection.detect import detect
 from pose_lift.core.detection.mediapipe.models import unavailable
@@ -65,3 +67,21 @@ def test_a_runtime_that_cannot_load_gets_one_line(tmp_path):
     status, said = command("detect", PICTURE, "-o", tmp_path / "out.csv", before=broken)
     assert status == 2 and said.count("\n") == 1 and "LiteRT cannot load" in said
     assert ("Redistributable" in said) == (os.name == "nt")
+
+
+@needs_detector
+def test_in_blender_a_folder_is_detected_in_a_child_that_follows_the_working_folder(tmp_path, monkeypatch):
+    for name, count in (("one", 1), ("two", 2)):
+        (tmp_path / name / "photos").mkdir(parents=True)
+        for number in range(count):
+            shutil.copy(PICTURE, tmp_path / name / "photos" / f"{number}.jpg")
+    expected = detect(PICTURE).landmarks.points[0]
+    monkeypatch.setattr(isolation, "child_has_more_threads", lambda: True)
+    monkeypatch.setattr("pose_lift.core.detection.detect.detect_footage", None)
+    try:
+        for name, count in (("one", 1), ("two", 2)):
+            monkeypatch.chdir(tmp_path / name)
+            points = detect(Path("photos"), stills=True).landmarks.points
+            np.testing.assert_allclose(points, [expected] * count, atol=0.01)
+    finally:
+        close_warm_child()

@@ -19,7 +19,7 @@ from .consensus import studied
 from .evidence import Detected, assembled, evidence
 from .hand_evidence import hand_evidence
 from .hands import Pair, by_side, hands_of, instead_of, with_wrists_at
-from .isolation import on_a_usable_runtime
+from .isolation import isolated
 from .search import CLEAR, everyone, first_impression, has_company, main_person
 from .sighting import Sighting
 from .tracking import Tracker
@@ -31,7 +31,7 @@ _MOSTLY_A_HAND = 0.4
 """The share of a film's frames in which a large hand makes it a film of that hand."""
 
 
-@on_a_usable_runtime
+@isolated(is_long=lambda path: media.is_video(path) or path.is_dir())
 def detect(
     path: Path,
     person: int = 1,
@@ -166,7 +166,7 @@ def _filmed_hand(footage: media.Footage, progress: Progress | None) -> Detected 
     return replace(found, notes=(HAND_ALONE, *[lost] * (len(rightness) < len(rows))))
 
 
-@on_a_usable_runtime
+@isolated()
 def count_people(path: Path) -> int:
     """How many people the first picture or frame shows."""
     return len(everyone(media.first_picture(path)))

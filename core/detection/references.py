@@ -15,7 +15,7 @@ from ..progress import Progress
 from .detect import COMPANY, HAND_ALONE, detect_footage, in_still, studied_whole
 from .evidence import Detected, assembled, evidence
 from .hand_evidence import hand_evidence
-from .isolation import on_a_usable_runtime
+from .isolation import isolated
 from .search import person_at
 
 
@@ -54,7 +54,7 @@ class Crop:
         return replace(detected, landmarks=replace(landmarks, points=points, image_size=self.size))
 
 
-@on_a_usable_runtime
+@isolated()
 def detect_still(
     source: np.ndarray | Film,
     crop: Crop,
@@ -78,7 +78,7 @@ def detect_still(
     return replace(detected, notes=(COMPANY,) * (people > 1) if figure else (HAND_ALONE,))
 
 
-@on_a_usable_runtime
+@isolated(is_long=lambda film: True)
 def detect_film(
     film: Film,
     crop: Crop,

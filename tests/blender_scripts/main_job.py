@@ -23,6 +23,9 @@ def commands(examples, folder):
     assert run([*batch, "--format", "bvh"], in_blender=True) == 0
     assert sorted(path.name for path in folder.glob("out/*.bvh")) == ["a.bvh", "走る.bvh"]
     assert run(["detect", str(examples / "kick.jpg"), "-o", str(folder / "marks.csv")], in_blender=True) == 0
+    (folder / "photos").mkdir()
+    shutil.copy(examples / "kick.jpg", folder / "photos")
+    assert run(["detect", str(folder / "photos"), "-o", str(folder / "all.csv")], in_blender=True) == 0
 
 
 def main(archive, examples, output):
