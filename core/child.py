@@ -68,7 +68,7 @@ class Child:
     ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="pose-lift-"))
         self.idle_since, self.patience, self.calls = time.monotonic(), patience, 0
-        self._working_folder = os.stat(os.curdir)
+        self._working_folder = Path().stat()
         # It is killed in the end, so its own scratch files go where the parent removes them.
         variables = {**os.environ, **environment, **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))}
         if not blender:
@@ -89,7 +89,7 @@ class Child:
 
     def can_take_more(self) -> bool:
         # After a change of folder, it would find other files under relative paths.
-        is_here = os.path.samestat(self._working_folder, os.stat(os.curdir))
+        is_here = os.path.samestat(self._working_folder, Path().stat())
         return is_here and self.process.poll() is None and time.monotonic() - self.idle_since < self.patience / 2
 
     def begin(self, call: Call) -> None:
