@@ -9,9 +9,10 @@ from rigs import take_of, world_heads
 
 from pose_lift.core.body import rotations
 from pose_lift.core.body.motion import Motion
+from pose_lift.core.body.placement import UP, lowest_height
 from pose_lift.core.body.surface import IS_FOOT, SUPPORT_POINTS
 from pose_lift.core.errors import InputError
-from pose_lift.core.rigs.keys.loops import best_cycle
+from pose_lift.core.rigs.keys.loops import best_cycle, closed
 from pose_lift.core.rigs.keys.placing import placed_takes
 from pose_lift.core.rigs.keys.takes import KeyOptions
 from pose_lift.core.rigs.mannequin import RIG_NAMES
@@ -77,6 +78,15 @@ def test_the_cycle_is_one_whole_stride_and_not_a_pause():
     assert first >= 40 and last - first == 27
     first, last = best_cycle(motion, np.arange(140) / 30, None, np.arange(140) > 100)
     assert last <= 100 or first > 100
+
+
+@pytest.mark.parametrize("count", [12, 20, 34])
+def test_a_loop_whose_ends_differ_stays_on_the_floor(count):
+    motion = walking(count, 27)
+    motion = replace(motion, root=motion.root - lowest_height(motion)[:, None] * UP)
+    cycle = closed(motion)
+    assert np.abs(lowest_height(cycle)).max() < 0.02
+    assert np.allclose(cycle.joints()[-1] - cycle.joints()[0], (cycle.root[-1] - cycle.root[0]) * (1, 1, 0), atol=1e-6)
 
 
 @pytest.mark.parametrize("carrier", ["hips", "root", "in_place"])

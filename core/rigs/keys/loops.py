@@ -8,6 +8,7 @@ import numpy as np
 
 from ...body import rotations
 from ...body.motion import Motion
+from ...body.placement import lowest_height
 from ...errors import InputError
 from .heading import heading
 
@@ -55,13 +56,15 @@ def closed(motion: Motion) -> Motion:
     turns = rotations.about_z(-np.angle(np.exp(1j * (angles[1] - angles[0]))) * share)
     steps = rotations.apply(turns[1:], np.diff(motion.root, axis=0))
     root = motion.root[0] + np.vstack([np.zeros(3), steps.cumsum(0)])
-    root[:, 2] -= share * (root[-1, 2] - root[0, 2])
     wxyz = motion.moved(turns).wxyz
     if motion.hands is not None:
         wxyz = np.concatenate([wxyz, motion.hands.wxyz.reshape(count + 1, -1, 4)], 1)
     wxyz = rotations.multiply(
         wxyz, rotations.from_rotvec(share[:, None, None] * rotations.turn_between(wxyz[-1], wxyz[0]))
     )
+    # That turns the limbs, which must take the body neither into the floor nor off it.
+    heights = lowest_height(motion)
+    root[:, 2] += heights - share * (heights[-1] - heights[0]) - lowest_height(_with_rotations(motion, root, wxyz))
     if count < 4:
         return _with_rotations(motion, root, wxyz)
     # Zero at both ends, with slopes there that take each end half the way to the other's velocity.
