@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from poses import photograph, stepping
 from sittings import bones_of, drag, gap, heading, heads, sitting
 
+from pose_lift.api import write_landmarks
 from pose_lift.core.posing import record
 
 pytestmark = pytest.mark.usefixtures("addon")
@@ -32,6 +34,20 @@ def test_many_drags_do_not_wear_the_pose_away(bpy):
     for sign in (1, -1) * 15:
         drag(bpy, reference, "right_wrist", (0, sign * 20))
     assert gap(heads(bpy, reference.rig), first) < 0.05
+
+
+@pytest.mark.parametrize("moment", range(4, 8))
+def test_a_hand_on_a_hip_keeps_its_place_through_other_drags(bpy, tmp_path, moment):
+    write_landmarks(tmp_path / "pose.csv", photograph(stepping(30)[[4 * moment]], azimuth=25 * moment)[0])
+    bpy.ops.pose_lift.add_mannequin()
+    bpy.ops.pose_lift.import_landmarks(filepath=str(tmp_path / "pose.csv"))
+    bpy.ops.pose_lift.solve()
+    bpy.ops.pose_lift.touch(part="right_hand", other="right_hip")
+    reference = bpy.context.scene.pose_lift.references[0]
+    first = heads(bpy, reference.rig)
+    for sign in (1, -1) * 2:
+        drag(bpy, reference, "left_ankle", (sign, 0))
+    assert gap(heads(bpy, reference.rig), first) < 0.03
 
 
 def test_alternatives_differ_and_come_round(bpy):

@@ -50,7 +50,7 @@ _LEFT = {
     "left_elbow": _round("left_elbow"),
     "left_upper_arm": Part("left_upper_arm", {}, {"upper_arm": (1, 0, 0)}, 0.045, ("left_shoulder", "left_elbow")),
     "left_shoulder": _round("left_shoulder"),
-    "left_hip": Part("hips", _HIP, {**_HIP, "hip_down": (0, 0, -0.7)}, 0.075, ("left_seat",)),
+    "left_hip": Part("hips", _HIP, {**_HIP, "hip_down": (0, 0, -0.7)}, 0.075, ("left_seat",), (1, 0, 0)),
     "left_thigh": Part(
         "left_thigh", {"thigh": (0, 0, -0.2)}, {"thigh": (0, 0, -0.9)}, 0.068, ("left_seat", "left_knee")
     ),
@@ -66,7 +66,8 @@ _LEFT = {
 
 def _mirrored(part: Part) -> Part:
     ends = mirrored_offset(part.start), mirrored_offset(part.end)
-    return Part(mirrored_name(part.bone), *ends, part.radius, tuple(map(mirrored_name, part.supports)))
+    x, y, z = part.side
+    return Part(mirrored_name(part.bone), *ends, part.radius, tuple(map(mirrored_name, part.supports)), (-x, y, z))
 
 
 PARTS: dict[str, Part] = {

@@ -14,6 +14,8 @@ _AT_BOUND = 1e6
 """The stiffness that keeps an unknown at a bound that it pushes against."""
 _BACK_TO, _EASING, _TIGHTENING = 0.3, 2, 8
 """The share of a failed step that is tried next, and the factors on the damping after a good step and a failed one."""
+_MET = 30
+"""About the most that one frame costs once its terms are met. Above that, a small share is no sign of having settled."""
 
 Kernel = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From squared lengths s to the cost ρ(s) and the weight ρ′(s)."""
@@ -67,7 +69,8 @@ def minimise(
         blocks = evaluate(x)
         cost = sum([block.cost for block in blocks], dot(stiffness * x, x) if is_stiff else np.zeros(1))
         better = (cost <= best_cost)[:, None]
-        has_settled = bool(enough) and (np.abs(best_cost - cost) < enough * (1 + cost)).all()
+        usual = np.minimum(cost, _MET) if len(cost) == len(x) else cost
+        has_settled = bool(enough) and (np.abs(best_cost - cost) < enough * (1 + usual)).all()
         best, best_cost = np.where(better, x, best), np.fmin(cost, best_cost)
         if not remaining or has_settled:
             break

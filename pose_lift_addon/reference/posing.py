@@ -138,9 +138,11 @@ class Change:
         if self.start is None:
             self.solve()
         else:
-            # A part that is let go returns to its marker.
-            is_released = not self.held <= set(edits.held(self.reference))
-            self.show(self._followed(self.request(), self.start, {} if is_released else self.aims))
+            self.show(self._followed(self.request(), self.start, self._aims()))
+
+    def _aims(self) -> drag_targets.Aims:
+        """None once a part has been let go, so that it returns to its marker."""
+        return self.aims if self.held <= set(edits.held(self.reference)) else {}
 
     def _followed(self, request: Request, start: Solution, last_aims: drag_targets.Aims) -> Solution:
         aimed = replace(request, landmarks=drag_targets.aimed(request.landmarks, last_aims, self.offsets))
@@ -199,16 +201,21 @@ class Change:
     def put(self, edit: Edit) -> None:
         """Keep this edit in place of those that it overrules, and pose the rig to suit."""
         edits.put(self.reference, edit)
-        if isinstance(edit, Touch) and self.start and (near := far_touches.brought_near(edit, self.start, self.locked)):
-            for joint, (x, y) in near[1].items():
-                markers.move(self.reference, joint, (x, y))
-            request = self.request()
-            aims = drag_targets.aims_of(near[0], request.landmarks) if near[1] else self.aims
-            self.show(self._followed(request, near[0], aims))
+        if isinstance(edit, Touch) and self.start:
+            self.show(self._touching(edit, self.start))
         elif isinstance(edit, Pin):
             self.show(self.start)
         else:
             self.follow()
+
+    def _touching(self, touch: Touch, start: Solution) -> Solution:
+        near, carried = far_touches.brought_near(touch, start, self.locked) or (start, {})
+        for joint, (x, y) in carried.items():
+            markers.move(self.reference, joint, (x, y))
+        request = self.request()
+        met = self._followed(request, near, drag_targets.aims_of(near, request.landmarks) if carried else self._aims())
+        # The palm is turned to where the fit began. Only now is its place known, which the next drag would act on.
+        return self._followed(request, met, drag_targets.aims_of(met, request.landmarks))
 
     def forget(self, *unwanted: Edit) -> None:
         edits.remove(self.reference, unwanted.__contains__)

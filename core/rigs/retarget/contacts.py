@@ -59,9 +59,9 @@ _SEATED = replace(HOLDING, turns=tuple(np.where(BODY.in_groups("pelvis"), 0.15, 
 _LOWER_BODY = frozenset(np.compress(BODY.in_groups("pelvis", "left_leg", "right_leg"), BONE_NAMES).tolist())
 _PASSES, _CLIP_PASSES = 4, 2
 """A third moves a pose by about 3 mm, which is not worth its time in a long clip."""
-_HOLDING = 6, 0.1
-"""Iterations where parts touch or are pinned, which end once the cost changes by less than this share."""
-_FINISHING = 12, 0.03
+_HOLDING = 4, 6, 0.1
+"""Passes and iterations where parts touch or are pinned. Those end once the cost changes by less than this share."""
+_FINISHING = 8, 12, 0.03
 """The same for a still once its drag has ended."""
 
 
@@ -91,12 +91,12 @@ class Contacts(Frames):
         limbs, pinned = (LINEAGE[PART_BONES[part_numbers(parts)]].any(0) for parts in (touching, self.edits.parts))
         return limbs & ~BODY.in_groups("pelvis", "torso", "head") | pinned
 
-    def without_hands_on_legs(self) -> Contacts:
-        """These very ones if there are none."""
+    def without_hands_on(self, *lower: str) -> Contacts:
+        """Without the arms' touches on groups of bones whose names end so. These very ones if there are none."""
         if not (edits := self.edits):
             return self
         groups = [(PARTS[part].group, PARTS[other].group) for part, other in edits.pairs]
-        kept = np.array([not (own.endswith("arm") and other.endswith("leg")) for own, other in groups], bool)
+        kept = np.array([not (own.endswith("arm") and other.endswith(lower)) for own, other in groups], bool)
         return replace(self, edits=edits.of_pairs(kept)) if edits.touching[:, ~kept].any() else self
 
     def is_near(self) -> np.ndarray:
@@ -177,7 +177,9 @@ def _met(
     if contacts.edits and "seat" in contacts.edits.parts and not fps:
         motion, dangles = on_seat(contacts.edits, motion, _on_rig(motion, flesh)[0], locked)
         contacts = replace(contacts, heights=contacts.heights + _ANY_GAP * dangles[:, None])
-    motion = _fitted(motion, others := contacts.without_hands_on_legs(), flesh, fps, locked, is_draft)
+    # A hand on a hip pushes a thigh away only when it is kept clear of that, which a draft does not do.
+    others = contacts.without_hands_on("leg") if is_draft else contacts.without_hands_on("leg", "pelvis")
+    motion = _fitted(motion, others, flesh, fps, locked, is_draft)
     if others is contacts:
         return motion
     # The legs have taken their place. A hand comes to them, and the back bends if the arm is too short.
@@ -200,7 +202,7 @@ def _fitted(
     free[SPINE] |= bends_back
     locked |= {name for name, is_free in zip(BONE_NAMES, free, strict=True) if not is_free}
     limits = Limits(locked=locked, is_clip=bool(fps), iterations=2 if only_stands else 3)
-    passes = _PASSES if held.any() else 1 if only_stands else _CLIP_PASSES if fps else _PASSES
+    passes = 1 if only_stands else _CLIP_PASSES if fps else _PASSES
 
     on_rig, scale, to_pelvis = _on_rig(motion, flesh)
     resting, hovering = _resting(contacts)
@@ -208,7 +210,7 @@ def _fitted(
     if fps and contacts.planted is not None:
         terms.append(Planted(contacts.planted, _SLIDE, _ANY_GAP))
     if edits := contacts.edits if held.any() else None:
-        iterations, enough = _HOLDING if is_draft or fps else _FINISHING
+        passes, iterations, enough = _HOLDING if is_draft or fps else _FINISHING
         edits, limits = with_places(edits, motion), replace(limits, iterations=iterations, enough=enough)
         terms[0] = replace(_SEATED if edits.parts == ("seat",) else HOLDING, lasting=_LASTING * (fps or 0))
         terms += [JointAngle(edits.angles)] * bool(np.isfinite(edits.angles).any())
