@@ -6,6 +6,7 @@ from poses import photograph, stepping
 from sittings import bones_of, drag, gap, heading, heads, sitting
 
 from pose_lift.api import write_landmarks
+from pose_lift.core.editing.surfaces import sides_of
 from pose_lift.core.posing import record
 
 pytestmark = pytest.mark.usefixtures("addon")
@@ -48,6 +49,26 @@ def test_a_hand_on_a_hip_keeps_its_place_through_other_drags(bpy, tmp_path, mome
     for sign in (1, -1) * 2:
         drag(bpy, reference, "left_ankle", (sign, 0))
     assert gap(heads(bpy, reference.rig), first) < 0.03
+
+
+def test_a_touching_hand_slides_with_its_own_marker(bpy):
+    from pose_lift.pose_lift_addon.reference import edits
+
+    reference = sitting(bpy)
+    bpy.ops.pose_lift.touch(part="left_hand", other="left_thigh")
+    before, first = edits.read(reference)[0], heads(bpy, reference.rig)
+    hip, knee = (np.array(reference.markers[name].co) for name in ("left_hip", "left_knee"))
+    drag(bpy, reference, "left_wrist", 0.5 * (knee - hip) * np.sign(0.5 - before.along))
+    drag(bpy, reference, "right_ankle", (1, 0))
+    now = heads(bpy, reference.rig)
+    assert abs(edits.read(reference)[0].along - before.along) > 0.2 and not reference.problem
+    assert np.linalg.norm(now["left_shin"] - first["left_shin"]) < 0.04
+
+
+def test_a_hanging_hand_touches_the_hip_on_its_outside():
+    pose = stepping(30)[[0]]
+    under = -pose.world_rotations()[:, :1, :, 2]
+    assert sides_of(pose, [("right_hand", "right_hip")], under)[0, 0] == pytest.approx((-1, 0, 0), abs=1e-5)
 
 
 def test_alternatives_differ_and_come_round(bpy):

@@ -81,7 +81,10 @@ def meeting(motion: Motion, pairs: Sequence[tuple[str, str]]) -> Meeting:
 def sides_of(motion: Motion, pairs: Sequence[tuple[str, str]], between: np.ndarray) -> np.ndarray:
     """(F, T, 3) these vectors as directions in the axes of each pair's second part."""
     axes = motion.world_rotations()[:, PART_BONES[part_numbers(pairs)[:, 1]]]
-    return rotations.normalised(rotations.apply(axes.swapaxes(2, 3), between))
+    sides = rotations.normalised(rotations.apply(axes.swapaxes(2, 3), between))
+    # Under a hip is the inside of the thigh, where nothing can rest, so such a place moves to the hip's outside.
+    ways_out = np.array([np.add(PARTS[other].side, (0, 0, 1)) * other.endswith("hip") for _, other in pairs])
+    return rotations.normalised(sides + np.maximum(-sides[..., 2:], 0) * ways_out.reshape(-1, 3))
 
 
 def reachable(part: str) -> list[tuple[str, str]]:

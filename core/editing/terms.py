@@ -66,12 +66,11 @@ def touch_terms(
     return terms
 
 
-def with_sides(table: EditTable, motion: Motion, within: float = np.inf) -> EditTable:
-    """A touch that names no place gets the one that it has in this motion, if it is met `within` so many metres."""
+def with_sides(table: EditTable, motion: Motion) -> EditTable:
+    """A touch that names no place gets the one that it has in this motion."""
     if (is_chosen := table.sides.any(-1)).all():
         return table
     found = meeting(motion, table.pairs)
-    is_chosen = is_chosen | (np.abs(found.gaps) > within)
     sides = np.where(is_chosen[..., None], table.sides, sides_of(motion, table.pairs, found.between))
     return replace(table, sides=sides, along=np.where(is_chosen, table.along, found.along))
 

@@ -15,7 +15,7 @@ _AT_BOUND = 1e6
 _BACK_TO, _EASING, _TIGHTENING = 0.3, 2, 8
 """The share of a failed step that is tried next, and the factors on the damping after a good step and a failed one."""
 _MET = 30
-"""About the most that one frame costs once its terms are met. Above that, a small share is no sign of having settled."""
+"""About the most that a frame costs once its terms are met. A small share of more is no sign of having settled."""
 
 Kernel = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From squared lengths s to the cost ρ(s) and the weight ρ′(s)."""

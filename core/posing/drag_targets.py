@@ -18,6 +18,7 @@ Offsets = Mapping[str, Sequence[float]]
 """By landmark, the pixels from the solved skeleton's joint to the rig's own, which cannot take every pose exactly."""
 Aims = Mapping[str, Sequence[float]]
 """By landmark, where its marker was (x, y) and where the solved pose had it then (x, y)."""
+UNMOVED = 0.01  # pixels: markers are stored in single precision
 _RUN_AWAY = 1.5
 """Times the least squared miss. Settling on the floor costs less than that."""
 
@@ -28,6 +29,15 @@ def aims_of(solution: Solution, landmarks: Landmarks) -> Aims:
         landmarks.names, np.concatenate([landmarks.points, fitted], -1)[0].tolist(), landmarks.weights[0], strict=True
     )
     return {name: row for name, row, weight in rows if weight}
+
+
+def moved_markers(landmarks: Landmarks, aims: Aims) -> set[str]:
+    """The markers that are new, gone or elsewhere."""
+    rows = zip(landmarks.names, landmarks.points[0].tolist(), landmarks.weights[0].tolist(), strict=True)
+    now = {name: complex(*point) for name, point, weight in rows if weight}
+    return {name for name in now.keys() | aims.keys() if name not in now or name not in aims} | {
+        name for name in now.keys() & aims.keys() if abs(now[name] - complex(*aims[name][:2])) > UNMOVED
+    }
 
 
 def _missed_by(solution: Solution, offsets: Offsets, landmarks: Landmarks) -> float:

@@ -13,22 +13,12 @@ from ..body.landmarks import Landmarks
 from ..body.skeleton import ARMS, BONE_NAMES, SIDES
 from ..body.solution import Solution
 from ..hands.solve import with_hands
-from .drag_targets import Aims
+from .drag_targets import UNMOVED, Aims, moved_markers
 from .request import Request
 
 GUESSED = 0.45
 """The confidence of the markers that fill a hand of which the user has placed only some."""
-_STILL = 0.01  # pixels: markers are stored in single precision
 _SLIGHT = np.radians(8)  # a forearm that turns no further leaves its wrist within its limits
-
-
-def moved_markers(landmarks: Landmarks, aims: Aims) -> set[str]:
-    """The markers that are new, gone or elsewhere."""
-    rows = zip(landmarks.names, landmarks.points[0].tolist(), landmarks.weights[0].tolist(), strict=True)
-    now = {name: complex(*point) for name, point, weight in rows if weight}
-    return {name for name in now.keys() | aims.keys() if name not in now or name not in aims} | {
-        name for name in now.keys() & aims.keys() if abs(now[name] - complex(*aims[name][:2])) > _STILL
-    }
 
 
 def _keeps_shape(landmarks: Landmarks, aims: Aims, side: str) -> bool:
@@ -39,7 +29,7 @@ def _keeps_shape(landmarks: Landmarks, aims: Aims, side: str) -> bool:
         return False
     now, was = hand.points[0, hand.weights[0] > 0], np.array([aims[name][:2] for name in names])
     spans, old_spans = (rotations.norm(points[:, None] - points[:3]) for points in (now, was))
-    return bool(np.abs(spans - old_spans).max() <= 10 * _STILL)
+    return bool(np.abs(spans - old_spans).max() <= 10 * UNMOVED)
 
 
 def _with_guesses(start: Solution, landmarks: Landmarks) -> Solution:

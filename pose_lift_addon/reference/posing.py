@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import bpy
@@ -20,7 +20,7 @@ from ...core.editing.table import EditTable
 from ...core.editing.terms import with_sides
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
-from ...core.posing import adjusting, drag_targets, far_touches, finger_drags, record, staging, unmet
+from ...core.posing import adjusting, drag_targets, far_touches, finger_drags, record, staging, touch_places, unmet
 from ...core.posing.request import Request
 from ...core.rigs.retarget.contacts import Contacts, met_on_rig, roughly_met, skin_heights
 from ..armature.keying import key_current_frame, wants_auto_key
@@ -137,8 +137,22 @@ class Change:
         """Find the pose that is nearest to the one with which this change began."""
         if self.start is None:
             self.solve()
-        else:
-            self.show(self._followed(self.request(), self.start, self._aims()))
+            return
+        request = self.request()
+        dragged = drag_targets.moved_markers(request.landmarks, self.aims) if self.held and self.aims else ()
+        if self._place_touches(self.start.motion, dragged):
+            request = self.request()
+        self.show(self._followed(request, self.start, self._aims()))
+
+    def _place_touches(self, motion: Motion, dragged: Collection[str] = ()) -> bool:
+        """Whether that changed any."""
+        said = edits.read(self.reference)
+        if (now := tuple(touch_places.placed(edit, motion, dragged) for edit in said)) == said:
+            return False
+        edits.write(self.reference, now)
+        renamed = dict(zip(said, now, strict=True))
+        self.held = {renamed.get(edit, edit) for edit in self.held}
+        return True
 
     def _aims(self) -> drag_targets.Aims:
         """None once a part has been let go, so that it returns to its marker."""
@@ -215,7 +229,8 @@ class Change:
         request = self.request()
         met = self._followed(request, near, drag_targets.aims_of(near, request.landmarks) if carried else self._aims())
         # The palm is turned to where the fit began. Only now is its place known, which the next drag would act on.
-        return self._followed(request, met, drag_targets.aims_of(met, request.landmarks))
+        self._place_touches(met.motion)
+        return self._followed(self.request(), met, drag_targets.aims_of(met, request.landmarks))
 
     def forget(self, *unwanted: Edit) -> None:
         edits.remove(self.reference, unwanted.__contains__)

@@ -13,7 +13,7 @@ from ...core.body.solution import Solution
 from ...core.body.views import relative_to, through
 from ...core.errors import capitalised
 from ...core.posing import drag_targets, record
-from ...core.posing.finger_drags import moved_markers
+from ...core.posing.drag_targets import moved_markers
 from ...core.posing.further_views import FurtherView, Viewed, ViewsRequest
 from ...core.posing.request import Request
 from ...core.views.view import MismatchError

@@ -17,7 +17,7 @@ from ...body.skeleton import STATURE
 from ...body.solution import Hints
 from ...body.surface import IS_FOOT, RADII
 from ...editing.table import EditTable
-from ...editing.terms import GIVING, floor_terms, shape_terms, touch_terms, with_sides
+from ...editing.terms import GIVING, floor_terms, shape_terms, touch_terms
 from ...fit.parameters import Group, Limits, Scene
 from ...fit.problem import Term
 from ...fit.terms.balance import Balance
@@ -49,8 +49,6 @@ _DRAG_LENIENCY, _ENOUGH = 4.0, 0.05
 _ON_FEET, _HARDER, _CLOSE = 1, 4, 10
 """Iterations: for a pose that only stands; for one that is down, flipped or dragged; and for a close match."""
 _EDITED, _EDITED_ENOUGH = 16, 0.01
-_MET = 0.03
-"""In metres. A touch that a drag finds this nearly met keeps its place, or each drag would slide it further."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,6 @@ def with_edits(
 ) -> tuple[list[Term], Limits]:
     """The whole body gives way to an edit."""
     terms = [replace(GIVING, spreads=term.spreads) if isinstance(term, PosePrior) else term for term in terms]
-    edits = edits if hints.start is None else with_sides(edits, start, _MET)
     on_floor = floor_terms(edits, start.lengths @ RADII) if hints.on_floor else []
     limits = replace(limits, iterations=_EDITED, enough=limits.enough or _EDITED_ENOUGH)
     return terms + shape_terms(edits) + touch_terms(edits, start) + on_floor, limits

@@ -11,6 +11,7 @@ import numpy as np
 
 from ....core.body.edits import Edit
 from ....core.body.landmarks import Landmarks
+from ....core.body.motion import Motion
 from ....core.body.skeleton import BONE_NAMES
 from ....core.body.solution import Solution
 from ....core.body.vocabulary import MAIN_LANDMARKS
@@ -79,6 +80,10 @@ class ClipChange(Change):
 
     def adopt(self, solution: Solution) -> None:
         """As `solve`."""
+
+    def _place_touches(self, motion: Motion, dragged: Collection[str] = ()) -> bool:
+        """A touch spans frames, and no one of them decides its place."""
+        return False
 
     def mirror(self) -> None:
         raise InputError("A clip is mirrored as a whole: tick Mirror under Keys, and press Key Again")
