@@ -18,9 +18,9 @@ from .. import register
 from ..core.body.edits import Flip
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.export.runtime import leave
-from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import changes, markers, posing
 from ..pose_lift_addon.reference.clip import rekeying
+from ..pose_lift_addon.targets import required_reference
 from .panel import milliseconds
 from .rig_sheet import add_rigify
 from .workloads import write

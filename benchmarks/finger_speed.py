@@ -26,8 +26,8 @@ from ..core.sequence.resampling import resampled
 from ..pose_lift_addon.armature.keying import key_takes
 from ..pose_lift_addon.export.files import open_empty, quiet
 from ..pose_lift_addon.export.runtime import leave
-from ..pose_lift_addon.properties import required_reference
 from ..pose_lift_addon.reference import markers
+from ..pose_lift_addon.targets import required_reference
 from .data import EXAMPLES
 from .panel import drags
 from .report import timed

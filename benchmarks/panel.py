@@ -29,8 +29,9 @@ from ..core.library.prior import Prior
 from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import open_empty, open_rig, quiet
 from ..pose_lift_addon.export.runtime import leave
-from ..pose_lift_addon.properties import Reference, required_reference
+from ..pose_lift_addon.properties import Reference
 from ..pose_lift_addon.reference import markers, posing, snapshots
+from ..pose_lift_addon.targets import required_reference
 from .data import EXAMPLES
 from .report import timed
 from .rig_sheet import add_rigify

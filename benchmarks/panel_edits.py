@@ -18,9 +18,10 @@ from ..core.body.edits import Back, Lean, Pin, Touch
 from ..pose_lift_addon.armature.rig_handle import rig_handle
 from ..pose_lift_addon.export.files import quiet
 from ..pose_lift_addon.export.runtime import leave
-from ..pose_lift_addon.properties import Reference, required_reference
+from ..pose_lift_addon.properties import Reference
 from ..pose_lift_addon.reference import changes, markers, snapshots
 from ..pose_lift_addon.reference.pulling import Pull
+from ..pose_lift_addon.targets import required_reference
 from .data import EXAMPLES
 from .floor_sheet import skinned_rigs
 from .held_on_rigs import DeformedSkin

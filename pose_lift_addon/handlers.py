@@ -11,7 +11,8 @@ from bpy.app.handlers import persistent
 
 from ..core.errors import InputError
 from .operators import dragging
-from .properties import VERSION, Reference, active_reference, observers, rig_obstacle
+from .properties import VERSION, Reference, active_reference, observers
+from .targets import rig_obstacle
 
 
 def _pose_again(context: bpy.types.Context, reference: Reference, step: str) -> None:

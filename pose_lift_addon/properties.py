@@ -16,14 +16,12 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..core.errors import InputError
 from ..core.methods.registry import DEFAULT_METHOD, METHODS
 from ..core.posing.carrying import GROUP_OF
 from ..core.posing.guide import horizon_angle, picking_order
 
 VERSION = 2
 """Version 1 had no `key_trail`."""
-_NO_REFERENCE = "Open a picture first"
 ROLLED_BONES = ("head", "left_hand", "right_hand")
 # Blender 4.5 began to warn of paths relative to the .blend in properties without this flag.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
@@ -325,60 +323,9 @@ class Settings(bpy.types.PropertyGroup):
     )
 
 
-def in_scene(scene: bpy.types.Scene, candidate: bpy.types.Object | None) -> bpy.types.Object | None:
-    """The object, unless it was deleted: a pointer to it keeps it in the file."""
-    return candidate if candidate and scene.objects.get(candidate.name) == candidate else None
-
-
 def active_reference(context: bpy.types.Context) -> Reference | None:
     settings = context.scene.pose_lift
     return settings.references[settings.active_index] if 0 <= settings.active_index < len(settings.references) else None
-
-
-def required_reference(context: bpy.types.Context) -> Reference:
-    if reference := active_reference(context):
-        return reference
-    raise InputError(_NO_REFERENCE)
-
-
-def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The active armature, or the one that deforms the active mesh."""
-    active = context.view_layer.objects.active
-    return active and (active if active.type == "ARMATURE" else active.find_armature())
-
-
-def any_rig(context: bpy.types.Context) -> Any:
-    """The active armature, or else the only visible one."""
-    if rig := active_rig(context):
-        return rig
-    rigs = [each for each in context.view_layer.objects if each and each.type == "ARMATURE" and each.visible_get()]
-    return rigs[0] if len(rigs) == 1 else None
-
-
-def target_rig(context: bpy.types.Context) -> Any:
-    """The armature that the markers pose, or None."""
-    reference = active_reference(context)
-    return (reference and in_scene(context.scene, reference.rig)) or any_rig(context)
-
-
-def mode_obstacle(context: bpy.types.Context) -> str | None:
-    return None if context.mode in ("OBJECT", "POSE") else "Switch to Object Mode or Pose Mode"
-
-
-def reference_obstacle(context: bpy.types.Context) -> str | None:
-    return mode_obstacle(context) if active_reference(context) else _NO_REFERENCE
-
-
-def clip_in_the_way(context: bpy.types.Context) -> str | None:
-    """Why something that is only for stills cannot be done."""
-    reference = active_reference(context)
-    return (
-        "That is for a still. On a clip, correct the frame by its handles" if reference and reference.is_clip else None
-    )
-
-
-def rig_obstacle(context: bpy.types.Context) -> str | None:
-    return mode_obstacle(context) if target_rig(context) else "Choose a rig, or add the mannequin"
 
 
 CLASSES = (Marker, DepthOrder, Anchor, Reference, Settings)

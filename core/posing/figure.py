@@ -106,7 +106,7 @@ class Figure:
         is_hip = touch.other.endswith("hip")
         along = (_ON_HIP if is_hip else 0.5) if touch.along is None else touch.along
         is_clasp = touch.part.endswith("hand") and touch.other.endswith("hand")
-        if any(side := touch.side or (_PALM if is_clasp else () if is_hip else PARTS[touch.other].side)):
+        if any(side := touch.side or (_PALM if is_clasp else (0, 0, 0) if is_hip else PARTS[touch.other].side)):
             return replace(touch, side=side, along=along)
         other, world = PART_NAMES.index(touch.other), self.motion.world_rotations()[0]
         (start, end), (leftwards, backwards, _) = self.capsules[other], world[0].T

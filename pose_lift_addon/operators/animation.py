@@ -11,13 +11,8 @@ import bpy
 from bpy.props import StringProperty
 
 from ...core.errors import InputError
-from ..properties import (
-    Reference,
-    any_rig,
-    required_reference,
-    rig_obstacle,
-    target_rig,
-)
+from ..properties import Reference
+from ..targets import any_rig, required_reference, rig_obstacle, target_rig
 from .clips import clip_obstacle
 from .jobs import Job, Steps
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
-from ..properties import Reference, active_reference, choices, mode_obstacle, required_reference
+from ..properties import Reference, active_reference, choices
+from ..targets import mode_obstacle, required_reference
 from .jobs import Action, redraw
 
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ from bpy.props import FloatVectorProperty, IntProperty
 
 from ...core.errors import InputError, capitalised
 from ...core.methods.registry import DEFAULT_METHOD
-from ..properties import Reference, active_reference, required_reference, rig_obstacle
+from ..properties import Reference, active_reference
+from ..targets import required_reference, rig_obstacle
 from .jobs import Action, Job, Steps
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ..properties import reference_obstacle, required_reference
+from ..targets import reference_obstacle, required_reference
 from .jobs import Action, redraw
 
 if TYPE_CHECKING:

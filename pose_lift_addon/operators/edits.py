@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 
 from ...core.errors import InputError
-from ..properties import any_rig, mode_obstacle, required_reference, target_rig
+from ..targets import any_rig, mode_obstacle, required_reference, target_rig
 from .jobs import Action, redraw
 from .pose import Correcting
 from .references import FileChoice, FileToWrite, OnReference

@@ -6,7 +6,8 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from ...core.errors import InputError
-from ..properties import Reference, choices, in_scene, required_reference
+from ..properties import Reference, choices
+from ..targets import in_scene, required_reference
 from .clips import clip_obstacle
 from .jobs import Action
 from .references import FileToWrite

@@ -4,7 +4,8 @@ import bpy
 from bpy.props import EnumProperty
 
 from ...core.errors import InputError
-from ..properties import Reference, in_scene, reference_obstacle, required_reference, rig_obstacle
+from ..properties import Reference
+from ..targets import in_scene, reference_obstacle, required_reference, rig_obstacle
 from .jobs import Action, redraw
 
 _SIDES = ("LEFT", "RIGHT")

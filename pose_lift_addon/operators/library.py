@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ...core.errors import InputError
-from ..properties import rig_obstacle, target_rig
+from ..targets import rig_obstacle, target_rig
 from .jobs import Job, Steps
 
 

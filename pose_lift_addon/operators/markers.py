@@ -6,17 +6,8 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ...core.posing.guide import SWAPPED_PARTS, picking_order
-from ..properties import (
-    Reference,
-    active_reference,
-    axes_property,
-    clip_in_the_way,
-    in_scene,
-    layout_property,
-    mode_obstacle,
-    reference_obstacle,
-    required_reference,
-)
+from ..properties import Reference, active_reference, axes_property, layout_property
+from ..targets import clip_in_the_way, in_scene, mode_obstacle, reference_obstacle, required_reference
 from . import dragging
 from .jobs import Action, redraw
 from .references import FileChoice, FileToWrite, OnReference

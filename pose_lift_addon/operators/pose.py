@@ -8,8 +8,8 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from ...core.errors import InputError
 from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.guide import label
-from ..properties import (
-    active_reference,
+from ..properties import active_reference
+from ..targets import (
     active_rig,
     clip_in_the_way,
     in_scene,

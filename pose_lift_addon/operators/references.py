@@ -5,7 +5,8 @@ from pathlib import Path
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..properties import active_reference, in_scene, mode_obstacle, reference_obstacle, required_reference
+from ..properties import active_reference
+from ..targets import in_scene, mode_obstacle, reference_obstacle, required_reference
 from .jobs import Action, redraw
 
 _CELL_FRAMES = 10

@@ -4,7 +4,8 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ...core.limits import MAX_VIEWS
-from ..properties import Reference, clip_in_the_way, reference_obstacle, required_reference
+from ..properties import Reference
+from ..targets import clip_in_the_way, reference_obstacle, required_reference
 from .jobs import Action
 from .references import FileChoice
 

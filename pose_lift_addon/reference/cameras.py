@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.body.camera import Camera
 from ..export.scene_camera import frame_size, place_over_picture, turn_background
-from ..properties import Reference, in_scene
+from ..properties import Reference
+from ..targets import in_scene
 from .pictures import free_part
 
 _LENS = ("type", "lens", "ortho_scale", "shift_x", "shift_y")

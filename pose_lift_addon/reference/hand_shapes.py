@@ -24,7 +24,8 @@ from ..armature.fingers import handle_names
 from ..armature.keying import wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
-from ..properties import Reference, any_rig, in_scene
+from ..properties import Reference
+from ..targets import any_rig, in_scene
 from . import edits
 from .hand_properties import AS_SEEN, SETTINGS
 from .quiet import quietly

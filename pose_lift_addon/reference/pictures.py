@@ -11,7 +11,8 @@ from ...core.errors import InputError
 from ...core.io.orientation import EXIF_TURNS, turned_size, uprighting
 from ...core.posing import picture
 from ..armature.rig_handle import rig_handle
-from ..properties import VERSION, Reference, active_reference, any_rig, in_scene
+from ..properties import VERSION, Reference, active_reference
+from ..targets import any_rig, in_scene
 from . import views
 from .picture_files import read_exif
 

@@ -27,7 +27,8 @@ from ..armature.keying import key_current_frame, wants_auto_key
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import RigHandle, rig_handle
 from ..armature.verifying import verify_pose
-from ..properties import Reference, any_rig, in_scene, mode_obstacle, rig_obstacle
+from ..properties import Reference
+from ..targets import any_rig, in_scene, mode_obstacle, rig_obstacle
 from . import anchors, cameras, edits, hand_shapes, markers, pictures, requests
 from .quiet import quietly
 

@@ -8,7 +8,8 @@ from mathutils import Vector
 
 from ...core.body.landmarks import MIN_LANDMARKS
 from ...core.posing import picture
-from ..properties import Reference, in_scene
+from ..properties import Reference
+from ..targets import in_scene
 from . import markers, pictures
 
 _BURIED_PIXELS = 200

@@ -10,7 +10,8 @@ import bpy
 
 from ...core.errors import InputError
 from ..armature.rig_handle import rig_handle
-from ..properties import ROLLED_BONES, Reference, any_rig, in_scene
+from ..properties import ROLLED_BONES, Reference
+from ..targets import any_rig, in_scene
 from . import anchors, cameras, markers
 from .quiet import quietly
 

@@ -7,7 +7,8 @@ import numpy as np
 from mathutils import Vector
 
 from ...core.posing import picture
-from ..properties import Reference, in_scene
+from ..properties import Reference
+from ..targets import in_scene
 from . import pictures
 
 _GAP = 0.04

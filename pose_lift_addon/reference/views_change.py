@@ -17,7 +17,8 @@ from ...core.posing.drag_targets import moved_markers
 from ...core.posing.further_views import FurtherView, Viewed, ViewsRequest
 from ...core.posing.request import Request
 from ...core.views.view import MismatchError
-from ..properties import Reference, in_scene
+from ..properties import Reference
+from ..targets import in_scene
 from . import cameras, markers, requests, views
 from .posing import Change
 

@@ -10,7 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ...core.errors import InputError, capitalised
 from ..armature.bone_map_storage import store_bone_map, stored_bone_map, stored_text
 from ..operators.jobs import Action, redraw
-from ..properties import target_rig
+from ..targets import target_rig
 from .panels import wrapped
 
 _NO_BONE = "(none)"

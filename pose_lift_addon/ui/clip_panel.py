@@ -11,7 +11,8 @@ from bpy.types import Context, UILayout
 from ...core.errors import InputError
 from ..operators.clips import clip_obstacle
 from ..operators.jobs import Action
-from ..properties import Reference, active_reference, required_reference
+from ..properties import Reference, active_reference
+from ..targets import required_reference
 from .panels import WithReference, wrapped
 from .shortcuts import MODES, bind, has_keys, keymap
 

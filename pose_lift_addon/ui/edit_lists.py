@@ -8,7 +8,8 @@ import bpy
 from bpy.types import Context, UILayout
 
 from ...core.posing.guide import label, sentence
-from ..properties import Reference, required_reference
+from ..properties import Reference
+from ..targets import required_reference
 
 _ICONS = {
     "Flip": "UV_SYNC_SELECT",

@@ -6,7 +6,8 @@ import bpy
 
 from ...core.posing.guide import advice, label
 from ..operators import dragging, jobs
-from ..properties import active_reference, reference_obstacle, required_reference
+from ..properties import active_reference
+from ..targets import reference_obstacle, required_reference
 from .edit_lists import draw_for_handle
 from .shortcuts import MODES, bind, has_keys, keymap
 

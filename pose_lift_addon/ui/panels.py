@@ -12,7 +12,8 @@ from ...core.methods.registry import DEFAULT_METHOD
 from ...core.posing.guide import label
 from ..operators import detect, hands, jobs
 from ..operators.references import selected_picture
-from ..properties import Reference, active_reference, any_rig, in_scene, required_reference, target_rig
+from ..properties import Reference, active_reference
+from ..targets import any_rig, in_scene, required_reference, target_rig
 from .edit_lists import draw_edits
 from .view_lists import draw_add_view, draw_file_views
 

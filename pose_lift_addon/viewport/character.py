@@ -14,8 +14,9 @@ from ...core.posing.figure import Figure, Viewport
 from ..armature.mesh_reading import flesh_of
 from ..armature.rig_handle import known_handle, rig_handle, rig_signature
 from ..armature.rig_reading import read_floats
-from ..properties import Reference, active_reference, in_scene
+from ..properties import Reference, active_reference
 from ..reference.posing import read_pose
+from ..targets import in_scene
 
 _last: dict[tuple[Any, ...], Figure] = {}
 _refused: list[Any] = []

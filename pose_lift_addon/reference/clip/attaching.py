@@ -25,7 +25,8 @@ from ....core.rigs.keys.takes import Take
 from ....core.storage import blender_text
 from ...armature import curves
 from ...armature.keying import Keyed
-from ...properties import Reference, in_scene
+from ...properties import Reference
+from ...targets import in_scene
 from .. import markers, picture_files, pictures, views
 from . import playhead, store, times
 

@@ -16,7 +16,8 @@ from ....core.clips.edit_list import frames_of, timeless
 from ....core.errors import InputError
 from ....core.io.edits_file import MAX_EDITS
 from ...armature.rig_handle import rig_handle
-from ...properties import Reference, in_scene
+from ...properties import Reference
+from ...targets import in_scene
 from .. import anchors
 from ..quiet import quietly
 from . import playhead, store, times

@@ -16,7 +16,8 @@ from ....core.clips.clip import Track
 from ....core.posing import drag_targets, record
 from ....core.rigs.rest_rig import transforms
 from ...armature.rig_handle import RigHandle, rig_handle
-from ...properties import Reference, in_scene
+from ...properties import Reference
+from ...targets import in_scene
 from .. import cameras, edits, markers, picture_files
 from . import store, times
 

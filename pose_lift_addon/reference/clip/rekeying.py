@@ -28,7 +28,8 @@ from ...armature import actions
 from ...armature.amending import KeySpan, amend
 from ...armature.keying import motion_on_rig
 from ...armature.rig_handle import RigHandle, rig_handle
-from ...properties import Reference, in_scene
+from ...properties import Reference
+from ...targets import in_scene
 from . import following, playhead, store, times
 
 _MARGIN, _LEAST_MARGIN = 0.3, 5
