@@ -177,13 +177,14 @@ def _met(
     if contacts.edits and "seat" in contacts.edits.parts and not fps:
         motion, dangles = on_seat(contacts.edits, motion, _on_rig(motion, flesh)[0], locked)
         contacts = replace(contacts, heights=contacts.heights + _ANY_GAP * dangles[:, None])
+    reaches_leg = (off_legs := contacts.without_hands_on("leg")) is not contacts
     # A hand on a hip pushes a thigh away only when it is kept clear of that, which a draft does not do.
-    others = contacts.without_hands_on("leg") if is_draft else contacts.without_hands_on("leg", "pelvis")
+    others = off_legs if is_draft else contacts.without_hands_on("leg", "pelvis")
     motion = _fitted(motion, others, flesh, fps, locked, is_draft)
     if others is contacts:
         return motion
     # The legs have taken their place. A hand comes to them, and the back bends if the arm is too short.
-    return _fitted(motion, contacts, flesh, fps, locked | _LOWER_BODY, is_draft, bends_back=True)
+    return _fitted(motion, contacts, flesh, fps, locked | _LOWER_BODY, is_draft, bends_back=reaches_leg)
 
 
 def _fitted(
