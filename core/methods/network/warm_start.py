@@ -81,8 +81,10 @@ class Start(Frames):
         share = share * [name not in hints.locked for name in BONE_NAMES]
         size = start.lengths @ STATURE if hints.lengths is None else proposed.lengths @ STATURE
         start, proposed = resized(start, size), resized(proposed, size)
-        # Always moving part of the way keeps the proportions from wandering over many drags.
-        new_body = np.maximum(trunk, 0.2) if hints.lengths is None else 1
+        # Moving part of the way keeps the proportions from wandering over many drags. A nudge must leave them be,
+        # or limbs that lie across the view would swing in depth.
+        pull = np.interp(self.moved.max(1, keepdims=True), (0, 2 * _RELEASE[0]), (0, 0.2))
+        new_body = np.maximum(trunk, pull) if hints.lengths is None else 1
         root = start.root + trunk * (proposed.root - start.root)
         lengths = start.lengths + new_body * (proposed.lengths - start.lengths)
         motion = Motion(root, rotations.slerp(start.wxyz, proposed.wxyz, share), lengths)
