@@ -65,10 +65,11 @@ def test_a_touching_hand_slides_with_its_own_marker(bpy):
     assert np.linalg.norm(now["left_shin"] - first["left_shin"]) < 0.04
 
 
-def test_a_hanging_hand_touches_the_hip_on_its_outside():
+@pytest.mark.parametrize("up", (1, -1))
+def test_a_hand_over_or_under_a_hip_touches_its_outside(up):
     pose = stepping(30)[[0]]
-    under = -pose.world_rotations()[:, :1, :, 2]
-    assert sides_of(pose, [("right_hand", "right_hip")], under)[0, 0] == pytest.approx((-1, 0, 0), abs=1e-5)
+    between = up * pose.world_rotations()[:, :1, :, 2]
+    assert sides_of(pose, [("right_hand", "right_hip")], between)[0, 0] == pytest.approx((-1, 0, 0), abs=1e-5)
 
 
 def test_alternatives_differ_and_come_round(bpy):

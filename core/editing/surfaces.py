@@ -82,9 +82,10 @@ def sides_of(motion: Motion, pairs: Sequence[tuple[str, str]], between: np.ndarr
     """(F, T, 3) these vectors as directions in the axes of each pair's second part."""
     axes = motion.world_rotations()[:, PART_BONES[part_numbers(pairs)[:, 1]]]
     sides = rotations.normalised(rotations.apply(axes.swapaxes(2, 3), between))
-    # Under a hip is the inside of the thigh, where nothing can rest, so such a place moves to the hip's outside.
-    ways_out = np.array([np.add(PARTS[other].side, (0, 0, 1)) * other.endswith("hip") for _, other in pairs])
-    return rotations.normalised(sides + np.maximum(-sides[..., 2:], 0) * ways_out.reshape(-1, 3))
+    # Over a hip is the inside of the waist, and under it that of the thigh. Such a place moves to the hip's outside.
+    is_hip = np.array([other.endswith("hip") for _, other in pairs], bool)[:, None]
+    outwards = np.reshape([PARTS[other].side for _, other in pairs], (-1, 3))
+    return np.where(is_hip, rotations.normalised(sides * (1, 1, 0) + np.abs(sides[..., 2:]) * outwards), sides)
 
 
 def reachable(part: str) -> list[tuple[str, str]]:
