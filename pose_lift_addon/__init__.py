@@ -35,6 +35,7 @@ MODULES = (
     "ui.bone_map_panel",
     "handlers",
     "clip_handlers",
+    "move_handlers",
 )
 """Each may have `CLASSES`, `HANDLERS` by event, `register` and `unregister`."""
 

@@ -1,5 +1,6 @@
 """Several views in Blender: of a reference's pose, and of a take that is keyed from files."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -186,6 +187,20 @@ def test_the_panel_keys_a_take_from_several_files_and_keeps_it_so(bpy, tmp_path,
         assert operator() == {"FINISHED"} and len(bpy.data.cameras) == 2
         check_cameras(bpy, take, rig)
         assert off(heads(bpy, rig), take["front"][2][87]) < 22
+
+
+def test_the_cameras_follow_their_files_when_the_project_is_copied(bpy, tmp_path, tmp_path_factory, take):
+    bpy.ops.pose_lift.add_mannequin()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "take.blend"))
+    bpy.context.scene.pose_lift_animation.path = "//front.csv"
+    bpy.ops.pose_lift.add_file_view(filepath="//side.csv")
+    bpy.ops.pose_lift.key_file()
+    bpy.ops.wm.save_mainfile()
+    there = shutil.copytree(tmp_path, tmp_path_factory.mktemp("copy") / "project")
+    bpy.ops.wm.open_mainfile(filepath=str(there / "take.blend"))
+    assert bpy.ops.pose_lift.key_file() == {"FINISHED"} and len(bpy.data.cameras) == 2
+    shown = {bpy.path.abspath(lens.background_images[0].image.filepath) for lens in bpy.data.cameras}
+    assert shown == {str(there / "front.mp4"), str(there / "side.mp4")}
 
 
 def test_a_calibrated_clip_is_corrected_through_its_lens_and_keeps_its_place(bpy, tmp_path):

@@ -24,6 +24,7 @@ class Finding(NamedTuple):
     text: str
     is_fault: bool
     """Whether the result is of no use, and not by the user's own choice."""
+    is_warning: bool = True
 
 
 def described(

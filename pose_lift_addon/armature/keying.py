@@ -175,7 +175,9 @@ def key_takes(
     rigs = [obj, *(copy_for(take) or _copy_character(handle) for take in takes[1:])]
     findings += _end_solo(handle)
     if options.loop and options.frame_range:
-        findings.append(Finding("looped the source's frames {} to {}".format(*options.frame_range), False))
+        findings.append(
+            Finding("looped the source's frames {} to {}".format(*options.frame_range), False, is_warning=False)
+        )
     made = []
     for rig, take, own, result, each in zip(rigs, takes, channels, results, timed, strict=True):
         rows = np.arange(0, len(each), options.step)

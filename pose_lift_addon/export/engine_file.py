@@ -20,6 +20,7 @@ from ...core.errors import InputError
 from ...core.io.engines.fbx import Fbx
 from ...core.io.engines.gltf import Gltf
 from ...core.io.engines.nodes import EngineClip, NodeTree
+from ..paths import file_of
 from .files import export_at_rest
 from .sampling import Part, Samples, override, sample
 
@@ -77,7 +78,7 @@ def from_source(content: Fbx | Gltf, obj: Any) -> EngineFile | None:
     if sum(each.type == "ARMATURE" for each in bpy.context.scene.objects) > 1:
         return None
     if isinstance(content, Fbx):
-        paths = [Path(bpy.path.abspath(image.filepath)) for image in bpy.data.images if not image.packed_file]
+        paths = [file_of(image) for image in bpy.data.images if not image.packed_file]
         content.embed({path.name: path for path in paths if path.is_file()})
     file = EngineFile.matched(content, defaults := sample("", [obj], None))
     return file if file and all(part in file.nodes for part in defaults.matrices if part[1]) else None

@@ -25,6 +25,7 @@ from ...core.rigs.mapping.vrm import vrm_bones
 from ...core.storage import MAKER
 from ..armature.bone_map_storage import store_bone_map
 from ..armature.rig_reading import read_rig
+from ..paths import file_of
 
 RIG_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
 OUTPUT_SUFFIXES = (".blend", ".glb", ".fbx")
@@ -144,7 +145,7 @@ def _import_gltf(path: Path, folder: Path, with_clips: bool) -> None:
 def linked_files(rig: Path | None) -> list[Path]:
     """What the open file, which came from `rig`, takes from other files: libraries, textures and glTF buffers."""
     users = [*bpy.data.libraries, *bpy.data.images]
-    named = {bpy.path.abspath(each.filepath, library=each.library) for each in users if not each.packed_file}
+    named = {str(file_of(each)) for each in users if not each.packed_file}
     if rig and rig.suffix.lower() == ".gltf":
         content = json.loads(rig.read_bytes())
         parts = [*content.get("buffers", ()), *content.get("images", ())]

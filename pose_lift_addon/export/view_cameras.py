@@ -14,10 +14,9 @@ from ...core.rigs.keys.placing import in_range
 from ...core.storage import blender_text
 from ..armature.curves import all_curves
 from ..armature.keying import Keyed
+from ..paths import VIEW_FILE, as_stored
 from .scene_camera import place_over_picture, shown_orientation, turn_background
 
-_MARK = "pose_lift_view"
-"""On a camera, the file that it stands for. Keying that again moves the camera, and adds no other."""
 _DRAWN_SIZE = 0.25
 """In the character's metres, so that the cameras do not hide it."""
 
@@ -25,11 +24,11 @@ _DRAWN_SIZE = 0.25
 def _camera_for(scene: Any, view: MatchedView, number: int) -> Any:
     mark = blender_text(str(view.source.resolve())) if view.source else f"view {number}"
     for obj in scene.objects:
-        if obj.type == "CAMERA" and obj.get(_MARK) == mark and not obj.library:
+        if obj.type == "CAMERA" and obj.get(VIEW_FILE) == mark and not obj.library:
             return obj
     name = f"{blender_text(view.source.stem) if view.source else f'View {number}'} Camera"
     obj = bpy.data.objects.new(name, bpy.data.cameras.new(name))
-    obj[_MARK] = mark
+    obj[VIEW_FILE] = mark
     scene.collection.objects.link(obj)
     return obj
 
@@ -37,7 +36,7 @@ def _camera_for(scene: Any, view: MatchedView, number: int) -> Any:
 def _show_footage(lens: Any, path: Path) -> Any:
     """The background, or None for a file that Blender cannot read."""
     try:
-        image = bpy.data.images.load(str(path.absolute()), check_existing=True)
+        image = bpy.data.images.load(as_stored(path), check_existing=True)
     except RuntimeError:
         return None
     background = lens.background_images[0] if lens.background_images else lens.background_images.new()

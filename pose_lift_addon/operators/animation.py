@@ -96,7 +96,8 @@ def _key(
     done = (
         f'keyed "{actions[0].name}", frames {first:.0f} to {last:.0f}' if keyed else f"saved {len(actions)} pose assets"
     )
-    job.tell([done, *notes], [*dict.fromkeys(finding.text for finding in findings)])
+    told = [finding.text for finding in findings if not finding.is_warning]
+    job.tell([done, *told, *notes], [*dict.fromkeys(finding.text for finding in findings if finding.is_warning)])
     return keyed
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from bpy.props import FloatVectorProperty, IntProperty
 
 from ...core.errors import InputError, capitalised
 from ...core.methods.registry import DEFAULT_METHOD
+from ..paths import file_of
 from ..properties import Reference, active_reference
 from ..targets import required_reference, rig_obstacle
 from .jobs import Action, Job, Steps
@@ -48,9 +48,8 @@ def _film(scene: bpy.types.Scene, reference: Reference, first: int, last: int) -
     from ..armature.keying import frame_rate
 
     image: Any = reference.image
-    path = Path(bpy.path.abspath(image.filepath, library=image.library))
     fps = frame_rate(scene) if image.source == "SEQUENCE" else None
-    return Film(path, first, last, fps)
+    return Film(file_of(image), first, last, fps)
 
 
 def _marked_place(reference: Reference) -> tuple[float, float] | None:

@@ -14,6 +14,7 @@ from ...core.io.media import HEIF_SUFFIXES, MAX_PIXELS, exif_focal, open_video, 
 from ...core.io.orientation import upright
 from ..armature.keying import set_frame_rate
 from ..export.scene_camera import shown_orientation
+from ..paths import as_stored, file_of
 from ..properties import Reference
 
 _FACTORY_RANGE = (1, 250)
@@ -26,7 +27,7 @@ def _packed_copy(path: Path) -> bpy.types.Image:
     Image.fromarray(read_picture(path)).save(file := io.BytesIO(), "JPEG", quality=95)
     image = bpy.data.images.new(path.name, 1, 1)
     image.pack(data=file.getvalue(), data_len=file.tell())
-    image.source, image.filepath_raw = "FILE", str(path)
+    image.source, image.filepath_raw = "FILE", as_stored(path)
     return image
 
 
@@ -36,7 +37,7 @@ def load_image(path: Path) -> bpy.types.Image:
     if path.suffix.lower() in HEIF_SUFFIXES:
         return _packed_copy(path)
     try:
-        image = bpy.data.images.load(str(path), check_existing=True)
+        image = bpy.data.images.load(as_stored(path), check_existing=True)
     except RuntimeError as error:
         raise InputError(f"{path}: cannot be read") from error
     if not (image.is_dirty or image.packed_file):
@@ -52,7 +53,7 @@ def load_image(path: Path) -> bpy.types.Image:
 
 def source_path(reference: Reference) -> Path | None:
     image = reference.image
-    path = Path(bpy.path.abspath(image.filepath, library=image.library)) if image else None
+    path = file_of(image) if image else None
     return path if path and path.is_file() else None
 
 
