@@ -160,6 +160,12 @@ def test_people_are_chosen_by_number(pair, tmp_path):
         detect(path, 3)
 
 
+@pytest.mark.parametrize("photo", ["003", "045"])
+def test_a_bystander_who_is_seen_first_gives_way_to_a_larger_person(data, photo):
+    picture = np.array(Image.open(data / "bench" / "photos" / f"{photo}.jpg"))
+    assert search.main_person(picture).height > 1.3 * search.first_impression(picture).height
+
+
 def test_the_tracker_waits_for_its_own_person(march):
     bystander = (march[0][0], 380, 0)
     tracker = Tracker(near=np.array([150.0, 150]))

@@ -57,6 +57,10 @@ def test_a_person_gets_both_hands_unless_fingers_are_left_out(hands, tmp_path):
     assert api.lift(tmp_path / "a.csv").solution.motion.hands is None
 
 
+def test_a_large_hand_beside_a_clear_figure_is_no_close_up(data):
+    assert detect(data / "bench" / "photos" / "007.jpg").landmarks.solvable().all()
+
+
 def test_a_close_ups_landmark_file_gives_the_same_hand(hands, tmp_path):
     path = hands / "onehand10k" / "784.jpg"
     assert run(["detect", str(path), "-o", str(tmp_path / "a.csv")]) == 0

@@ -13,7 +13,7 @@ from ..threads import mapped
 from .detector import HAND_DETECTOR
 from .hand_sighting import HandSighting, along_hand
 from .regions import Region
-from .search import tiles, whole_view
+from .search import SURE, tiles, whole_view
 from .sighting import POINT_INDEX, Sighting
 
 Pair = tuple[HandSighting | None, HandSighting | None]
@@ -140,7 +140,9 @@ def instead_of(figure: Sighting | None, picture: np.ndarray, is_thorough: bool =
         return large_hands(picture, is_thorough)
     if figure.sharpness[POINT_INDEX["nose"]] >= _SURE_FACE or figure.quality >= _SURE_BODY:
         return []
-    return [hand for hand in large_hands(picture, False) if hand.region.size > _TOO_LARGE * figure.height]
+    hands = [hand for hand in large_hands(picture, False) if hand.region.size > _TOO_LARGE * figure.height]
+    is_drawn_on_one = any(figure.distance_to(hand.region.centre) < hand.region.size / 2 for hand in hands)
+    return hands if is_drawn_on_one or figure.quality < SURE else []
 
 
 def with_wrists_at(hands: Pair, figure: Sighting) -> Sighting:

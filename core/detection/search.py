@@ -12,7 +12,7 @@ import numpy as np
 from ..threads import mapped
 from .detector import DETECTOR
 from .regions import Region
-from .sighting import Sighting
+from .sighting import LIMB_POINTS, Sighting
 
 CLEAR = 0.52
 """The quality from which a figure is taken for a person. Below it, the networks also fit bodies to foliage."""
@@ -26,6 +26,8 @@ _FIRST_SCORE, _RETRY_SCORE = 0.5, 0.35
 _PROMISING = 0.3
 _FINALISTS = 4  # readings that are settled: the sharpest at first is often not so in the end
 _SMALLEST_VIEW = 160
+_OUTSHINES = 1.2
+"""So many times the first figure's prominence makes another the main person."""
 
 
 def whole_view(picture: np.ndarray) -> Region:
@@ -113,10 +115,28 @@ def main_person(picture: np.ndarray) -> Sighting | None:
     if figure:
         figure = reconsidered(picture, figure, [replace(whole, mirrored=True), next(_turned(whole))])
         if figure.quality >= CLEAR:
-            return figure
+            return _foremost(picture, figure)
     views = chain(_turned(whole), tiles(picture, 0.5, 0.25, 0.125))
     found = next(people_in(picture, views), None)
     return reconsidered(picture, found) if found else figure or _filling_the_page(picture)
+
+
+def _foremost(picture: np.ndarray, figure: Sighting) -> Sighting:
+    """The first network prefers a small bystander who faces it to a larger person in profile."""
+    if _OUTSHINES * figure.height > picture.shape[0]:
+        return figure
+    regions = DETECTOR.propose(picture, whole_view(picture), _RETRY_SCORE, [figure])
+    if not regions or regions[0].size < figure.region.size:
+        return figure
+    rival = settled(picture, DETECTOR.measure(picture, regions[0]))
+    is_another = rival.quality >= CLEAR and not rival.overlaps(figure)
+    outshines = is_another and _prominence(rival) > _OUTSHINES * _prominence(figure)
+    return reconsidered(picture, rival) if outshines else figure
+
+
+def _prominence(figure: Sighting) -> float:
+    """What is cropped away does not count: head and shoulders give no pose, however large."""
+    return figure.height * figure.quality * float(figure.inside[LIMB_POINTS].mean())
 
 
 def _filling_the_page(picture: np.ndarray) -> Sighting | None:
