@@ -1,5 +1,6 @@
 """The default method is as accurate as the manual says, to 2%, on every track of the benchmarks."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ from pose_lift.core.lifting import solve
 
 MANUAL = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TRACKS = [(track, "dev") for track in (*STILL_TRACKS, "video")] + [("photo", "wide"), ("video", "wide")]
+
+COMMAND = f"{sys.executable} -m pose_lift.cli.main"
 
 
 def documented(*row):
@@ -42,14 +45,14 @@ def test_the_world(data, track):
     check(world_figures(solve, track), documented(f"world.py {track}"))
 
 
+def test_the_hands(data):
+    command = [sys.executable, data / "bench" / "hands.py", "--command", COMMAND]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    check(json.loads(printed.splitlines()[-1]), documented("hands.py"))
+
+
 @pytest.mark.parametrize("group", ["floor", "clips"])
 def test_real_pictures_and_clips(data, group):
-    command = [
-        sys.executable,
-        data / "cases" / "check.py",
-        "--command",
-        f"{sys.executable} -m pose_lift.cli.main",
-        group,
-    ]
+    command = [sys.executable, data / "cases" / "check.py", "--command", COMMAND, group]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     assert int(printed.splitlines()[-1].split()[0]) >= int(documented(f"check.py {group}")["Hold"]), printed

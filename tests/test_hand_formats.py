@@ -16,7 +16,9 @@ from PIL import Image
 
 from pose_lift import api
 from pose_lift.cli.main import run
+from pose_lift.core.body.hand_owners import on_other_wrists
 from pose_lift.core.body.hand_skeleton import HAND_LANDMARKS, HAND_MARKS, OF_HANDS
+from pose_lift.core.body.landmarks import Landmarks
 from pose_lift.core.body.vocabulary import LANDMARK_NAMES
 from pose_lift.core.io.landmarks.layouts import layout_path, read_layout
 from pose_lift.core.io.landmarks.point_names import landmark_columns
@@ -142,6 +144,15 @@ def test_every_tools_hands_are_read(name, tmp_path):
     assert landmarks.named(("right_knee",)).points[:, 0] == pytest.approx(PIXELS["right_knee"], abs=0.01)
     assert landmarks.named(("left_index", "right_pinky")).weights.all()
     assert landmarks.named(("left_index",)).points[:, 0] == pytest.approx(PIXELS["left_index"], abs=30)
+
+
+@pytest.mark.parametrize("sides", [("left",), ("left", "right")])
+def test_fingers_that_lie_over_the_other_wrist_stay_on_their_arm(sides):
+    fist = np.vstack([(10, 15), np.linspace((-20, 50), (20, 60), 19)])  # from the thumb's base on
+    wrists = {"left": np.zeros(2), "right": fist.mean(0)}
+    names = ("left_wrist", "right_wrist", *(name for side in sides for name in HAND_MARKS[side][1:]))
+    points = np.vstack([*wrists.values(), *(wrists[side] + fist for side in sides)])
+    assert not on_other_wrists(Landmarks.from_points(names, points[None] + 500)).any()
 
 
 @pytest.mark.parametrize(

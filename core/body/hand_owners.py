@@ -19,16 +19,18 @@ _KNUCKLES = both_sides("thumb", "index", "middle", "pinky")
 
 
 def on_other_wrists(landmarks: Landmarks) -> np.ndarray:
-    """(F,) where a hand is clearly on the other arm, and neither is clearly on its own."""
-    wrists, votes = landmarks.named(both_sides("wrist")), []
+    """(F,) where a hand is clearly on the other arm, and neither is nearer its own."""
+    wrists, strays, stays = landmarks.named(both_sides("wrist")), [], []
     for number, side in enumerate(SIDES):
         hand = landmarks.named(HAND_MARKS[side])
-        centre, spread = hand.centre_and_spread()
-        root = np.where(hand.weights[:, :1] > 0, hand.points[:, 0], centre)
+        root, spread = hand.centre_and_spread()
+        for point in (1, 0):  # the thumb's base, or better the hand's own wrist: its middle may lie over the other's
+            root = np.where(hand.weights[:, point, None] > 0, hand.points[:, point], root)
         own, other = (rotations.norm(wrists.points[:, each] - root) for each in (number, 1 - number))
-        is_clear = np.maximum(own, other) > np.maximum(_NEARER * np.minimum(own, other), _APART * spread)
-        votes.append(np.sign(own - other) * (is_clear & wrists.weights.all(1) & (spread > 0)))
-    return np.sum(votes, 0) > 0
+        is_seen = wrists.weights.all(1) & (spread > 0)
+        strays.append(is_seen & (own > np.maximum(_NEARER * other, _APART * spread)))
+        stays.append(is_seen & (own < other))
+    return np.any(strays, 0) & ~np.any(stays, 0)
 
 
 def with_hands_exchanged(landmarks: Landmarks, rows: np.ndarray) -> Landmarks:
