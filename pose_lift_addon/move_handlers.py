@@ -15,6 +15,7 @@ from bpy.app.handlers import persistent
 
 from .paths import VIEW_FILE
 
+VERSION = 1
 _PLACES = "pose_lift_places"
 """On a scene, as JSON: for each file that it names, the way there from the folder in which it was saved."""
 
@@ -39,7 +40,7 @@ def _note_places(target: str, *_: Any) -> None:
             with suppress(ValueError):  # on another drive
                 places[file] = Path(os.path.relpath(file, folder)).as_posix()
         if places or _PLACES in scene:
-            scene[_PLACES] = json.dumps(places)
+            scene[_PLACES] = json.dumps({"version": VERSION, "places": places})
 
 
 @persistent
@@ -49,7 +50,8 @@ def _follow_places(*_: Any) -> None:
         from ..core.io.landmarks.containers import is_pattern
         from ..core.storage import blender_text
 
-        folder, places = Path(bpy.data.filepath).parent.resolve(), json.loads(scene[_PLACES])
+        folder, stored = Path(bpy.data.filepath).parent.resolve(), json.loads(scene[_PLACES])
+        places = stored["places"] if stored.get("version") == VERSION else {}
         for file, rest, write in (each for each in _named_files(scene) if each[0] in places):
             moved = Path(os.path.normpath(folder / places[file]))
             with suppress(OSError):

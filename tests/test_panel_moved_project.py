@@ -61,6 +61,16 @@ def test_a_clip_of_many_files_is_followed_too(bpy, project, source):
     assert len(bpy.context.scene.pose_lift.references) == 1
 
 
+def test_stored_places_are_followed(bpy, project):
+    from pose_lift.pose_lift_addon.move_handlers import HANDLERS
+
+    bpy.ops.pose_lift.key_file(filepath="//takes/kick.csv")
+    active(bpy).clip.source = "/project/takes/kick.csv|1"
+    bpy.context.scene["pose_lift_places"] = (Path(__file__).parent / "fixtures" / "places-v1.json").read_text()
+    HANDLERS["load_post"]()
+    assert active(bpy).clip.source == f"{(project / 'takes' / 'kick.csv').resolve()}|1"
+
+
 def test_a_blend_that_goes_alone_still_knows_the_file_that_stayed(bpy, project):
     corrected = corrected_clip(bpy)
     reopen(bpy, project, lambda *folders: shutil.copytree(*folders, ignore=shutil.ignore_patterns("takes")))
